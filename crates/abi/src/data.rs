@@ -1,0 +1,63 @@
+//! Flag words of device operations: data movement and kernel launches.
+
+use bitflags::bitflags;
+
+/// The device number that stands for a directive with no `device` clause.
+pub const DEFAULT_DEVICE: i64 = i64::MIN;
+
+/// OpenACC's `acc_async_noval`: an `async` clause with no argument.
+pub const ASYNC_NOVAL: i64 = -1;
+/// OpenACC's `acc_async_sync`.
+pub const ASYNC_SYNC: i64 = -2;
+/// OpenACC's `acc_async_default`.
+pub const ASYNC_DEFAULT: i64 = -3;
+/// A `wait` with no queue list.
+pub const ALL_QUEUES: i64 = i64::MIN;
+
+bitflags! {
+    /// How one directive uses its device; given to `__ferry_op_new`.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct OpFlags: u32 {
+        /// OpenACC's rules apply: its current device, its two reference counts and its attach counts.
+        const OPENACC = 1;
+        /// Run on the host and move nothing: a false `if`, or a true `self`.
+        const HOST = 1 << 1;
+        /// OpenMP's `nowait`: a deferred task.
+        const NOWAIT = 1 << 2;
+    }
+
+    /// What happens to one list item; given to `__ferry_op_map`. With neither `TO` nor `FROM`, the item is only
+    /// allocated or released.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct MapFlags: u32 {
+        const TO = 1;
+        const FROM = 1 << 1;
+        /// Copy whatever the reference count is.
+        const ALWAYS = 1 << 2;
+        /// Drop the dynamic count to zero: OpenMP's `delete`, OpenACC's `finalize`.
+        const DELETE = 1 << 3;
+        /// An absent item is an error.
+        const PRESENT = 1 << 4;
+        /// No clause names the item. If parts of it are present, those parts serve and nothing is added.
+        const IMPLICIT = 1 << 5;
+        /// An absent item is skipped: OpenACC's `no_create` and `if_present`.
+        const IF_PRESENT = 1 << 6;
+        /// New device memory is filled with zeroes.
+        const ZERO = 1 << 7;
+    }
+}
+
+/// A `depend` clause's type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum DependKind {
+    In,
+    /// `out` and `inout`, which mean the same.
+    Out,
+    MutexInOutSet,
+    InOutSet,
+    /// `omp_all_memory`; the address is ignored.
+    AllMemory,
+    /// The address is that of an `omp_depend_t`.
+    Object,
+}

@@ -1,0 +1,85 @@
+//! Flag words of teams, threads, loops, reductions and tasks.
+
+use bitflags::bitflags;
+
+bitflags! {
+    /// Facts about a league of teams.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct TeamsFlags: u32 {
+        /// The region is one parallel region, so by default a CPU runs one team with every core.
+        const ONLY_PARALLEL = 1;
+    }
+
+    /// Facts about a parallel region.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct ParallelFlags: u32 {
+        /// No directive asked for these threads (`loop` and OpenACC make such regions), so the code cannot tell how
+        /// many there are and a back end may run the body inline.
+        const OPTIONAL = 1;
+        const BIND_PRIMARY = 1 << 1;
+        const BIND_CLOSE = 1 << 2;
+        const BIND_SPREAD = 1 << 3;
+    }
+
+    /// Who shares a loop nest's iterations. With no level, the thread that meets the nest runs all of it in order.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct LoopFlags: u32 {
+        /// The teams of the league: `distribute`, `gang`.
+        const TEAMS = 1;
+        /// The threads of the team: `for`, `worker`, and `vector` with no `worker` loop around it.
+        const THREADS = 1 << 1;
+        /// The program promises that no iteration depends on another, so they may share a vector.
+        const INDEPENDENT = 1 << 2;
+    }
+
+    /// Who combines into a reduction's original. With no flag, any thread may, at any time.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct ReduceFlags: u32 {
+        /// Every thread of the innermost team gets here, with the same original.
+        const THREADS = 1;
+        /// Every team of the league gets here, with the same original.
+        const TEAMS = 1 << 1;
+        /// The threads do not meet at a barrier afterwards, so none should wait for another.
+        const NOWAIT = 1 << 2;
+    }
+
+    /// Facts about a task; given to `__ferry_task_new`.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct TaskFlags: u32 {
+        /// A false `if`: the creator waits for the dependences, then runs the task itself.
+        const UNDEFERRED = 1;
+        const FINAL = 1 << 1;
+    }
+}
+
+/// How a team's threads share a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Schedule {
+    /// No clause, or `auto`: the back end's choice, the same for two loops of the same length.
+    Default,
+    Static,
+    Dynamic,
+    Guided,
+    Runtime,
+}
+
+/// The construct that a `cancel` leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum CancelKind {
+    Parallel,
+    /// A worksharing loop or `sections`.
+    Worksharing,
+    Taskgroup,
+}
+
+/// Which copy of the code is running; the value of `__ferry_mark_copy`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum CodeCopy {
+    Host,
+    Cpu,
+    Nvptx,
+    Simt,
+}

@@ -1,0 +1,1 @@
+//! The parser and model of OpenMP and OpenACC directives.

@@ -1,0 +1,1 @@
+//! Rewrites C and C++ directives into plain code with marker calls.

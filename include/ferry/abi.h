@@ -1,0 +1,117 @@
+/* The runtime's entry points, as compiled code calls them. Flag words and enumerations are in the `ferry-abi`
+ * crate. Front ends put this text before preprocessed source, so it uses no preprocessor directive, and plain
+ * `long` for 64 bits.
+ *
+ * A `site` is the text "FILE:LINE:COLUMN: DIRECTIVE" in static storage; so is a list item's `name`. */
+
+/* ---- Device operations; host only. One directive builds one operation, then hands it to one finishing call,
+ * which frees it. An operation copies all that it is given, so it may run later. */
+
+void *__ferry_op_new(const char *site, long device, unsigned op_flags);
+
+/* Adds the storage [begin, begin + bytes).
+ *   base:    the address that kernels reach it through: that of its outermost array or structure, or the value of
+ *            its base pointer. Items of one operation with one base share a block that keeps their distances.
+ *   pointer: the address of that base pointer, or null. It is attached if it is itself present once every item of
+ *            the operation is.
+ * With no bytes, the item maps nothing and attaches `pointer` only if `begin` is present. */
+void __ferry_op_map(void *op, const char *name, unsigned map_flags, const void *begin, long bytes, const void *base,
+                    const void *pointer);
+void __ferry_op_depend(void *op, unsigned depend_kind, const void *address);
+void __ferry_op_async(void *op, long queue);
+void __ferry_op_wait(void *op, long device, long queue);
+
+/* Each appends one 8-byte kernel argument.
+ *   address: `base` on the device: through this operation's item with that base, or else through the mapping
+ *            that holds it or has it as its base. With none, `base` itself.
+ *   value:   up to 8 bytes are the argument itself; more are passed as by `copy`.
+ *   copy:    the address of a private copy that lasts as long as the kernel. */
+void __ferry_op_arg_address(void *op, const void *base);
+void __ferry_op_arg_value(void *op, const void *value, long bytes);
+void __ferry_op_arg_copy(void *op, const void *value, long bytes);
+/* The pointer at `offset` in the last `copy` argument is translated as by `address`. */
+void __ferry_op_arg_translate(void *op, long offset);
+/* The launch's size, each 0 if unknown: teams and threads per team asked for, and the outermost loop's length. */
+void __ferry_op_size(void *op, long teams, long threads, unsigned long iterations);
+
+/* Finishing calls. `launch` maps, runs the kernel and unmaps; the middle end emits it. `begin` opens a data region
+ * and keeps the operation for `end`, which undoes the same items. `sync` only honours its `wait` and `async`. */
+void __ferry_op_launch(void *op, void (*host_kernel)(const unsigned long *slots));
+void __ferry_op_enter(void *op);
+void __ferry_op_exit(void *op);
+void __ferry_op_update(void *op);
+void __ferry_op_sync(void *op);
+void __ferry_op_begin(void *op);
+void __ferry_op_end(void *op);
+/* Between `begin` and `end`: `base` as `__ferry_op_arg_address` would pass it. Under OpenACC, absent data is an error
+ * unless `map_flags` has IF_PRESENT. */
+void *__ferry_op_device_address(void *op, const char *name, unsigned map_flags, const void *base);
+/* The `CodeCopy` that a kernel launched on that device would run. */
+unsigned __ferry_device_copy(long device);
+
+/* ---- Threads; on the host and on every device. Each binds to the innermost team. */
+
+/* Also finishes the team's tasks. Non-zero if the parallel region was cancelled. */
+int __ferry_barrier(void);
+/* Non-zero in exactly one of the team's threads. */
+int __ferry_single(void);
+/* One thread passes a non-null pointer and all get it. The caller follows its use with a barrier. */
+void *__ferry_broadcast(void *data);
+int __ferry_thread_num(void);
+/* `key` is a hash of the name, 0 for none. */
+void __ferry_critical_enter(unsigned long key);
+void __ferry_critical_exit(unsigned long key);
+/* For atomic accesses to types that no instruction covers. */
+void __ferry_atomic_enter(void);
+void __ferry_atomic_exit(void);
+
+/* Every thread of the team brackets an `ordered` loop with `open` and `close`, and each iteration with `iteration`
+ * and `done`. `enter` waits until all earlier iterations have called `exit` or `done`; outside such a loop it
+ * returns at once. */
+void __ferry_ordered_open(void);
+void __ferry_ordered_iteration(unsigned long iteration);
+void __ferry_ordered_enter(void);
+void __ferry_ordered_exit(void);
+void __ferry_ordered_done(void);
+void __ferry_ordered_close(void);
+/* Likewise for a doacross nest, whose iterations are numbered in order from 0. */
+void __ferry_doacross_open(unsigned long iterations);
+void __ferry_doacross_post(unsigned long iteration);
+void __ferry_doacross_wait(unsigned long iteration);
+void __ferry_doacross_close(void);
+
+/* Each is non-zero if the construct is to be left. A worksharing construct stays cancelled until its barrier. */
+int __ferry_cancel(unsigned cancel_kind);
+int __ferry_cancelled(unsigned cancel_kind);
+
+/* ---- Tasks; on the host and on every device. */
+
+void *__ferry_task_new(const char *site, unsigned task_flags, int priority);
+/* Memory that lasts until the task is complete. */
+void *__ferry_task_storage(void *task, long bytes, long alignment);
+void __ferry_task_depend(void *task, unsigned depend_kind, const void *address);
+/* Makes the task detachable and returns its `omp_event_handle_t`. */
+unsigned long __ferry_task_detach(void *task);
+/* The middle end emits this. The body runs even in a cancelled taskgroup, to destroy its copies; it tests for that. */
+void __ferry_task_submit(void *task, void (*body)(void *), void *environment);
+void __ferry_taskwait(void);
+void __ferry_taskyield(void);
+void __ferry_taskgroup_enter(void);
+void __ferry_taskgroup_exit(void);
+/* Between `alias` and `unalias`, tasks that reduce into `copy` combine into `original` instead, since the copy's own
+ * thread is updating it. `target` answers that question; for any other address it returns the address. */
+void __ferry_task_reduction_alias(const void *copy, void *original);
+void __ferry_task_reduction_unalias(const void *copy);
+void *__ferry_task_reduction_target(void *item);
+/* `object` is an `omp_depend_t`. `update` changes only the kind. */
+void __ferry_depobj_set(void *object, unsigned depend_kind, const void *address);
+void __ferry_depobj_update(void *object, unsigned depend_kind);
+void __ferry_depobj_destroy(void *object);
+
+/* ---- Memory and messages; on the host and on every device. */
+
+/* Memory for a private copy, from an `omp_allocator_handle_t` (0 for the default). Failure is fatal. */
+void *__ferry_private_alloc(const char *site, long bytes, long alignment, unsigned long allocator);
+void __ferry_private_free(void *memory);
+/* Prints the message at the site; if `fatal`, ends the program. */
+void __ferry_report(const char *site, const char *message, int fatal);
