@@ -1,1 +1,4 @@
 //! The library that compiled programs call.
+
+pub mod env;
+pub mod report;
