@@ -14,12 +14,15 @@ void *__ferry_op_new(const char *site, long device, unsigned op_flags);
  *            its base pointer. Items of one operation with one base share a block that keeps their distances.
  *   pointer: the address of that base pointer, or null. It is attached if it is itself present once every item of
  *            the operation is.
- * With no bytes, the item maps nothing and attaches `pointer` only if `begin` is present. */
+ * With no bytes, the item maps nothing and attaches `pointer` only if `begin` is present. That is also
+ * OpenACC's `attach` clause, and on leaving its `detach`. */
 void __ferry_op_map(void *op, const char *name, unsigned map_flags, const void *begin, long bytes, const void *base,
                     const void *pointer);
 void __ferry_op_depend(void *op, unsigned depend_kind, const void *address);
 void __ferry_op_async(void *op, long queue);
 void __ferry_op_wait(void *op, long device, long queue);
+/* One action clause of `interop`, which finishes with `sync`. `object` is the address of an `omp_interop_t`. */
+void __ferry_op_interop(void *op, unsigned interop_flags, void *object);
 
 /* Each appends one 8-byte kernel argument.
  *   address: `base` on the device: through this operation's item with that base, or else through the mapping
@@ -35,7 +38,7 @@ void __ferry_op_arg_translate(void *op, long offset);
 void __ferry_op_size(void *op, long teams, long threads, unsigned long iterations);
 
 /* Finishing calls. `launch` maps, runs the kernel and unmaps; the middle end emits it. `begin` opens a data region
- * and keeps the operation for `end`, which undoes the same items. `sync` only honours its `wait` and `async`. */
+ * and keeps the operation for `end`, which undoes the same items. `sync` moves no data. */
 void __ferry_op_launch(void *op, void (*host_kernel)(const unsigned long *slots));
 void __ferry_op_enter(void *op);
 void __ferry_op_exit(void *op);
@@ -48,6 +51,15 @@ void __ferry_op_end(void *op);
 void *__ferry_op_device_address(void *op, const char *name, unsigned map_flags, const void *base);
 /* The `CodeCopy` that a kernel launched on that device would run. */
 unsigned __ferry_device_copy(long device);
+/* Likewise for the device that an operation will use. */
+unsigned __ferry_op_code_copy(void *op);
+
+/* OpenACC's `init`, `shutdown` and `set`, once for each device type named. `device_type` is an `AccDevice`, and
+ * `device_num` is DEFAULT_DEVICE if not given. */
+void __ferry_acc_init_directive(const char *site, int device_type, long device_num);
+void __ferry_acc_shutdown_directive(const char *site, int device_type, long device_num);
+void __ferry_acc_set_device_directive(const char *site, int device_type, long device_num);
+void __ferry_acc_set_async_directive(const char *site, long queue);
 
 /* ---- Threads; on the host and on every device. Each binds to the innermost team. */
 

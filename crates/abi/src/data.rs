@@ -4,6 +4,13 @@ use bitflags::bitflags;
 
 /// The device number that stands for a directive with no `device` clause.
 pub const DEFAULT_DEVICE: i64 = i64::MIN;
+/// The device number that stands for `device(ancestor: 1)`. A CPU device's kernel builds such an operation from its own
+/// addresses, and launches the nested kernel's host copy.
+pub const ANCESTOR_DEVICE: i64 = i64::MIN + 1;
+/// OpenMP's `omp_initial_device`.
+pub const INITIAL_DEVICE: i64 = -1;
+/// OpenMP's `omp_invalid_device`.
+pub const INVALID_DEVICE: i64 = -4;
 
 /// OpenACC's `acc_async_noval`: an `async` clause with no argument.
 pub const ASYNC_NOVAL: i64 = -1;
@@ -45,6 +52,15 @@ bitflags! {
         /// New device memory is filled with zeroes.
         const ZERO = 1 << 7;
     }
+
+    /// One action clause of `interop`; given to `__ferry_op_interop`. An `init` has either or both of its flags.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct InteropFlags: u32 {
+        const INIT_TARGET = 1;
+        const INIT_TARGETSYNC = 1 << 1;
+        const USE = 1 << 2;
+        const DESTROY = 1 << 3;
+    }
 }
 
 /// A `depend` clause's type.
@@ -60,4 +76,21 @@ pub enum DependKind {
     AllMemory,
     /// The address is that of an `omp_depend_t`.
     Object,
+}
+
+/// OpenACC's `acc_device_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum AccDevice {
+    /// The current device's type; also stands for a directive with no `device_type` clause.
+    Current = -1,
+    None = 0,
+    Default = 1,
+    Host = 2,
+    NotHost = 4,
+    Nvidia = 5,
+    Radeon = 8,
+    /// Ferry's CPU device, also named `multicore`.
+    Cpu = 16,
+    Simt = 17,
 }

@@ -1,7 +1,7 @@
 //! The tables that the link step puts in each executable or shared library, and that its constructor hands to
 //! `__ferry_register`.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 
 use bitflags::bitflags;
 
@@ -19,6 +19,13 @@ pub struct Program {
     /// Empty under `--offload-arch=none`.
     pub images: *const Image,
     pub image_count: usize,
+    /// Numbers of kernels with no arguments, run once each and in order when an image is loaded: the dynamic
+    /// initialisers of device globals. They are skipped where the host's variables serve as the device's.
+    pub initializers: *const usize,
+    pub initializer_count: usize,
+    /// The functions and vtables that device code may reach through their host addresses.
+    pub indirect: *const Indirect,
+    pub indirect_count: usize,
 }
 
 /// A kernel's host copy. It takes one 8-byte slot per argument, and its address names the kernel.
@@ -56,11 +63,82 @@ pub struct Image {
     pub bytes: usize,
 }
 
+/// A function or vtable on the host.
+#[repr(C)]
+pub struct Indirect {
+    pub host: *const c_void,
+    /// A vtable's size, since objects point into it; 1 for a function.
+    pub bytes: usize,
+}
+
+/// In an image that is looked up by name, the symbol of a writable array of [`Translation`]s. The image gives it
+/// parallel to [`Program::indirect`] with only `device` set; the runtime fills in the rest and sorts it by `host`.
+pub const INDIRECT_TABLE: &CStr = c"__ferry_indirect_table";
+
+/// The host addresses `[host, host + bytes)` stand for those from `device` on.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Translation {
+    pub host: u64,
+    pub bytes: u64,
+    pub device: u64,
+}
+
+/// The most CPU devices that a process can have.
+pub const MAX_CPU_DEVICES: usize = 64;
+
+/// What [`Image::data`] points to for the kind `cpu`. The code is linked into the same ELF under renamed symbols.
+///
+/// It calls two functions that no front end needs:
+/// - `unsigned long __ferry_cpu_device(void)`: which CPU device is running, from 0. It is constant within a kernel.
+/// - `void *__ferry_cpu_translate(void *)`: the device's address for one in any loaded program's
+///   [`Program::indirect`], and any other address unchanged.
+#[repr(C)]
+pub struct CpuImage {
+    /// Parallel to [`Program::kernels`].
+    pub kernels: *const KernelFn,
+    /// Begins parallel to [`Program::globals`]; the rest are variables that only the device has.
+    pub variables: *const CpuVariable,
+    pub variable_count: usize,
+    /// The device's functions and vtables, parallel to [`Program::indirect`].
+    pub indirect: *const *const c_void,
+    /// The processor features that the code needs, as LLVM lists them (`+avx2,+fma`); others are ignored.
+    pub features: *const c_char,
+}
+
+/// A variable of which each CPU device has an instance. Programs that list the same host variable share the instance,
+/// and under [`Requires::UNIFIED_SHARED_MEMORY`] it is the host variable itself.
+#[repr(C)]
+pub struct CpuVariable {
+    /// [`MAX_CPU_DEVICES`] writable pointers that the runtime fills. Code finds the variable at
+    /// `instances[__ferry_cpu_device()]`.
+    pub instances: *mut *mut c_void,
+    /// The first value, or null for zeroes.
+    pub template: *const c_void,
+    pub bytes: usize,
+    pub alignment: usize,
+    pub fixups: *const CpuFixup,
+    pub fixup_count: usize,
+}
+
+/// The pointer at `offset` in an instance starts as `addend` past the same device's instance of number `variable`.
+#[repr(C)]
+pub struct CpuFixup {
+    pub offset: usize,
+    pub variable: usize,
+    pub addend: isize,
+}
+
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct GlobalFlags: u32 {
         /// `declare target link`: present only while a clause maps it, and then at the image's address.
         const LINK = 1;
+        /// Another executable or shared library defines it. In an image that is looked up by name, the symbol is a
+        /// pointer, which the runtime aims at that one's instance.
+        const IMPORTED = 1 << 1;
+        /// It never changes, so each image may have a copy, and the host's may be read-only.
+        const CONSTANT = 1 << 2;
     }
 
     /// The clauses of OpenMP's `requires`.

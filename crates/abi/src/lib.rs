@@ -7,6 +7,7 @@ pub mod cpu;
 pub mod data;
 pub mod image;
 pub mod parallel;
+pub mod plugin;
 
 /// The version of everything in this crate and in `include/ferry/abi.h`.
 pub const VERSION: u32 = 1;
