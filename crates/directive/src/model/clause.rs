@@ -1,0 +1,371 @@
+//! The clauses of both standards. Those that mean the same in both share a variant.
+
+use super::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clause {
+    /// The name as written, such as `pcopyin`.
+    pub name: &'static str,
+    pub span: Span,
+    pub kind: ClauseKind,
+    /// The `iterator(…)` modifier of `map`, `to`, `from`, `depend` or `affinity`; in scope in the clause's list.
+    pub iterators: Vec<IteratorDef>,
+    /// In OpenACC, the arguments of the `device_type` that this clause follows (`*` among them). Empty if it follows
+    /// none. [`Directive::for_device_type`] resolves them.
+    pub device_types: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ClauseKind {
+    // Both standards.
+    If {
+        leaf: Option<Leaf>,
+        condition: Expr,
+    },
+    Default(DefaultKind),
+    Private(Vec<Item>),
+    Firstprivate(Vec<Item>),
+    Reduction(Reduction),
+    /// Only OpenACC has `force`.
+    Collapse {
+        count: Expr,
+        force: bool,
+    },
+    /// `read`, `write` or `update` on `atomic`.
+    Atomic(AtomicKind),
+    Capture,
+
+    // OpenMP: the data environment.
+    Shared(Vec<Item>),
+    Lastprivate {
+        conditional: bool,
+        items: Vec<Item>,
+    },
+    Linear {
+        modifier: Option<LinearModifier>,
+        step: Option<Expr>,
+        items: Vec<Item>,
+    },
+    InReduction(Reduction),
+    TaskReduction(Reduction),
+    Inclusive(Vec<Item>),
+    Exclusive(Vec<Item>),
+    Copyin(Vec<Item>),
+    Copyprivate(Vec<Item>),
+    Allocate {
+        allocator: Option<Expr>,
+        align: Option<Expr>,
+        items: Vec<Item>,
+    },
+    Allocator(Expr),
+    Align(Expr),
+    UsesAllocators(Vec<UsedAllocator>),
+    /// Of `declare reduction`: `omp_priv = …`, `omp_priv(…)`, `omp_priv{…}` or a call.
+    Initializer(Span),
+
+    // OpenMP: devices.
+    Map(Map),
+    Defaultmap {
+        behavior: DefaultmapBehavior,
+        category: VariableCategory,
+    },
+    /// `to` on `target update`.
+    To(Motion),
+    From(Motion),
+    Device {
+        modifier: DeviceModifier,
+        number: Expr,
+    },
+    IsDevicePtr(Vec<Item>),
+    HasDeviceAddr(Vec<Item>),
+    UseDevicePtr(Vec<Item>),
+    UseDeviceAddr(Vec<Item>),
+    /// `enter`, `to` or the bare list on `declare target`.
+    Enter(Vec<Item>),
+    Link(Vec<Item>),
+    DeviceType(DeviceType),
+    Indirect(Option<Expr>),
+    Init {
+        interop: Interop,
+        variable: Item,
+    },
+    Use(Item),
+    /// The argument is optional on `depobj`.
+    Destroy(Option<Item>),
+
+    // OpenMP: parallelism and loops.
+    NumThreads(Expr),
+    NumTeams {
+        lower: Option<Expr>,
+        upper: Expr,
+    },
+    ThreadLimit(Expr),
+    ProcBind(ProcBind),
+    Filter(Expr),
+    Schedule(Schedule),
+    /// `dist_schedule(static[, chunk])`
+    DistSchedule(Option<Expr>),
+    /// `order([modifier:] concurrent)`
+    Order(Option<OrderModifier>),
+    Ordered(Option<Expr>),
+    Bind(Binding),
+    Nowait,
+    Safelen(Expr),
+    Simdlen(Expr),
+    Aligned {
+        alignment: Option<Expr>,
+        items: Vec<Item>,
+    },
+    Nontemporal(Vec<Item>),
+    Uniform(Vec<Item>),
+    Inbranch,
+    Notinbranch,
+    Sizes(Vec<Expr>),
+    Full,
+    Partial(Option<Expr>),
+
+    // OpenMP: tasks and synchronisation.
+    /// `omp_all_memory` is not among the `items`.
+    Depend {
+        kind: DependKind,
+        all_memory: bool,
+        items: Vec<Item>,
+    },
+    /// `doacross(…)`, `depend(source)` or `depend(sink: …)`.
+    Doacross(Doacross),
+    /// `update(kind)` on `depobj`.
+    DepobjUpdate(DependKind),
+    Affinity(Vec<Item>),
+    Detach(Item),
+    Final(Expr),
+    Priority(Expr),
+    Untied,
+    Mergeable,
+    Grainsize {
+        strict: bool,
+        size: Expr,
+    },
+    NumTasks {
+        strict: bool,
+        count: Expr,
+    },
+    Nogroup,
+    Hint(Expr),
+    Threads,
+    Simd,
+    Compare,
+    Weak,
+    Fail(MemoryOrder),
+    MemoryOrder(MemoryOrder),
+
+    // OpenMP: variants and information.
+    Match(Selector),
+    /// A missing directive means `nothing`.
+    When {
+        selector: Selector,
+        directive: Option<Box<Directive>>,
+    },
+    /// `otherwise`, or `default` on a `metadirective`.
+    Otherwise(Option<Box<Directive>>),
+    AdjustArgs {
+        op: AdjustOp,
+        parameters: Vec<Name>,
+    },
+    AppendArgs(Vec<Interop>),
+    Novariants(Expr),
+    Nocontext(Expr),
+    /// A clause of `requires`.
+    Requires(Required),
+    At(ErrorTime),
+    Severity(ErrorSeverity),
+    Message(Expr),
+    Absent(Vec<Leaf>),
+    Contains(Vec<Leaf>),
+    Holds(Expr),
+    NoOpenmp,
+    NoOpenmpRoutines,
+    NoParallelism,
+
+    // OpenACC.
+    Data {
+        action: DataAction,
+        readonly: bool,
+        zero: bool,
+        items: Vec<Item>,
+    },
+    Async(Option<Expr>),
+    Wait(WaitArgument),
+    /// `self[(condition)]` on a compute construct.
+    OnSelf(Option<Expr>),
+    /// One to three dimensions.
+    NumGangs(Vec<Expr>),
+    NumWorkers(Expr),
+    VectorLength(Expr),
+    Gang {
+        count: Option<Expr>,
+        dim: Option<Expr>,
+        chunk: Option<Size>,
+    },
+    Worker(Option<Expr>),
+    Vector(Option<Expr>),
+    Seq,
+    Auto,
+    Independent,
+    /// The first size is that of the innermost loop.
+    Tile(Vec<Size>),
+    Finalize,
+    IfPresent,
+    /// `device_type` on `init`, `shutdown` or `set`. Elsewhere it is [`Clause::device_types`].
+    DeviceTypes(Vec<Name>),
+    DeviceNum(Expr),
+    DefaultAsync(Expr),
+    /// `bind` on `routine`: an identifier, or the contents of a string.
+    BindName {
+        name: Name,
+        quoted: bool,
+    },
+    Nohost,
+}
+
+/// `[type] name = begin : end [: step]`; the type is `int` if not given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct IteratorDef {
+    pub type_name: Option<Span>,
+    pub name: Name,
+    pub begin: Expr,
+    pub end: Expr,
+    pub step: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Map {
+    /// If not written: `to` on `target enter data`, `from` on `target exit data`, `tofrom` elsewhere.
+    pub map_type: MapType,
+    pub always: bool,
+    pub close: bool,
+    pub present: bool,
+    /// `None` for the default mapper.
+    pub mapper: Option<Name>,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Motion {
+    pub present: bool,
+    /// `None` for the default mapper.
+    pub mapper: Option<Name>,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reduction {
+    pub modifier: ReductionModifier,
+    pub op: ReductionOp,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ReductionOp {
+    Add,
+    /// `-`, which combines as `+` does.
+    Subtract,
+    Multiply,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+    Min,
+    Max,
+    /// The possibly qualified identifier of a `declare reduction`.
+    Named(String),
+}
+
+impl ReductionOp {
+    pub(crate) const BUILT_IN: [Self; 10] = [
+        Self::Add,
+        Self::Subtract,
+        Self::Multiply,
+        Self::BitAnd,
+        Self::BitOr,
+        Self::BitXor,
+        Self::And,
+        Self::Or,
+        Self::Min,
+        Self::Max,
+    ];
+
+    /// As C spells it.
+    pub fn spelling(&self) -> &str {
+        match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::BitAnd => "&",
+            Self::BitOr => "|",
+            Self::BitXor => "^",
+            Self::And => "&&",
+            Self::Or => "||",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::Named(name) => name,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Schedule {
+    pub kind: ScheduleKind,
+    pub monotonicity: Option<Monotonicity>,
+    pub simd: bool,
+    pub chunk: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Doacross {
+    Source,
+    /// One entry for each loop of the nest, from the outermost.
+    Sink(Vec<SinkIndex>),
+    /// `sink: omp_cur_iteration - 1`
+    SinkPrevious,
+}
+
+/// `variable [± offset]`; `span` covers all of it and is an expression.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SinkIndex {
+    pub span: Span,
+    pub variable: Name,
+    pub negative: bool,
+    pub offset: Option<Expr>,
+}
+
+/// One allocator of `uses_allocators`, in either syntax.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UsedAllocator {
+    pub allocator: Item,
+    pub memspace: Option<Expr>,
+    pub traits: Option<Expr>,
+}
+
+/// The modifiers of `init`, or of an `interop` operation in `append_args`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Interop {
+    pub target: bool,
+    pub targetsync: bool,
+    /// String literals or constant expressions.
+    pub prefer_type: Vec<Expr>,
+}
+
+/// `[devnum: device :] [queues:] queue, …`; no queues means all.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WaitArgument {
+    pub device: Option<Expr>,
+    pub queues: Vec<Expr>,
+}
+
+/// An OpenACC size: an expression, or `*` to leave it to the compiler.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Size {
+    Any,
+    Given(Expr),
+}

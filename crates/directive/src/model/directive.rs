@@ -1,0 +1,83 @@
+//! A whole directive: its leaves, its argument and its clauses.
+
+use super::{Association, Cancelled, Clause, ClauseKind, ErrorTime, Expr, Item, Leaf, Name, ReductionOp, Span};
+use super::{Standard, WaitArgument};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Directive {
+    /// From the outermost to the innermost; never empty. A `declare target` that opens a block is
+    /// [`Leaf::BeginDeclareTarget`].
+    pub leaves: Vec<Leaf>,
+    pub span: Span,
+    pub name_span: Span,
+    pub argument: Argument,
+    /// In the order written. The list of `declare target(list)` is an `enter` clause here.
+    pub clauses: Vec<Clause>,
+}
+
+/// What comes between a directive's name and its clauses.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Argument {
+    None,
+    /// The name of a `critical` section.
+    Critical(Name),
+    /// The list of `flush`, `threadprivate`, `allocate` or `cache`, or the object of `depobj`.
+    Items(Vec<Item>),
+    Cancel(Cancelled),
+    /// The variant of `declare variant`, or the function that `routine` names.
+    Function(Name),
+    /// `declare mapper([id:] type variable)`; `id` is `None` for the default mapper.
+    Mapper {
+        id: Option<Name>,
+        type_name: Span,
+        variable: Name,
+    },
+    /// `declare reduction(op : types : combiner)`
+    Reduction {
+        op: ReductionOp,
+        types: Vec<Span>,
+        combiner: Expr,
+    },
+    Wait(WaitArgument),
+}
+
+impl Directive {
+    pub fn standard(&self) -> Standard {
+        self.leaves[0].standard()
+    }
+
+    /// The name for messages, such as `target teams loop`.
+    pub fn name(&self) -> String {
+        self.leaves.iter().map(|leaf| leaf.name()).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn has(&self, leaf: Leaf) -> bool {
+        self.leaves.contains(&leaf)
+    }
+
+    pub fn innermost(&self) -> Leaf {
+        self.leaves[self.leaves.len() - 1]
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = &ClauseKind> {
+        self.clauses.iter().map(|clause| &clause.kind)
+    }
+
+    pub fn association(&self) -> Association {
+        match self.innermost() {
+            Leaf::Ordered if self.kinds().any(|kind| matches!(kind, ClauseKind::Doacross(_))) => {
+                Association::Standalone
+            }
+            Leaf::Error if self.kinds().any(|kind| *kind == ClauseKind::At(ErrorTime::Execution)) => {
+                Association::Standalone
+            }
+            Leaf::AccRoutine if self.argument != Argument::None => Association::Declarative,
+            leaf => leaf.association(),
+        }
+    }
+
+    /// The clauses that apply to `leaf`, one of this directive's.
+    pub fn clauses_of(&self, _leaf: Leaf) -> Vec<Clause> {
+        self.clauses.clone()
+    }
+}
