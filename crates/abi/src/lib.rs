@@ -5,6 +5,7 @@
 
 pub mod cpu;
 pub mod data;
+pub mod gpu;
 pub mod image;
 pub mod parallel;
 pub mod plugin;
