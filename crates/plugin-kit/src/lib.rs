@@ -1,0 +1,113 @@
+//! What the `cuda` and `simt` plugins share: the GPU image format, the choice of launch sizes, and the step from
+//! Rust methods to the C plugin table.
+//!
+//! A plugin implements [`Gpu`] and exports [`table`] of it. This crate knows no vendor.
+
+mod shape;
+mod table;
+
+use std::ffi::CStr;
+
+use ferry_abi::gpu::{Environment, KernelFacts};
+use ferry_abi::image::Requires;
+use ferry_abi::parallel::CodeCopy;
+use ferry_abi::plugin::{DeviceAddress, Launch, StreamHandle, Streams};
+
+pub use shape::{Capacity, Shape};
+pub use table::{answer, device, table};
+
+/// A value, or the reason for failure as a phrase for the user.
+pub type Outcome<T> = Result<T, String>;
+
+/// The bytes that `malloc` may hand out in kernels, unless `FERRY_GPU_HEAP` says otherwise.
+const DEFAULT_HEAP_BYTES: usize = 256 << 20;
+
+/// What a device is; see [`ferry_abi::plugin::Description`].
+pub struct Card {
+    pub name: String,
+    pub vendor: &'static str,
+    pub driver: String,
+    pub arch: String,
+    pub memory_bytes: u64,
+    pub honours: Requires,
+    pub code_copy: CodeCopy,
+}
+
+/// One of a program's images of the plugin's kind.
+pub struct GpuImage<'a> {
+    pub arch: &'a str,
+    pub kernels: Vec<KernelFacts>,
+    pub code: &'a [u8],
+}
+
+/// An opened device that runs GPU images. Each method has the rules of its namesake in
+/// [`ferry_abi::plugin::Plugin`].
+pub trait Gpu: Sized + Sync + 'static {
+    const KIND: &'static CStr;
+    const STREAMS: Option<&'static Streams>;
+    type Module: Sync;
+    type Kernel: Send + Sync;
+
+    fn probe() -> Outcome<u32>;
+    fn describe(index: u32) -> Outcome<Card>;
+    /// The position of the best of `images`, which is not empty.
+    fn choose_image(index: u32, images: &[GpuImage]) -> Outcome<usize>;
+    fn open(index: u32) -> Outcome<Self>;
+
+    /// Completes `environment` with a fault record and writes it to the image.
+    fn load(&self, image: &GpuImage, environment: Environment) -> Outcome<Self::Module>;
+    fn unload(&self, module: Self::Module) -> Outcome<()>;
+    fn kernel(&self, module: &Self::Module, name: &CStr, facts: KernelFacts) -> Outcome<Self::Kernel>;
+    fn variable(&self, module: &Self::Module, name: &CStr) -> Outcome<Option<DeviceAddress>>;
+
+    /// `None` if the device is full.
+    fn allocate(&self, bytes: usize) -> Outcome<Option<DeviceAddress>>;
+    fn free(&self, address: DeviceAddress) -> Outcome<()>;
+    fn free_memory(&self) -> Outcome<u64>;
+
+    fn fill(&self, stream: StreamHandle, to: DeviceAddress, byte: u8, bytes: usize) -> Outcome<()>;
+    fn copy_to_device(&self, stream: StreamHandle, to: DeviceAddress, from: &[u8]) -> Outcome<()>;
+    fn copy_to_host(&self, stream: StreamHandle, to: &mut [u8], from: DeviceAddress) -> Outcome<()>;
+    fn copy_on_device(&self, stream: StreamHandle, to: DeviceAddress, from: DeviceAddress, bytes: usize)
+    -> Outcome<()>;
+    /// `slots` are exactly those that the kernel takes.
+    fn launch(&self, stream: StreamHandle, kernel: &Self::Kernel, slots: &[u64], sizes: &Launch) -> Outcome<()>;
+}
+
+/// The size of the heap that kernels allocate from.
+pub fn heap_bytes() -> Outcome<usize> {
+    size_setting("FERRY_GPU_HEAP", DEFAULT_HEAP_BYTES)
+}
+
+/// The size in the environment variable `name`.
+pub fn size_setting(name: &str, default: usize) -> Outcome<usize> {
+    let Some(text) = std::env::var_os(name) else { return Ok(default) };
+    text.to_str()
+        .and_then(parse_size)
+        .ok_or_else(|| format!("{name}={} is not a size such as 4096, 64K, 512M or 2G", text.display()))
+}
+
+fn parse_size(text: &str) -> Option<usize> {
+    let text = text.trim().to_ascii_uppercase();
+    let scaled =
+        [('K', 10), ('M', 20), ('G', 30)].iter().find_map(|&(unit, shift)| Some((text.strip_suffix(unit)?, shift)));
+    let (digits, shift) = scaled.unwrap_or((&text, 0));
+    digits.parse::<usize>().ok()?.checked_mul(1 << shift).filter(|&bytes| bytes > 0)
+}
+
+/// The text in a [`ferry_abi::gpu::Fault`], unless it is empty.
+pub fn fault_text(message: &[u8]) -> Option<String> {
+    let text = message.split(|&byte| byte == 0).next().filter(|text| !text.is_empty())?;
+    Some(String::from_utf8_lossy(text).trim_end().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_have_binary_units() {
+        assert_eq!(["512", " 64k", "2G"].map(parse_size), [Some(512), Some(64 << 10), Some(2 << 30)]);
+        assert_eq!(["", "0", "-1", "M", "1.5G", "99999999999999G"].map(parse_size), [None; 6]);
+    }
+}

@@ -1,0 +1,100 @@
+//! Chooses a launch's grid from the clauses, the loop's length and what the device can hold.
+
+use ferry_abi::gpu::{KernelFacts, KernelFlags, WARP_SIZE};
+use ferry_abi::plugin::Launch;
+
+/// The limit of `%nctaid.x`.
+const MAX_BLOCKS: u64 = i32::MAX as u64;
+
+/// What a device offers one kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    pub multiprocessors: u32,
+    /// The largest block that the kernel's registers allow.
+    pub most_threads: u32,
+    /// The block size when nothing asks for one.
+    pub usual_threads: u32,
+    /// How many times over a default grid may fill the device. Blocks beyond the first filling even out the load.
+    pub waves: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub blocks: u32,
+    pub threads: u32,
+}
+
+impl Shape {
+    /// `occupancy` tells how many blocks of a given size one multiprocessor holds at once.
+    pub fn choose(facts: &KernelFacts, sizes: &Launch, capacity: &Capacity, occupancy: impl Fn(u32) -> u32) -> Self {
+        let threads = block_size(facts, sizes, capacity);
+        let blocks = if !facts.flags.contains(KernelFlags::BLOCKS) {
+            1
+        } else if sizes.teams != 0 {
+            sizes.teams
+        } else {
+            let wave = u64::from(capacity.multiprocessors) * u64::from(occupancy(threads).max(1));
+            let per_block = if facts.flags.contains(KernelFlags::FLAT) { threads } else { 1 };
+            match sizes.iterations.div_ceil(per_block.into()) {
+                0 => wave,
+                useful if facts.flags.contains(KernelFlags::REDUCES) => useful.min(wave),
+                useful => useful.min(wave * u64::from(capacity.waves)),
+            }
+        };
+        Self { blocks: blocks.min(MAX_BLOCKS) as u32, threads }
+    }
+}
+
+fn block_size(facts: &KernelFacts, sizes: &Launch, capacity: &Capacity) -> u32 {
+    let usual = u64::from(capacity.usual_threads);
+    let wanted = if !facts.flags.contains(KernelFlags::THREADS) {
+        1
+    } else if sizes.threads != 0 {
+        sizes.threads
+    } else if facts.wished_threads != 0 {
+        facts.wished_threads.into()
+    } else if facts.flags.contains(KernelFlags::FLAT | KernelFlags::BLOCKS) && sizes.teams == 0 && sizes.iterations != 0
+    {
+        // A short loop gets smaller blocks, so that it still reaches every multiprocessor.
+        sizes.iterations.div_ceil(capacity.multiprocessors.into()).min(usual).next_multiple_of(WARP_SIZE.into())
+    } else {
+        usual
+    };
+    wanted.min(capacity.most_threads.into()) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GRID: KernelFlags = KernelFlags::BLOCKS.union(KernelFlags::THREADS);
+    const FLAT: KernelFlags = GRID.union(KernelFlags::FLAT);
+
+    /// On a device of 100 multiprocessors of 2,048 threads.
+    fn shape(flags: KernelFlags, wished_threads: u32, [teams, threads, iterations]: [u64; 3]) -> (u32, u32) {
+        let facts = KernelFacts { flags, wished_threads, ..KernelFacts::default() };
+        let sizes = Launch { slots: std::ptr::null(), slot_count: 0, teams, threads, iterations };
+        let capacity = Capacity { multiprocessors: 100, most_threads: 768, usual_threads: 256, waves: 4 };
+        let shape = Shape::choose(&facts, &sizes, &capacity, |threads| 2048 / threads);
+        (shape.blocks, shape.threads)
+    }
+
+    #[test]
+    fn clauses_rule_within_the_limits() {
+        assert_eq!(shape(FLAT, 64, [7, 50, 1 << 30]), (7, 50));
+        assert_eq!(shape(FLAT, 0, [u64::MAX, u64::MAX, 0]), (i32::MAX as u32, 768));
+        assert_eq!(shape(FLAT, 100, [0, 0, 1000]), (10, 100));
+        assert_eq!(shape(KernelFlags::empty(), 64, [7, 50, 1000]), (1, 1));
+    }
+
+    #[test]
+    fn default_grids_follow_the_loop_and_the_occupancy() {
+        assert_eq!(shape(FLAT, 0, [0, 0, 1]), (1, 32));
+        assert_eq!(shape(FLAT, 0, [0, 0, 6400]), (100, 64));
+        assert_eq!(shape(FLAT, 0, [0, 0, 256_001]), (1001, 256));
+        assert_eq!(shape(FLAT, 0, [0, 0, u64::MAX]), (3200, 256));
+        assert_eq!(shape(FLAT | KernelFlags::REDUCES, 0, [0, 0, 1 << 30]), (800, 256));
+        assert_eq!(shape(GRID, 0, [0, 0, 50]), (50, 256));
+        assert_eq!(shape(GRID, 0, [0, 0, 0]), (800, 256));
+    }
+}

@@ -1,0 +1,240 @@
+//! The C plugin table over a [`Gpu`].
+//!
+//! A handle is the address of a boxed value. Each entry turns its arguments into references, on the strength of the
+//! rules in [`ferry_abi::plugin`], and turns an error or a panic into a [`Failure`].
+
+use std::cell::Cell;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+use std::{ptr, slice};
+
+use ferry_abi::gpu::{Environment, KernelFacts, split_image};
+use ferry_abi::image::{INDIRECT_TABLE, Image, Program};
+use ferry_abi::plugin::{
+    Description, DeviceAddress, DeviceHandle, Failure, KernelHandle, Launch, ModuleHandle, Plugin, Setup, StreamHandle,
+};
+
+use crate::{Gpu, GpuImage, Outcome};
+
+pub const fn table<G: Gpu>() -> Plugin {
+    Plugin {
+        version: ferry_abi::VERSION,
+        probe: probe::<G>,
+        describe: describe::<G>,
+        choose_image: choose_image::<G>,
+        open: open::<G>,
+        load: load::<G>,
+        unload: unload::<G>,
+        kernel: kernel::<G>,
+        global: global::<G>,
+        indirect_table: indirect_table::<G>,
+        allocate: allocate::<G>,
+        free: free::<G>,
+        free_memory: free_memory::<G>,
+        fill: fill::<G>,
+        copy_to_device: copy_to_device::<G>,
+        copy_to_host: copy_to_host::<G>,
+        copy_on_device: copy_on_device::<G>,
+        launch: launch::<G>,
+        streams: G::STREAMS,
+    }
+}
+
+/// Runs the body of a table entry, and stores its value in `out`.
+///
+/// # Safety
+/// `out` is writable, or `T` is `()`.
+pub unsafe fn answer<T>(out: *mut T, body: impl FnOnce() -> Outcome<T>) -> Failure {
+    thread_local! {
+        // A bare pointer has no destructor, so it still works when the runtime calls from an exit handler.
+        static LAST: Cell<*mut c_char> = const { Cell::new(ptr::null_mut()) };
+    }
+    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err("internal error in the plugin".into()));
+    match outcome {
+        Ok(value) => {
+            // SAFETY: the caller's promise; a write of no bytes is valid anywhere.
+            unsafe { out.write(value) };
+            ptr::null()
+        }
+        Err(reason) => {
+            let text = c_text(&reason);
+            let previous = LAST.replace(text);
+            if !previous.is_null() {
+                // SAFETY: it came from `c_text`, and a reason lasts only until the thread's next call.
+                drop(unsafe { CString::from_raw(previous) });
+            }
+            text
+        }
+    }
+}
+
+/// # Safety
+/// `handle` came from the `open` of `table::<G>()`.
+pub unsafe fn device<G: Gpu>(handle: DeviceHandle) -> &'static G {
+    // SAFETY: `open` leaked a `G` at this address.
+    unsafe { &*(handle.0 as *const G) }
+}
+
+fn c_text(text: &str) -> *mut c_char {
+    CString::new(text.replace('\0', " ")).unwrap_or_default().into_raw()
+}
+
+/// # Safety
+/// `first` points to `count` values that last for `'a`, or `count` is 0.
+unsafe fn array<'a, T>(first: *const T, count: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if count == 0 { &[] } else { unsafe { slice::from_raw_parts(first, count) } }
+}
+
+/// The program's images of the kind `G`, each with its number.
+///
+/// # Safety
+/// The program is as the link step made it.
+unsafe fn images<G: Gpu>(program: &Program) -> Outcome<Vec<(usize, GpuImage<'_>)>> {
+    // SAFETY: the link step wrote these tables and texts.
+    let read = |image: &Image| unsafe {
+        let bytes = array(image.data.cast::<u8>(), image.bytes);
+        (CStr::from_ptr(image.kind) == G::KIND).then(|| (CStr::from_ptr(image.arch), bytes))
+    };
+    // SAFETY: likewise.
+    let all = unsafe { array(program.images, program.image_count) };
+    let ours = all.iter().enumerate().filter_map(|(number, image)| Some((number, read(image)?)));
+    ours.map(|(number, (arch, bytes))| match (arch.to_str(), split_image(bytes, program.kernel_count)) {
+        (Ok(arch), Some((kernels, code))) => Ok((number, GpuImage { arch, kernels, code })),
+        _ => Err(format!("the program's image for {} is damaged", arch.to_string_lossy())),
+    })
+    .collect()
+}
+
+/// What a [`ModuleHandle`] points to.
+struct Module<G: Gpu> {
+    loaded: G::Module,
+    program: *const Program,
+    kernels: Vec<Kernel<G>>,
+}
+
+/// What a [`KernelHandle`] points to.
+struct Kernel<G: Gpu> {
+    facts: KernelFacts,
+    found: OnceLock<G::Kernel>,
+}
+
+/// Defines entries. `-> out: T` adds the pointer that receives the body's value. A body may rely on the rules of the
+/// plugin table for its arguments, and on each handle having come from this file.
+macro_rules! entries {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $out:ident: $value:ty)? $body:block)*) => {$(
+        unsafe extern "C" fn $name<G: Gpu>($($argument: $type,)* $($out: *mut $value)?) -> Failure {
+            // SAFETY: the runtime keeps the table's rules.
+            unsafe { answer(entries!(@out $($out)?), || $body) }
+        }
+    )*};
+    (@out) => { &mut () };
+    (@out $out:ident) => { $out };
+}
+
+entries! {
+    fn probe() -> count: u32 { G::probe() }
+
+    fn describe(index: u32) -> description: Description {
+        G::describe(index).map(|card| Description {
+            name: c_text(&card.name),
+            vendor: c_text(card.vendor),
+            driver: c_text(&card.driver),
+            arch: c_text(&card.arch),
+            memory_bytes: card.memory_bytes,
+            honours: card.honours.bits(),
+            code_copy: card.code_copy as u32,
+        })
+    }
+
+    fn choose_image(index: u32, program: *const Program) -> image: usize {
+        let (numbers, images): (Vec<_>, Vec<_>) = images::<G>(&*program)?.into_iter().unzip();
+        if images.is_empty() {
+            return Err(format!("the program has no {} image", G::KIND.to_string_lossy()));
+        }
+        Ok(numbers[G::choose_image(index, &images)?])
+    }
+
+    fn open(index: u32) -> handle: DeviceHandle {
+        Ok(DeviceHandle(Box::into_raw(Box::new(G::open(index)?)) as usize))
+    }
+
+    fn load(handle: DeviceHandle, program: *const Program, image: usize, setup: *const Setup) -> module: ModuleHandle {
+        let chosen = images::<G>(&*program)?.into_iter().find(|&(number, _)| number == image);
+        let (_, image) = chosen.ok_or("the image is of another kind")?;
+        let loaded = device::<G>(handle).load(&image, environment(&*setup))?;
+        let kernels = image.kernels.iter().map(|&facts| Kernel { facts, found: OnceLock::new() }).collect();
+        Ok(ModuleHandle(Box::into_raw(Box::new(Module::<G> { loaded, program, kernels })) as usize))
+    }
+
+    fn unload(handle: DeviceHandle, module: ModuleHandle) {
+        device::<G>(handle).unload(Box::from_raw(module.0 as *mut Module<G>).loaded)
+    }
+
+    fn kernel(handle: DeviceHandle, module: ModuleHandle, index: usize) -> kernel: KernelHandle {
+        let module = &*(module.0 as *const Module<G>);
+        let kernel = &module.kernels[index];
+        let name = CStr::from_ptr((*(*module.program).kernels.add(index)).name);
+        let found = device::<G>(handle).kernel(&module.loaded, name, kernel.facts)?;
+        kernel.found.get_or_init(|| found);
+        Ok(KernelHandle(ptr::from_ref(kernel) as usize))
+    }
+
+    fn global(handle: DeviceHandle, module: ModuleHandle, index: usize) -> address: DeviceAddress {
+        let module = &*(module.0 as *const Module<G>);
+        let global = &*(*module.program).globals.add(index);
+        let found = device::<G>(handle).variable(&module.loaded, CStr::from_ptr(global.symbol))?;
+        found.ok_or_else(|| format!("the image lacks the variable `{}`", CStr::from_ptr(global.name).to_string_lossy()))
+    }
+
+    fn indirect_table(handle: DeviceHandle, module: ModuleHandle) -> address: DeviceAddress {
+        let module = &*(module.0 as *const Module<G>);
+        Ok(device::<G>(handle).variable(&module.loaded, INDIRECT_TABLE)?.unwrap_or(0))
+    }
+
+    fn allocate(handle: DeviceHandle, bytes: usize) -> address: DeviceAddress {
+        Ok(device::<G>(handle).allocate(bytes)?.unwrap_or(0))
+    }
+
+    fn free(handle: DeviceHandle, address: DeviceAddress, _bytes: usize) { device::<G>(handle).free(address) }
+
+    fn free_memory(handle: DeviceHandle) -> bytes: u64 { device::<G>(handle).free_memory() }
+
+    fn fill(handle: DeviceHandle, stream: StreamHandle, to: DeviceAddress, byte: u8, bytes: usize) {
+        if bytes == 0 { Ok(()) } else { device::<G>(handle).fill(stream, to, byte, bytes) }
+    }
+
+    fn copy_to_device(handle: DeviceHandle, stream: StreamHandle, to: DeviceAddress, from: *const c_void, bytes: usize) {
+        if bytes == 0 { Ok(()) } else { device::<G>(handle).copy_to_device(stream, to, array(from.cast(), bytes)) }
+    }
+
+    fn copy_to_host(handle: DeviceHandle, stream: StreamHandle, to: *mut c_void, from: DeviceAddress, bytes: usize) {
+        if bytes == 0 {
+            return Ok(());
+        }
+        device::<G>(handle).copy_to_host(stream, slice::from_raw_parts_mut(to.cast(), bytes), from)
+    }
+
+    fn copy_on_device(handle: DeviceHandle, stream: StreamHandle, to: DeviceAddress, from: DeviceAddress, bytes: usize) {
+        if bytes == 0 { Ok(()) } else { device::<G>(handle).copy_on_device(stream, to, from, bytes) }
+    }
+
+    fn launch(handle: DeviceHandle, stream: StreamHandle, kernel: KernelHandle, sizes: *const Launch) {
+        let (kernel, sizes) = (&*(kernel.0 as *const Kernel<G>), &*sizes);
+        let slots = array(sizes.slots, sizes.slot_count).get(..kernel.facts.slots as usize);
+        let slots = slots.ok_or("the launch has fewer arguments than the kernel takes")?;
+        device::<G>(handle).launch(stream, kernel.found.get().ok_or("the kernel was not looked up")?, slots, sizes)
+    }
+}
+
+fn environment(setup: &Setup) -> Environment {
+    let cancellation = std::env::var("OMP_CANCELLATION").is_ok_and(|text| text.trim().eq_ignore_ascii_case("true"));
+    Environment {
+        fault: 0,
+        device_number: setup.device_number,
+        device_count: setup.device_count,
+        cancellation: cancellation.into(),
+        requires: setup.requires,
+    }
+}

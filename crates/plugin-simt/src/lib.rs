@@ -1,0 +1,143 @@
+//! The `simt` device: an emulator that runs GPU-lowered code on the CPU, with a fibre for each GPU thread.
+//!
+//! It is for testing, so it is stricter than hardware: what a GPU leaves undefined is an error here.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`image`] | opens an image's shared object |
+//! | [`memory`] | device memory, and the map of what each address is |
+//! | [`grid`] | schedules one launch's threads |
+//! | [`block`] | the rules of barriers and shuffles |
+//! | [`fibre`] | one thread's stack, and the switch to and from it |
+//! | [`machine`], [`print`] | what kernels call in place of GPU instructions |
+//! | [`signals`] | turns a hardware exception in a kernel into an error |
+//! | [`fault`] | words the errors |
+//!
+//! A launch runs to its end on the calling thread, in an order that is the same every time. The runtime's own threads
+//! make launches overlap.
+
+mod block;
+mod fault;
+mod fibre;
+mod grid;
+mod image;
+mod machine;
+mod memory;
+mod print;
+mod signals;
+#[cfg(test)]
+mod tests;
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use ferry_abi::gpu::{Environment, KernelFacts, MAX_BLOCK_THREADS};
+use ferry_abi::image::{KernelFn, Requires};
+use ferry_abi::parallel::CodeCopy;
+use ferry_abi::plugin::{DeviceAddress, Launch, Plugin, StreamHandle, Streams};
+use ferry_plugin_kit::{Capacity, Card, Gpu, GpuImage, Outcome, Shape};
+
+use crate::fibre::Job;
+use crate::image::Module;
+use crate::memory::{MEMORY, Pool};
+
+/// Small, so that launches are cheap, yet with several blocks of several warps, and neither a power of two.
+const CAPACITY: Capacity =
+    Capacity { multiprocessors: 3, most_threads: MAX_BLOCK_THREADS, usual_threads: 96, waves: 1 };
+
+#[unsafe(no_mangle)]
+extern "C" fn ferry_plugin() -> *const Plugin {
+    static TABLE: Plugin = ferry_plugin_kit::table::<Simt>();
+    &TABLE
+}
+
+struct Simt;
+
+struct Kernel {
+    entry: KernelFn,
+    facts: KernelFacts,
+    module: Arc<Module>,
+}
+
+impl Gpu for Simt {
+    const KIND: &'static CStr = c"simt";
+    const STREAMS: Option<&'static Streams> = None;
+    type Module = Arc<Module>;
+    type Kernel = Kernel;
+
+    fn probe() -> Outcome<u32> {
+        Ok(1)
+    }
+
+    fn describe(_: u32) -> Outcome<Card> {
+        Ok(Card {
+            name: "GPU emulator on the CPU".into(),
+            vendor: "Ferry",
+            driver: env!("CARGO_PKG_VERSION").into(),
+            arch: "simt".into(),
+            memory_bytes: memory::DEVICE_BYTES as u64,
+            honours: Requires::UNIFIED_ADDRESS | Requires::UNIFIED_SHARED_MEMORY | Requires::DYNAMIC_ALLOCATORS,
+            code_copy: CodeCopy::Simt,
+        })
+    }
+
+    fn choose_image(_: u32, _: &[GpuImage]) -> Outcome<usize> {
+        Ok(0)
+    }
+
+    fn open(_: u32) -> Outcome<Self> {
+        MEMORY.write().set_heap_bytes(ferry_plugin_kit::heap_bytes()?);
+        Ok(Self)
+    }
+
+    fn load(&self, image: &GpuImage, environment: Environment) -> Outcome<Arc<Module>> {
+        Module::load(image.code, environment).map(Arc::new)
+    }
+
+    fn unload(&self, _: Arc<Module>) -> Outcome<()> {
+        Ok(())
+    }
+
+    fn kernel(&self, module: &Arc<Module>, name: &CStr, facts: KernelFacts) -> Outcome<Kernel> {
+        Ok(Kernel { entry: module.kernel(name)?, facts, module: module.clone() })
+    }
+
+    fn variable(&self, module: &Arc<Module>, name: &CStr) -> Outcome<Option<DeviceAddress>> {
+        Ok(module.variable(name).map(|address| address as DeviceAddress))
+    }
+
+    fn allocate(&self, bytes: usize) -> Outcome<Option<DeviceAddress>> {
+        Ok(MEMORY.write().allocate(Pool::Device, bytes).map(|address| address as DeviceAddress))
+    }
+
+    fn free(&self, address: DeviceAddress) -> Outcome<()> {
+        let freed = MEMORY.write().free(Pool::Device, address as usize);
+        if freed { Ok(()) } else { Err(format!("{address:#x} is not the start of a device allocation")) }
+    }
+
+    fn free_memory(&self) -> Outcome<u64> {
+        Ok(MEMORY.read().free_bytes() as u64)
+    }
+
+    fn fill(&self, _: StreamHandle, to: DeviceAddress, byte: u8, bytes: usize) -> Outcome<()> {
+        memory::fill(to as usize, byte, bytes)
+    }
+
+    fn copy_to_device(&self, _: StreamHandle, to: DeviceAddress, from: &[u8]) -> Outcome<()> {
+        memory::write(to as usize, from)
+    }
+
+    fn copy_to_host(&self, _: StreamHandle, to: &mut [u8], from: DeviceAddress) -> Outcome<()> {
+        memory::read(to, from as usize)
+    }
+
+    fn copy_on_device(&self, _: StreamHandle, to: DeviceAddress, from: DeviceAddress, bytes: usize) -> Outcome<()> {
+        memory::copy(to as usize, from as usize, bytes)
+    }
+
+    fn launch(&self, _: StreamHandle, kernel: &Kernel, slots: &[u64], sizes: &Launch) -> Outcome<()> {
+        let shape = Shape::choose(&kernel.facts, sizes, &CAPACITY, |_| 1);
+        let job = Job::new(kernel.entry, slots, shape, kernel.module.shares_host_memory);
+        grid::run(&job, kernel.facts.shared_bytes as usize, kernel.module.fault_record)
+    }
+}

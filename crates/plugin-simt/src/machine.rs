@@ -1,0 +1,141 @@
+//! The functions that kernels call in place of a GPU's instructions; [`Machine`] says what each means.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use ferry_abi::gpu::Machine;
+
+use crate::block::Shuffle;
+use crate::fault::Fault;
+use crate::fibre::{self, Request, Thread};
+use crate::memory::{Kind, MEMORY, Pool, holds};
+
+pub static TABLE: Machine = Machine {
+    thread,
+    threads,
+    block,
+    blocks,
+    shared,
+    barrier,
+    shuffle,
+    pause,
+    is_local,
+    nanoseconds,
+    trap,
+    print,
+    allocate,
+    release,
+    access,
+};
+
+#[inline]
+fn caller<T>(body: impl FnOnce(&Thread) -> T) -> T {
+    fibre::current(|thread| body(thread.expect("only a launch runs an image's code")))
+}
+
+extern "C" fn thread() -> u32 {
+    caller(|thread| thread.number)
+}
+
+extern "C" fn threads() -> u32 {
+    caller(|thread| thread.job.shape.threads)
+}
+
+extern "C" fn block() -> u32 {
+    caller(|thread| thread.block)
+}
+
+extern "C" fn blocks() -> u32 {
+    caller(|thread| thread.job.shape.blocks)
+}
+
+extern "C" fn shared() -> *mut c_void {
+    caller(|thread| thread.shared.start as *mut c_void)
+}
+
+extern "C" fn barrier(vote: u32) -> u32 {
+    caller(|thread| thread.ask(Request::Barrier { vote: vote != 0 }))
+}
+
+extern "C" fn shuffle(mask: u32, value: u32, source: u32) -> u32 {
+    caller(|thread| thread.ask(Request::Shuffle(Shuffle { mask, value, source })))
+}
+
+extern "C" fn pause() {
+    caller(|thread| thread.ask(Request::Pause));
+}
+
+extern "C" fn is_local(address: *const c_void) -> u32 {
+    caller(|thread| thread.stack.contains(&(address as usize)).into())
+}
+
+extern "C" fn nanoseconds() -> u64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    caller(|thread| thread.job.clock_reads.update(|reads| reads + 1));
+    START.elapsed().as_nanos() as u64
+}
+
+extern "C" fn trap() -> ! {
+    caller(|thread| thread.fail(Fault::Trap))
+}
+
+unsafe extern "C" fn print(format: *const c_char, arguments: *const c_void) -> i32 {
+    caller(|thread| {
+        // SAFETY: the kernel passes what `vprintf` takes, and `check` ends the thread at a text that it cannot read.
+        let printed = unsafe {
+            crate::print::print(format, arguments.cast(), |text| check(thread, text as usize, 1, c"".as_ptr()))
+        };
+        printed.unwrap_or_else(|conversion| thread.fail(Fault::BadFormat { conversion }))
+    })
+}
+
+extern "C" fn allocate(bytes: usize) -> *mut c_void {
+    MEMORY.write().allocate(Pool::Heap, bytes).unwrap_or(0) as *mut c_void
+}
+
+extern "C" fn release(memory: *mut c_void) {
+    let address = memory as usize;
+    let freed = address == 0 || MEMORY.write().free(Pool::Heap, address);
+    caller(|thread| {
+        if !freed {
+            thread.fail(Fault::BadFree { address });
+        }
+        thread.job.allowed.iter().filter(|region| region.get().0 == address).for_each(|region| region.set((0, 0)));
+    });
+}
+
+unsafe extern "C" fn access(address: *const c_void, bytes: usize, place: *const c_char) {
+    // SAFETY: the kernel passes a C string.
+    caller(|thread| unsafe { check(thread, address as usize, bytes, place) });
+}
+
+/// Ends the thread unless a GPU would let it use those bytes.
+///
+/// # Safety
+/// `place` is a C string.
+#[inline]
+unsafe fn check(thread: &Thread, address: usize, bytes: usize, place: *const c_char) {
+    let within = |(start, length): (usize, usize)| holds(&(start..start + length), address, bytes);
+    let known = thread.job.allowed.iter().any(|region| within(region.get()))
+        || holds(&thread.shared, address, bytes)
+        || holds(&thread.stack, address, bytes);
+    if !known && bytes > 0 && !look_up(thread, address, bytes) {
+        // SAFETY: the caller's promise.
+        let place = unsafe { CStr::from_ptr(place) }.to_string_lossy().into_owned();
+        thread.fail(Fault::Access { address, bytes, place });
+    }
+}
+
+#[inline(never)]
+fn look_up(thread: &Thread, address: usize, bytes: usize) -> bool {
+    let job = thread.job;
+    let (region, kind) = MEMORY.read().region(address);
+    let allowed = (kind.is_device() || kind == Kind::Host && job.shares_host_memory) && holds(&region, address, bytes);
+    if allowed {
+        let oldest = job.oldest_allowed.get();
+        job.allowed[oldest].set((region.start, region.len()));
+        job.oldest_allowed.set((oldest + 1) % job.allowed.len());
+    }
+    allowed
+}
