@@ -89,10 +89,8 @@ pub const MAX_CPU_DEVICES: usize = 64;
 
 /// What [`Image::data`] points to for the kind `cpu`. The code is linked into the same ELF under renamed symbols.
 ///
-/// It calls two functions that no front end needs:
-/// - `unsigned long __ferry_cpu_device(void)`: which CPU device is running, from 0. It is constant within a kernel.
-/// - `void *__ferry_cpu_translate(void *)`: the device's address for one in any loaded program's
-///   [`Program::indirect`], and any other address unchanged.
+/// It may call `void *__ferry_cpu_translate(void *)`, which gives the device's address for one in any loaded program's
+/// [`Program::indirect`], and any other address unchanged.
 #[repr(C)]
 pub struct CpuImage {
     /// Parallel to [`Program::kernels`].
@@ -111,7 +109,7 @@ pub struct CpuImage {
 #[repr(C)]
 pub struct CpuVariable {
     /// [`MAX_CPU_DEVICES`] writable pointers that the runtime fills. Code finds the variable at
-    /// `instances[__ferry_cpu_device()]`.
+    /// `instances[__ferry_cpu_ordinal()]`.
     pub instances: *mut *mut c_void,
     /// The first value, or null for zeroes.
     pub template: *const c_void,

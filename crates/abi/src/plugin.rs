@@ -2,8 +2,8 @@
 //!
 //! A plugin for the kind `KIND` is the shared library `libferry_KIND.so` beside `libferry.so`, and exports
 //! [`ENTRY_POINT`]. It holds no policy: the runtime decides what is mapped, recycles memory and streams, merges small
-//! copies, and adds source lines to errors. Any thread may call any function at any time, but one stream is used by
-//! one thread at a time.
+//! copies, and adds source lines to errors. Any thread may call any function at any time, but only one thread at a time
+//! uses a stream.
 
 use std::ffi::{CStr, c_char, c_void};
 
@@ -156,6 +156,8 @@ pub struct Streams {
     /// Holds the stream's later work back until what the event now stands for is done. The host does not wait, and
     /// may record the event again at once.
     pub await_event: unsafe extern "C" fn(device: DeviceHandle, stream: StreamHandle, event: EventHandle) -> Failure,
+    /// Waits for what the event stands for. Meanwhile another thread may use its stream.
+    pub finish_event: unsafe extern "C" fn(device: DeviceHandle, event: EventHandle) -> Failure,
     /// The vendor's handles, for `interop`.
     pub native: unsafe extern "C" fn(device: DeviceHandle, native: *mut Native) -> Failure,
 }
@@ -191,6 +193,8 @@ pub struct Setup {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Launch {
+    /// The directive, in static storage, for a plugin that learns of a fault only during some other call.
+    pub site: *const c_char,
     pub slots: *const u64,
     pub slot_count: usize,
     /// The teams asked for by a clause, or else by `OMP_NUM_TEAMS` or its routine.
