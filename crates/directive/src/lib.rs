@@ -3,10 +3,24 @@
 //! [`parse`] turns the text after the sentinel (`omp` or `acc`) into a [`Directive`] and checks the restrictions that
 //! need no types. This crate knows no files, no LLVM and no types: expressions and type names of the base language
 //! are only delimited, as [`Span`]s into the directive's text.
+//!
+//! - `model`: what a directive says, as data.
+//! - `syntax`: from text to the model.
+//! - `rules`: restrictions, nesting, and how a combined construct's clauses go to its leaves.
+//! - [`variant`]: which context selector wins.
 
 mod model;
+mod rules;
+mod syntax;
+pub mod variant;
 
 pub use model::*;
+pub use rules::check_nesting;
+
+/// The longest directive that is read, in bytes.
+pub const MAX_LENGTH: usize = 1 << 18;
+/// How deep brackets may nest in a directive, and how many `*` a list item may start with.
+pub const MAX_DEPTH: usize = 128;
 
 /// The result of [`parse`]. Every problem is an error.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +31,12 @@ pub struct Parsed {
 }
 
 /// Parses `text`, which follows the sentinel and has its macros expanded and its continuation lines joined.
-pub fn parse(text: &str, _standard: Standard, _dialect: Dialect) -> Parsed {
-    Parsed { directive: None, problems: vec![Problem::new(Span::new(0, text.len()), "directives cannot be read yet")] }
+pub fn parse(text: &str, standard: Standard, dialect: Dialect) -> Parsed {
+    let mut problems = Vec::new();
+    let directive = syntax::read(text, standard, dialect, &mut problems);
+    // A clause that was left out would make the restrictions report what the user did not do.
+    if let Some(directive) = directive.as_ref().filter(|_| problems.is_empty()) {
+        rules::check(directive, text, &mut problems);
+    }
+    Parsed { directive, problems }
 }

@@ -15,6 +15,12 @@ pub struct Clause {
     pub device_types: Vec<String>,
 }
 
+impl Clause {
+    pub fn new(name: &'static str, span: Span, kind: ClauseKind) -> Self {
+        Self { name, span, kind, iterators: Vec::new(), device_types: Vec::new() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum ClauseKind {
     // Both standards.
@@ -215,7 +221,7 @@ pub enum ClauseKind {
     Tile(Vec<Size>),
     Finalize,
     IfPresent,
-    /// `device_type` on `init`, `shutdown` or `set`. Elsewhere it is [`Clause::device_types`].
+    /// `device_type`: on `init`, `shutdown` and `set` the devices to act on; elsewhere the start of a section.
     DeviceTypes(Vec<Name>),
     DeviceNum(Expr),
     DefaultAsync(Expr),

@@ -42,6 +42,11 @@ pub enum Argument {
 }
 
 impl Directive {
+    /// A directive with no argument and no clauses.
+    pub fn new(leaves: Vec<Leaf>, span: Span, name_span: Span) -> Self {
+        Self { leaves, span, name_span, argument: Argument::None, clauses: Vec::new() }
+    }
+
     pub fn standard(&self) -> Standard {
         self.leaves[0].standard()
     }
@@ -74,10 +79,5 @@ impl Directive {
             Leaf::AccRoutine if self.argument != Argument::None => Association::Declarative,
             leaf => leaf.association(),
         }
-    }
-
-    /// The clauses that apply to `leaf`, one of this directive's.
-    pub fn clauses_of(&self, _leaf: Leaf) -> Vec<Clause> {
-        self.clauses.clone()
     }
 }

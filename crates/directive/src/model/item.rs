@@ -13,7 +13,7 @@ pub struct Item {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Root {
-    /// A name, possibly qualified and with template arguments.
+    /// A name, possibly qualified and with template arguments. The root's span takes in any parentheses around it.
     Name(String),
     This,
     /// `*operand` (with no steps after it) or `(*operand)`.

@@ -1,0 +1,111 @@
+//! Restrictions on list items: the forms that each clause takes, and the clauses that may not share one.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::model::{ClauseKind as Kind, *};
+
+pub fn check(directive: &Directive, text: &str, problems: &mut Vec<Problem>) {
+    if let (Argument::Items(items), Leaf::Threadprivate | Leaf::Allocate) = (&directive.argument, directive.leaves[0]) {
+        problems.extend(items.iter().filter_map(|item| not_a_variable(item, directive.leaves[0].name(), text)));
+    }
+    for clause in &directive.clauses {
+        let items = clause.kind.items().iter();
+        if directive.standard() == Standard::OpenMp && takes_only_variables(&clause.kind) {
+            problems.extend(items.filter_map(|item| not_a_variable(item, clause.name, text)));
+        } else if !matches!(clause.kind, Kind::To(_) | Kind::From(_) | Kind::Affinity(_)) {
+            problems.extend(items.filter_map(|item| not_contiguous(item, clause, text)));
+        }
+        let mut names = HashSet::new();
+        for name in clause.iterators.iter().map(|iterator| &iterator.name).filter(|name| !names.insert(&name.text)) {
+            problems.push(Problem::new(name.span, format!("the iterator `{}` is declared twice", name.text)));
+        }
+    }
+    shared_items(directive, text, problems);
+    unprivatised_allocations(directive, problems);
+}
+
+fn takes_only_variables(kind: &Kind) -> bool {
+    use Kind::*;
+    matches!(kind, Private(_) | Firstprivate(_) | Lastprivate { .. } | Shared(_) | Linear { .. } | Allocate { .. })
+        || matches!(kind, Copyin(_) | Copyprivate(_) | IsDevicePtr(_) | UseDevicePtr(_) | Uniform(_) | Detach(_))
+}
+
+fn not_a_variable(item: &Item, clause: &str, text: &str) -> Option<Problem> {
+    let problem = Problem::new(item.span, format!("`{clause}` takes whole variables, not `{}`", item.span.of(text)));
+    match (&item.root, &item.steps[..]) {
+        (Root::Name(_) | Root::This, []) | (Root::This, [Step { kind: StepKind::Arrow(_), .. }]) => None,
+        (Root::Name(name), _) => Some(problem.hint(format!("name `{name}` itself"))),
+        _ => Some(problem),
+    }
+}
+
+fn not_contiguous(item: &Item, clause: &Clause, text: &str) -> Option<Problem> {
+    if matches!(item.root, Root::Shaped { .. }) && !matches!(clause.kind, Kind::Depend { .. }) {
+        return Some(
+            Problem::new(item.root_span, format!("`{}` does not take the array-shaping operator", clause.name))
+                .hint("write a section, `pointer[0:length]`"),
+        );
+    }
+    item.steps.iter().find_map(|step| match step.kind {
+        StepKind::Section { stride: Some(stride), .. } if stride.of(text) != "1" => Some(
+            Problem::new(stride, format!("a section in `{}` cannot have a stride", clause.name))
+                .hint("a section is `[lower:length]`; only OpenMP's `target update` takes a stride"),
+        ),
+        _ => None,
+    })
+}
+
+/// Reports an item that gets two attributes.
+fn shared_items(directive: &Directive, text: &str, problems: &mut Vec<Problem>) {
+    let mut uses: HashMap<String, Vec<&Clause>> = HashMap::new();
+    for clause in &directive.clauses {
+        for item in clause.kind.items() {
+            let spelling = item.span.of(text);
+            let earlier = uses.entry(spelling.split_whitespace().collect()).or_default();
+            if let Some(other) = earlier.iter().find(|other| conflict(directive, &other.kind, &clause.kind)) {
+                let message = match other.name == clause.name {
+                    true => format!("`{spelling}` appears in `{}` more than once", clause.name),
+                    false => format!("`{spelling}` cannot be in both `{}` and `{}`", other.name, clause.name),
+                };
+                problems.push(Problem::new(item.span, message).hint("remove it from one of the lists"));
+            } else if earlier.iter().all(|other| other.name != clause.name) {
+                earlier.push(clause);
+            }
+        }
+    }
+}
+
+fn conflict(directive: &Directive, first: &Kind, second: &Kind) -> bool {
+    use Kind::*;
+    let alone = directive.leaves.len() == 1;
+    let sets_sharing = |kind: &Kind| {
+        kind.privatises()
+            || matches!(kind, Shared(_) | Uniform(_))
+            || alone && matches!(kind, IsDevicePtr(_) | HasDeviceAddr(_) | UseDevicePtr(_) | UseDeviceAddr(_))
+    };
+    let either_way = |a: &Kind, b: &Kind| match (a, b) {
+        (Firstprivate(_), Lastprivate { .. }) => Some(false),
+        // They belong to different leaves: the first to the compute construct, the second to its loop.
+        (Firstprivate(_), Private(_) | Reduction(_)) if !alone && directive.has(Leaf::AccLoop) => Some(false),
+        (Map(_), Private(_) | Firstprivate(_) | IsDevicePtr(_) | HasDeviceAddr(_)) => Some(alone),
+        (Copyprivate(_), Private(_) | Firstprivate(_)) | (Enter(_), Link(_)) => Some(true),
+        (Aligned { .. }, Aligned { .. }) | (Nontemporal(_), Nontemporal(_)) => Some(true),
+        (Init { .. } | Use(_) | Destroy(_), Init { .. } | Use(_) | Destroy(_)) => Some(true),
+        _ => None,
+    };
+    either_way(first, second).or(either_way(second, first)).unwrap_or(sets_sharing(first) && sets_sharing(second))
+}
+
+fn unprivatised_allocations(directive: &Directive, problems: &mut Vec<Problem>) {
+    let names = |wanted: fn(&Kind) -> bool| {
+        let items = directive.kinds().filter(move |kind| wanted(kind)).flat_map(Kind::items);
+        items.filter_map(|item| Some((item.root_name()?, item.span)))
+    };
+    let private: HashMap<_, _> = names(Kind::privatises).collect();
+    for (name, span) in names(|kind| matches!(kind, Kind::Allocate { .. })) {
+        if !private.contains_key(name) {
+            let message = format!("`{name}` is in `allocate`, but no clause here makes it private");
+            problems.push(Problem::new(span, message).hint(format!("add `private({name})` or `firstprivate({name})`")));
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! Restrictions on which clauses a directive has: how often, which together, and which at least.
+
+use std::collections::HashSet;
+
+use crate::model::Leaf::*;
+use crate::model::{ClauseKind as Kind, *};
+use crate::syntax::{one_of, spec_of};
+
+/// Of each group, a directive with one of the leaves may have only one clause.
+const EXCLUSIVE: &[(&[Leaf], &[&str])] = &[
+    (&[Atomic, AccAtomic], &["read", "write", "update"]),
+    (&[Atomic, AccAtomic], &["read", "write", "capture"]),
+    (&[Atomic], &["read", "write", "compare"]),
+    (&[Atomic, Flush], &["seq_cst", "acq_rel", "release", "acquire", "relaxed"]),
+    (&[Atomic], &["read", "release"]),
+    (&[Atomic], &["write", "acquire"]),
+    (&[Taskloop], &["grainsize", "num_tasks"]),
+    (&[Taskloop], &["reduction", "nogroup"]),
+    (&[Task], &["detach", "mergeable"]),
+    (&[Single], &["copyprivate", "nowait"]),
+    (&[For], &["order", "ordered"]),
+    (&[Unroll], &["full", "partial"]),
+    (&[DeclareSimd], &["inbranch", "notinbranch"]),
+    (&[Scan], &["inclusive", "exclusive"]),
+    (&[Depobj], &["depend", "destroy", "update"]),
+    (&[Ordered], &["doacross", "depend", "threads"]),
+    (&[Ordered], &["doacross", "depend", "simd"]),
+    (&[AccLoop], &["seq", "auto", "independent"]),
+    (&[AccLoop], &["seq", "gang"]),
+    (&[AccLoop], &["seq", "worker"]),
+    (&[AccLoop], &["seq", "vector"]),
+    (&[AccRoutine], &["gang", "worker", "vector", "seq"]),
+];
+
+/// The directive needs one of the clauses, in any spelling.
+const REQUIRED: &[(Leaf, &[&str])] = &[
+    (TargetData, &["map", "use_device_ptr", "use_device_addr"]),
+    (TargetEnterData, &["map"]),
+    (TargetExitData, &["map"]),
+    (TargetUpdate, &["to", "from"]),
+    (DeclareTarget, &["enter", "link"]),
+    (DeclareMapper, &["map"]),
+    (DeclareVariant, &["match"]),
+    (BeginDeclareVariant, &["match"]),
+    (Tile, &["sizes"]),
+    (Scan, &["inclusive", "exclusive"]),
+    (Depobj, &["depend", "destroy", "update"]),
+    (Interop, &["init", "use", "destroy"]),
+    (Requires, &["unified_shared_memory", "unified_address", "reverse_offload", "dynamic_allocators", ORDER]),
+    (AccData, &["copy", "copyin", "copyout", "create", "no_create", "present", "deviceptr", "attach", "default"]),
+    (AccEnterData, &["copyin", "create", "attach"]),
+    (AccExitData, &["copyout", "delete", "detach"]),
+    (AccHostData, &["use_device"]),
+    (AccUpdate, &["self", "device"]),
+    (AccSet, &["default_async", "device_num", "device_type"]),
+    (AccDeclare, &["copy", "copyin", "copyout", "create", "present", "deviceptr", "device_resident", "link"]),
+];
+const ORDER: &str = "atomic_default_mem_order";
+
+/// The OpenACC clauses that may follow `device_type`.
+const DEVICE_SPECIFIC: &[&str] = &[
+    "device_type",
+    "dtype",
+    "async",
+    "wait",
+    "num_gangs",
+    "num_workers",
+    "vector_length",
+    "collapse",
+    "gang",
+    "worker",
+    "vector",
+    "seq",
+    "independent",
+    "auto",
+    "tile",
+    "bind",
+];
+
+pub fn check(directive: &Directive, problems: &mut Vec<Problem>) {
+    repeated(directive, problems);
+    exclusive(directive, problems);
+    problems.extend(missing(directive));
+    problems.extend(directive.clauses.iter().filter_map(|clause| misplaced(directive, clause)));
+}
+
+fn main_name(directive: &Directive, clause: &Clause) -> &'static str {
+    spec_of(clause.name, &directive.leaves).map_or(clause.name, |spec| spec.names[0])
+}
+
+fn repeated(directive: &Directive, problems: &mut Vec<Problem>) {
+    let mut seen = HashSet::new();
+    for clause in &directive.clauses {
+        // A clause that may repeat can still claim something that no other may.
+        let claims: Vec<&str> = match clause.kind {
+            Kind::If { leaf: Some(leaf), .. } => vec![leaf.name()],
+            Kind::If { leaf: None, .. } => directive.leaves.iter().map(|leaf| leaf.name()).collect(),
+            Kind::Defaultmap { category: VariableCategory::All, .. } => vec!["scalar", "aggregate", "pointer"],
+            Kind::Defaultmap { category, .. } => vec![category.word()],
+            Kind::Doacross(Doacross::Source) => vec![""],
+            Kind::Depend { .. } if directive.has(Depobj) => vec![""],
+            _ if spec_of(clause.name, &directive.leaves).is_some_and(|spec| spec.unique) => vec![""],
+            _ => continue,
+        };
+        let name = main_name(directive, clause);
+        let clashes: Vec<_> = claims.into_iter().filter(|c| !seen.insert((name, *c, &clause.device_types))).collect();
+        let Some(claim) = clashes.first() else { continue };
+        let message = match clause.kind {
+            Kind::If { .. } => format!("`{claim}` already has an `if` clause"),
+            Kind::Defaultmap { .. } => format!("there is already a `defaultmap` for the `{claim}` category"),
+            _ => format!("`{}` may appear only once on `{}`", clause.name, directive.name()),
+        };
+        problems.push(Problem::new(clause.span, message).hint("remove one of them"));
+    }
+}
+
+fn exclusive(directive: &Directive, problems: &mut Vec<Problem>) {
+    let mut reported = HashSet::new();
+    for (_, group) in EXCLUSIVE.iter().filter(|(leaves, _)| leaves.iter().any(|&leaf| directive.has(leaf))) {
+        let mut first: Option<&Clause> = None;
+        for clause in directive.clauses.iter().filter(|clause| group.contains(&clause.name)) {
+            match first.filter(|first| first.device_types == clause.device_types) {
+                None => first = Some(clause),
+                Some(first) if main_name(directive, first) != main_name(directive, clause) => {
+                    let message = format!("`{}` cannot be used together with `{}`", clause.name, first.name);
+                    problems.extend(reported.insert(clause.span).then(|| Problem::new(clause.span, message)));
+                }
+                Some(_) => {}
+            }
+        }
+    }
+}
+
+fn missing(directive: &Directive) -> Option<Problem> {
+    let needs = |what: String| Problem::new(directive.name_span, format!("`{}` needs {what}", directive.name()));
+    if directive.clauses.is_empty() && matches!(directive.leaves[0], Assume | Assumes | BeginAssumes) {
+        return Some(needs("a clause that says what to assume".to_owned()));
+    }
+    let (_, names) = REQUIRED.iter().find(|(leaf, _)| directive.has(*leaf))?;
+    let found = directive.clauses.iter().any(|clause| names.contains(&main_name(directive, clause)));
+    (!found).then(|| needs(format!("a clause: {}", one_of(names.iter().copied()))))
+}
+
+/// The problem with a clause that its leaf takes, but not in this form or this company.
+fn misplaced(directive: &Directive, clause: &Clause) -> Option<Problem> {
+    let (first, name) = (directive.leaves[0], directive.name());
+    let has = |wanted: &str| directive.clauses.iter().any(|clause| clause.name == wanted);
+    let any = |test: fn(&Kind) -> bool| directive.kinds().any(test);
+    let not_here = |what: &str| format!("{what} is not allowed on `{name}`");
+    let message = match &clause.kind {
+        _ if !clause.device_types.is_empty() && !DEVICE_SPECIFIC.contains(&clause.name) => {
+            return Some(
+                Problem::new(clause.span, format!("`{}` cannot depend on the device type", clause.name))
+                    .hint("move it before the first `device_type`"),
+            );
+        }
+        Kind::Map(map) => return bad_map_type(directive, clause, map.map_type),
+        Kind::Reduction(reduction) => bad_reduction_modifier(directive, reduction.modifier)?,
+        Kind::If { leaf: Some(leaf), .. } if !directive.has(*leaf) => {
+            format!("`{}` is not a part of `{name}`", leaf.name())
+        }
+        Kind::If { leaf: Some(leaf), .. } if spec_of("if", &[*leaf]).is_none() => {
+            format!("`{}` takes no `if` clause", leaf.name())
+        }
+        Kind::Nowait | Kind::InReduction(_) if directive.has(Parallel) && first != Target => {
+            not_here(&format!("`{}`", clause.name))
+        }
+        Kind::Nowait if first == Taskwait && !has("depend") => "`taskwait nowait` needs a `depend` clause".to_owned(),
+        Kind::Copyin(_) if first == Target => not_here("`copyin`"),
+        Kind::Ordered(_) if directive.has(Distribute) => not_here("`ordered`"),
+        Kind::Ordered(Some(_)) if has("linear") => "`ordered(n)` cannot be used together with `linear`".to_owned(),
+        Kind::Schedule(Schedule { monotonicity: Some(Monotonicity::Nonmonotonic), .. }) if has("ordered") => {
+            "a `nonmonotonic` schedule cannot be used together with `ordered`".to_owned()
+        }
+        Kind::Device { modifier: DeviceModifier::Ancestor, .. } if first != Target => not_here("`ancestor`"),
+        Kind::Linear { modifier: Some(modifier @ (LinearModifier::Ref | LinearModifier::Uval)), .. }
+            if first != DeclareSimd =>
+        {
+            not_here(&format!("the `{}` modifier", modifier.word()))
+        }
+        Kind::Lastprivate { conditional: true, .. } if directive.has(Taskloop) && !directive.has(Simd) => {
+            not_here("`conditional`")
+        }
+        Kind::Depend { kind: DependKind::MutexInOutSet, .. } if first == Taskwait => not_here("`mutexinoutset`"),
+        Kind::Depend { kind: DependKind::Depobj, .. } if first == Depobj => not_here("a `depobj` dependence"),
+        Kind::Depend { items, .. } if first == Depobj && items.len() > 1 => not_here("more than one list item"),
+        Kind::Doacross(Doacross::Source) if any(|k| matches!(k, Kind::Doacross(d) if *d != Doacross::Source)) => {
+            "`source` and `sink` need an `ordered` directive each".to_owned()
+        }
+        Kind::Weak | Kind::Fail(_) if !has("compare") => format!("`{}` needs the `compare` clause", clause.name),
+        Kind::DeviceType(DeviceType::Host | DeviceType::NoHost) if any(|kind| *kind == Kind::Indirect(None)) => {
+            "`indirect` needs `device_type(any)`".to_owned()
+        }
+        Kind::AdjustArgs { .. } | Kind::AppendArgs(_) if !any(matches_dispatch) => {
+            format!("`{}` needs `construct = {{dispatch}}` in the `match` clause", clause.name)
+        }
+        Kind::When { directive: Some(variant), .. } | Kind::Otherwise(Some(variant))
+            if first == BeginMetadirective && variant.association() == Association::Standalone =>
+        {
+            format!("`{}` has no block, so it cannot be a variant of `{name}`", variant.name())
+        }
+        Kind::Gang { count: Some(_), .. } | Kind::Worker(Some(_)) | Kind::Vector(Some(_))
+            if matches!(first, AccRoutine | AccSerial) =>
+        {
+            not_here(&format!("a size in `{}`", clause.name))
+        }
+        Kind::NumGangs(sizes) if first == AccKernels && sizes.len() > 1 => not_here("more than one dimension of gangs"),
+        Kind::DeviceTypes(types) if first == AccSet && types.len() > 1 => not_here("more than one device type"),
+        _ => return None,
+    };
+    Some(Problem::new(clause.span, message))
+}
+
+fn matches_dispatch(kind: &Kind) -> bool {
+    let Kind::Match(selector) = kind else { return false };
+    selector.traits.iter().any(|selected| matches!(selected.kind, TraitKind::Construct(Dispatch, _)))
+}
+
+fn bad_map_type(directive: &Directive, clause: &Clause, map_type: MapType) -> Option<Problem> {
+    use MapType::*;
+    let allowed: &[MapType] = match directive.leaves[0] {
+        TargetEnterData => &[To, Alloc, ToFrom],
+        TargetExitData => &[From, Release, Delete, ToFrom],
+        _ => &[To, From, ToFrom, Alloc],
+    };
+    (!allowed.contains(&map_type)).then(|| {
+        Problem::new(
+            clause.span,
+            format!("the map type `{}` is not allowed on `{}`", map_type.word(), directive.name()),
+        )
+        .hint(format!("use {}", one_of(allowed.iter().map(|allowed| allowed.word()))))
+    })
+}
+
+fn bad_reduction_modifier(directive: &Directive, modifier: ReductionModifier) -> Option<String> {
+    let has_any = |leaves: &[Leaf]| leaves.iter().any(|&leaf| directive.has(leaf));
+    let allowed = match modifier {
+        ReductionModifier::Default => return None,
+        ReductionModifier::Task => has_any(&[Parallel, For, Sections, Scope]) && !has_any(&[Simd, Loop, Taskloop]),
+        ReductionModifier::Inscan => has_any(&[For, Simd]) && !has_any(&[Distribute, Taskloop]),
+    };
+    if !allowed {
+        return Some(format!("the `{}` modifier is not allowed on `{}`", modifier.word(), directive.name()));
+    }
+    let spoils_scan = |clause: &&Clause| match &clause.kind {
+        Kind::Reduction(other) => other.modifier != ReductionModifier::Inscan,
+        kind => matches!(kind, Kind::Ordered(_) | Kind::Schedule(_)),
+    };
+    let other = directive.clauses.iter().find(spoils_scan).filter(|_| modifier == ReductionModifier::Inscan)?;
+    Some(format!("an `inscan` reduction cannot be used together with this directive's other `{}` clause", other.name))
+}

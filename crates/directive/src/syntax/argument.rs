@@ -1,0 +1,58 @@
+//! What some directives take between their name and their clauses.
+
+use super::item::{item, items, qualified_name};
+use super::{Cursor, Result, openacc, openmp};
+use crate::model::*;
+
+/// Takes the argument that `directive` has, if any, and stores it.
+pub fn read(input: &mut Cursor, directive: &mut Directive) -> Result<()> {
+    let given = input.peek() == "(";
+    directive.argument = match directive.leaves[0] {
+        Leaf::Critical if given => Argument::Critical(input.parentheses()?.whole(Cursor::word)?),
+        Leaf::Flush if given => Argument::Items(items(input.parentheses()?)?),
+        Leaf::Threadprivate | Leaf::Allocate => Argument::Items(items(input.parentheses()?)?),
+        Leaf::Depobj => Argument::Items(vec![item(input.parentheses()?)?]),
+        Leaf::Cancel | Leaf::CancellationPoint => Argument::Cancel(input.skip().keyword()?),
+        Leaf::DeclareVariant => Argument::Function(input.parentheses()?.whole(qualified_name)?),
+        Leaf::DeclareMapper => mapper(input.parentheses()?)?,
+        Leaf::DeclareReduction => reduction(input.parentheses()?)?,
+        Leaf::DeclareTarget if given => {
+            let start = input.here().start;
+            let kind = ClauseKind::Enter(items(input.parentheses()?)?);
+            directive.clauses.push(Clause::new("enter", input.since(start), kind));
+            Argument::None
+        }
+        Leaf::AccRoutine if given => Argument::Function(input.parentheses()?.whole(qualified_name)?),
+        Leaf::AccWait => Argument::Wait(input.group("(").map(openacc::wait_argument).transpose()?.unwrap_or_default()),
+        Leaf::AccCache => {
+            let mut list = input.parentheses()?;
+            list.flag("readonly")?;
+            Argument::Items(items(list)?)
+        }
+        _ => Argument::None,
+    };
+    Ok(())
+}
+
+/// `[identifier :] type variable` (OpenMP 5.2 section 5.8.8)
+fn mapper(mut input: Cursor) -> Result<Argument> {
+    let id = input.before(":").map(openmp::mapper_id).transpose()?.flatten();
+    match input.declarator()? {
+        (Some(type_name), variable) => Ok(Argument::Mapper { id, type_name, variable }),
+        (None, _) => Err(Problem::new(input.span(), "a mapper needs a type and a variable")
+            .hint("write `declare mapper(struct vec v) map(v, v.data[0:v.size])`")),
+    }
+}
+
+/// `identifier : type[, type]… : combiner` (OpenMP 5.2 section 5.5.11)
+fn reduction(mut input: Cursor) -> Result<Argument> {
+    let span = input.span();
+    let (Some(op), Some(types)) = (input.before(":"), input.before(":")) else {
+        return Err(Problem::new(span, "expected `identifier : types : combiner`"));
+    };
+    let types = types.list(|name| if name.is_empty() { Err(name.expected("a type")) } else { Ok(name.span()) })?;
+    if input.is_empty() {
+        return Err(input.expected("a combiner, such as `omp_out += omp_in`"));
+    }
+    Ok(Argument::Reduction { op: openmp::reduction_op(op)?, types, combiner: input.span() })
+}

@@ -1,0 +1,157 @@
+//! A directive's clause list, read by the table of its standard.
+
+use super::lex::TokenKind;
+use super::{Cursor, Result, name, nearest, one_of, openacc, openmp};
+use crate::model::*;
+
+/// One row of a clause table. A name has several rows if its meaning depends on the directive.
+pub(crate) struct ClauseSpec {
+    pub names: &'static [&'static str],
+    /// Whether a directive may have it only once.
+    pub unique: bool,
+    pub leaves: &'static [Leaf],
+    form: Form,
+}
+
+/// How a clause's parentheses are read.
+pub enum Form {
+    /// It has none.
+    Bare(ClauseKind),
+    Required(fn(Cursor) -> Result<ClauseKind>),
+    Optional(fn(Option<Cursor>) -> Result<ClauseKind>),
+    /// They are required, and reading them needs to know or add more.
+    InContext(fn(Cursor, &mut Context) -> Result<ClauseKind>),
+}
+
+pub struct Context<'a> {
+    pub name: &'static str,
+    pub leaves: &'a [Leaf],
+    pub iterators: Vec<IteratorDef>,
+    pub problems: &'a mut Vec<Problem>,
+}
+
+pub const fn once(names: &'static [&'static str], leaves: &'static [Leaf], form: Form) -> ClauseSpec {
+    ClauseSpec { names, unique: true, leaves, form }
+}
+
+pub const fn many(names: &'static [&'static str], leaves: &'static [Leaf], form: Form) -> ClauseSpec {
+    ClauseSpec { names, unique: false, leaves, form }
+}
+
+fn table(standard: Standard) -> &'static [ClauseSpec] {
+    match standard {
+        Standard::OpenMp => openmp::CLAUSES,
+        Standard::OpenAcc => openacc::CLAUSES,
+    }
+}
+
+fn allowed_on(leaves: &[Leaf]) -> impl Iterator<Item = &'static ClauseSpec> {
+    table(leaves[0].standard()).iter().filter(|spec| leaves.iter().any(|leaf| spec.leaves.contains(leaf)))
+}
+
+/// The row for the clause `name` on a directive with these leaves; `None` if none of them takes it.
+pub(crate) fn spec_of(name: &str, leaves: &[Leaf]) -> Option<&'static ClauseSpec> {
+    allowed_on(leaves).find(|spec| spec.names.contains(&name))
+}
+
+/// Reads all of `input` into `directive`, going on after a bad clause. Fails if the directive's name is the fault.
+pub fn read(mut input: Cursor, directive: &mut Directive, problems: &mut Vec<Problem>) -> Result<()> {
+    let mut device_types = Vec::new();
+    input.eat(",");
+    while !input.is_empty() {
+        if !input.at(TokenKind::Word) {
+            problems.push(input.expected("a clause"));
+            while !input.is_empty() && !input.at(TokenKind::Word) {
+                input.skip();
+            }
+            continue;
+        }
+        let at_name = input;
+        input.skip();
+        let inside = input.group("(");
+        let span = input.since(at_name.here().start);
+        let result = match spec_of(at_name.peek(), &directive.leaves) {
+            Some(spec) => clause(spec, at_name.peek(), span, inside, &directive.leaves, problems),
+            None if inside.is_none() => Err(stray_word(at_name, directive)?),
+            None => Err(not_a_clause(at_name, directive)),
+        };
+        match result {
+            Ok(clause) => {
+                if let ClauseKind::DeviceTypes(names) = &clause.kind
+                    && directive.has_device_sections()
+                {
+                    device_types = names.iter().map(|name| name.text.to_lowercase()).collect();
+                }
+                directive.clauses.push(Clause { device_types: device_types.clone(), ..clause });
+            }
+            Err(problem) => problems.push(problem),
+        }
+        if input.eat(",") && input.is_empty() {
+            problems.push(input.expected("a clause after `,`"));
+        }
+    }
+    Ok(())
+}
+
+fn clause(
+    spec: &ClauseSpec,
+    written: &str,
+    span: Span,
+    inside: Option<Cursor>,
+    leaves: &[Leaf],
+    problems: &mut Vec<Problem>,
+) -> Result<Clause> {
+    let name = spec.names.iter().find(|name| **name == written).unwrap_or(&spec.names[0]);
+    let mut context = Context { name, leaves, iterators: Vec::new(), problems };
+    let kind = match (&spec.form, inside) {
+        (Form::Bare(kind), None) => kind.clone(),
+        (Form::Bare(_), Some(_)) => return Err(Problem::new(span, format!("`{name}` takes no argument"))),
+        (Form::Optional(read), inside) => read(inside)?,
+        (Form::Required(read), Some(inside)) => read(inside)?,
+        (Form::InContext(read), Some(inside)) => read(inside, &mut context)?,
+        (_, None) => return Err(Problem::new(span, format!("`{name}` needs an argument in parentheses"))),
+    };
+    Ok(Clause { iterators: context.iterators, ..Clause::new(name, span, kind) })
+}
+
+/// The problem with a word that is no clause here. It is an `Err` if the word was meant as part of the name.
+fn stray_word(input: Cursor, directive: &Directive) -> Result<Problem> {
+    let (word, name, standard) = (input.peek(), directive.name(), directive.standard());
+    if let Some((whole, _)) = name::longest(&name, &mut input.clone(), standard) {
+        return Err(Problem::new(input.here(), format!("`{word}` is part of the directive's name, `{whole}`"))
+            .hint(format!("clauses go after the whole name: write `{whole}` first")));
+    }
+    let problem = not_a_clause(input, directive);
+    if !directive.clauses.is_empty() || directive.argument != Argument::None {
+        return Ok(problem);
+    }
+    let unknown = Problem::new(
+        directive.name_span.to(input.here()),
+        format!("unknown {} directive `{name} {word}`", standard.name()),
+    );
+    let is_clause = table(standard).iter().any(|spec| spec.names.contains(&word));
+    match name::misspelt(&name, input, standard).filter(|_| !is_clause) {
+        Some(meant) => Err(unknown.hint(format!("did you mean `{meant}`?"))),
+        None if name::longest("", &mut input.clone(), standard).is_some() && !is_clause => {
+            Err(unknown.hint(format!("`{name}` does not combine with what follows; write two directives")))
+        }
+        None => Ok(problem),
+    }
+}
+
+fn not_a_clause(input: Cursor, directive: &Directive) -> Problem {
+    let (word, name) = (input.peek(), directive.name());
+    let rows = table(directive.standard()).iter().filter(|spec| spec.names.contains(&word));
+    let homes: Vec<_> = rows.flat_map(|spec| spec.leaves).map(|leaf| leaf.name()).collect();
+    if !homes.is_empty() {
+        return Problem::new(input.here(), format!("`{word}` is not allowed on `{name}`"))
+            .hint(format!("it is a clause of {}", one_of(homes)));
+    }
+    let problem = Problem::new(input.here(), format!("unknown clause `{word}` on `{name}`"));
+    let allowed: Vec<_> = allowed_on(&directive.leaves).map(|spec| spec.names[0]).collect();
+    match nearest(word, allowed.iter().copied()) {
+        Some(meant) => problem.hint(format!("did you mean `{meant}`?")),
+        None if allowed.is_empty() => problem.hint(format!("`{name}` takes no clauses")),
+        None => problem.hint(format!("`{name}` takes {}", one_of(allowed))),
+    }
+}
