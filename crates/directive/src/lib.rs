@@ -19,7 +19,7 @@ pub use rules::check_nesting;
 
 /// The longest directive that is read, in bytes.
 pub const MAX_LENGTH: usize = 1 << 18;
-/// How deep brackets may nest in a directive, and how many `*` a list item may start with.
+/// How deep brackets may nest in a directive.
 pub const MAX_DEPTH: usize = 128;
 
 /// The result of [`parse`]. Every problem is an error.

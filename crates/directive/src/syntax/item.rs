@@ -29,12 +29,12 @@ pub fn qualified_name(input: &mut Cursor) -> Result<Name> {
     }
 }
 
-/// `* item`, `([e]…) pointer` or `root step…`
+/// `c ? a : b`, `* item`, `([e]…) pointer` or `root step…`
 fn nested_item(mut input: Cursor, depth: usize) -> Result<Item> {
     let span = input.span();
     let whole = |root| Ok(Item { span, root, root_span: span, steps: Vec::new() });
-    if depth > MAX_DEPTH {
-        return Err(Problem::new(span, format!("this list item nests more than {MAX_DEPTH} deep")));
+    if depth > MAX_DEPTH || input.clone().up_to("?").is_some() {
+        return whole(Root::Expression);
     }
     if input.eat("*") {
         return whole(Root::Deref(Box::new(operand(input, depth + 1)?)));
@@ -59,7 +59,7 @@ fn nested_item(mut input: Cursor, depth: usize) -> Result<Item> {
 /// What follows `*` or stands in parentheses: an item if it reads as one, otherwise any expression.
 fn operand(input: Cursor, depth: usize) -> Result<Item> {
     match nested_item(input, depth) {
-        Err(_) if !input.is_empty() && depth <= MAX_DEPTH => {
+        Err(_) if !input.is_empty() => {
             Ok(Item { span: input.span(), root: Root::Expression, root_span: input.span(), steps: Vec::new() })
         }
         result => result,

@@ -1,0 +1,22 @@
+//! Tests of the directive parser, through its public interface.
+
+mod errors;
+mod model;
+mod nesting;
+mod properties;
+mod variants;
+
+use ferry_directive::{Dialect, Directive, Parsed, Standard, parse};
+
+/// Parses a line that starts with its sentinel; also returns the text that the spans point into.
+fn read(line: &str) -> (Parsed, &str) {
+    let (sentinel, text) = line.split_at(3);
+    let standard = if sentinel == "acc" { Standard::OpenAcc } else { Standard::OpenMp };
+    (parse(text, standard, Dialect::Cxx), text)
+}
+
+fn valid(line: &str) -> (Directive, &str) {
+    let (parsed, text) = read(line);
+    assert_eq!(parsed.problems, [], "{line}");
+    (parsed.directive.unwrap(), text)
+}
