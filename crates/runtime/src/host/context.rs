@@ -1,0 +1,286 @@
+//! Where the current thread stands. From the outside in: a contention [`Group`], a [`Team`], the thread's [`Seat`] in
+//! that team, and the [`Frame`] of the task that it is running.
+//!
+//! Each lives on the stack of the thread that opened it and borrows the ones around it, so entering a region allocates
+//! nothing. Only a thread's outermost set, its [`Root`], is on the heap.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Once};
+
+use super::affinity::{self, Placement};
+use super::fork::League;
+use super::settings::{DeviceSettings, HOST, Icvs};
+use super::tasks::{Family, Scheduler, Taskgroup};
+use super::team::{Progress, Shared};
+use super::{crew, display, tasks};
+
+/// The CPU device that a kernel runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Device {
+    /// Its OpenMP device number.
+    pub number: i32,
+    /// Its position among the CPU devices.
+    pub cpu_ordinal: u32,
+}
+
+/// Whom a thread works for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Domain {
+    Host,
+    /// A kernel that runs on the host.
+    Fallback,
+    Device(Device),
+}
+
+/// An initial thread and all the threads that descend from it.
+pub struct Group<'a> {
+    pub domain: Domain,
+    pub settings: &'static DeviceSettings,
+    pub thread_limit: u32,
+    /// Threads at work, which `thread_limit` bounds.
+    pub busy: AtomicU32,
+    pub league: Option<&'a League>,
+    pub team_number: u32,
+    /// Reductions across the league that this group has done.
+    pub reductions: AtomicU32,
+}
+
+impl Group<'_> {
+    pub fn new(domain: Domain, settings: &'static DeviceSettings, thread_limit: u32) -> Self {
+        Group { domain, settings, thread_limit, busy: 1.into(), league: None, team_number: 0, reductions: 0.into() }
+    }
+
+    pub fn teams(&self) -> u32 {
+        self.league.map_or(1, |league| league.teams)
+    }
+}
+
+pub struct Team<'a> {
+    pub group: &'a Group<'a>,
+    /// The enclosing team, and the number in it of this team's primary thread.
+    pub parent: Option<(&'a Team<'a>, u32)>,
+    pub size: u32,
+    pub level: u32,
+    pub active_level: u32,
+    pub region_cancelled: AtomicBool,
+    pub worksharing_cancelled: AtomicBool,
+    /// `None` for a team of one.
+    pub shared: Option<&'a Shared<'a>>,
+}
+
+impl<'a> Team<'a> {
+    /// The team of one around an initial thread.
+    pub fn initial(group: &'a Group<'a>) -> Self {
+        Team {
+            group,
+            parent: None,
+            size: 1,
+            level: 0,
+            active_level: 0,
+            region_cancelled: false.into(),
+            worksharing_cancelled: false.into(),
+            shared: None,
+        }
+    }
+
+    /// The team of a parallel region that the thread in `seat` has met.
+    #[inline]
+    pub fn under(seat: &Seat<'a>, size: u32, shared: Option<&'a Shared<'a>>) -> Self {
+        Team {
+            parent: Some((seat.team, seat.number)),
+            size,
+            level: seat.team.level + 1,
+            active_level: seat.team.active_level + u32::from(size > 1),
+            shared,
+            ..Team::initial(seat.team.group)
+        }
+    }
+}
+
+/// One thread's membership of one team.
+pub struct Seat<'a> {
+    pub team: &'a Team<'a>,
+    pub number: u32,
+    /// `None` if threads are not bound to places.
+    pub placement: Option<Placement>,
+    pub progress: Progress,
+    /// A team of one gets a scheduler only if it has to put a task off.
+    pub own_scheduler: OnceCell<Arc<Scheduler>>,
+}
+
+impl<'a> Seat<'a> {
+    #[inline]
+    pub fn new(team: &'a Team<'a>, number: u32, placement: Option<Placement>) -> Self {
+        Seat { team, number, placement, progress: Progress::default(), own_scheduler: OnceCell::new() }
+    }
+
+    /// The team at nesting `level`, and the number in it of this thread's ancestor.
+    pub fn ancestor(&self, level: i32) -> Option<(&Team<'a>, u32)> {
+        std::iter::successors(Some((self.team, self.number)), |(team, _)| team.parent)
+            .find(|(team, _)| team.level as i32 == level)
+    }
+}
+
+/// A running task, implicit or explicit. Tasks are tied, so a frame never changes threads.
+pub struct Frame<'a> {
+    pub seat: &'a Seat<'a>,
+    pub icvs: Cell<Icvs>,
+    pub explicit: bool,
+    pub is_final: bool,
+    /// The nearest ancestor's family within this team.
+    pub ancestry: Option<&'a Arc<Family>>,
+    /// Made with the first child that may outlast its creation.
+    pub family: OnceCell<Arc<Family>>,
+    /// The innermost taskgroup, inherited or its own.
+    pub taskgroup: RefCell<Option<Arc<Taskgroup>>>,
+}
+
+thread_local! {
+    /// The innermost frame, or null. It has no destructor, so exit handlers can still use the runtime.
+    static CURRENT: Cell<*const Frame<'static>> = const { Cell::new(ptr::null()) };
+    static ROOT: RefCell<Option<Root>> = const { RefCell::new(None) };
+}
+
+impl<'a> Frame<'a> {
+    #[inline]
+    pub fn implicit(seat: &'a Seat<'a>, icvs: Icvs) -> Self {
+        Frame {
+            seat,
+            icvs: Cell::new(icvs),
+            explicit: false,
+            is_final: false,
+            ancestry: None,
+            family: OnceCell::new(),
+            taskgroup: RefCell::new(None),
+        }
+    }
+
+    /// Makes this the current frame while `work` runs.
+    #[inline]
+    pub fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
+        struct Restore<'c>(&'c Cell<*const Frame<'static>>, *const Frame<'static>);
+        impl Drop for Restore<'_> {
+            fn drop(&mut self) {
+                self.0.set(self.1);
+            }
+        }
+        CURRENT.with(|current| {
+            let _restore = Restore(current, current.replace(ptr::from_ref(self).cast()));
+            work()
+        })
+    }
+
+    pub fn group(&self) -> &'a Group<'a> {
+        self.seat.team.group
+    }
+
+    pub fn change_icvs(&self, change: impl FnOnce(&mut Icvs)) {
+        let mut icvs = self.icvs.get();
+        change(&mut icvs);
+        self.icvs.set(icvs);
+    }
+}
+
+/// Lends out the frame of the task that this thread is running.
+#[inline]
+pub fn current<R>(work: impl FnOnce(&Frame) -> R) -> R {
+    let mut frame = CURRENT.get();
+    if frame.is_null() {
+        frame = Root::install(HOST.initial);
+    }
+    // SAFETY: the pointer was set either by a call of `enter` that is still on this thread's stack, and so outlasts
+    // this call, or by a `Root`, which is freed only as the thread ends and resets the pointer first.
+    work(unsafe { &*frame })
+}
+
+/// The device whose kernel this thread is running; `None` on the host, also in a kernel that fell back to it.
+#[inline]
+pub fn current_device() -> Option<Device> {
+    current(|frame| match frame.group().domain {
+        Domain::Device(device) => Some(device),
+        Domain::Host | Domain::Fallback => None,
+    })
+}
+
+/// The current task's default device, if the program has set one.
+pub fn default_device() -> Option<i32> {
+    current(|frame| frame.icvs.get().default_device)
+}
+
+pub fn set_default_device(number: i32) {
+    current(|frame| frame.change_icvs(|icvs| icvs.default_device = Some(number)));
+}
+
+/// The initial task of a thread that the program started. It owns four boxes, each borrowing the one before.
+struct Root {
+    group: NonNull<Group<'static>>,
+    team: NonNull<Team<'static>>,
+    seat: NonNull<Seat<'static>>,
+    frame: NonNull<Frame<'static>>,
+}
+
+impl Root {
+    #[cold]
+    fn install(icvs: Icvs) -> *const Frame<'static> {
+        static STARTED: Once = Once::new();
+        STARTED.call_once(|| {
+            // SAFETY: the handler is in this library, and the C library forgets it if that is unloaded.
+            unsafe { libc::pthread_atfork(None, None, Some(after_fork_in_child)) };
+            display::at_start();
+        });
+        fn boxed<T>(value: T) -> NonNull<T> {
+            NonNull::from(Box::leak(Box::new(value)))
+        }
+        let group = boxed(Group::new(Domain::Host, &HOST, HOST.thread_limit));
+        // SAFETY: each box is alive, is never borrowed mutably, and is freed after the one that borrows it.
+        let root = unsafe {
+            let team = boxed(Team::initial(group.as_ref()));
+            let seat = boxed(Seat::new(team.as_ref(), 0, affinity::place_initial_thread()));
+            Root { group, team, seat, frame: boxed(Frame::implicit(seat.as_ref(), icvs)) }
+        };
+        let frame = root.frame.as_ptr().cast_const();
+        CURRENT.set(frame);
+        // Two kinds of root are leaked: one made after the thread's destructors have run, and one that is replaced in
+        // the child of a `fork`.
+        let mut root = Some(root);
+        let _ = ROOT.try_with(|slot| std::mem::swap(&mut root, &mut slot.borrow_mut()));
+        std::mem::forget(root);
+        frame
+    }
+}
+
+/// Runs as the thread ends or calls `exit`, before the program's exit handlers and static destructors.
+impl Drop for Root {
+    fn drop(&mut self) {
+        // After an `exit` from within a region, other threads may still be using the root.
+        if CURRENT.get() != self.frame.as_ptr() {
+            return;
+        }
+        current(|frame| tasks::finish_all(frame.seat));
+        if affinity::is_main_thread() {
+            // Its exit handlers keep their control variables.
+            return;
+        }
+        CURRENT.set(ptr::null());
+        // SAFETY: these came from `Box::leak`. No region is open, `CURRENT` is reset, and borrowers go first.
+        unsafe {
+            drop(Box::from_raw(self.frame.as_ptr()));
+            drop(Box::from_raw(self.seat.as_ptr()));
+            drop(Box::from_raw(self.team.as_ptr()));
+            drop(Box::from_raw(self.group.as_ptr()));
+        }
+    }
+}
+
+/// Only the forking thread lives on in the child, so it forgets its workers and the tasks that others were running.
+extern "C" fn after_fork_in_child() {
+    crew::forget_all();
+    tasks::forget_helpers();
+    let at_root =
+        |root: &RefCell<Option<Root>>| root.borrow().as_ref().is_some_and(|root| CURRENT.get() == root.frame.as_ptr());
+    if ROOT.try_with(at_root) == Ok(true) {
+        Root::install(current(|frame| frame.icvs.get()));
+    }
+}

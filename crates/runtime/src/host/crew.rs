@@ -1,0 +1,238 @@
+//! The persistent worker threads.
+//!
+//! Each thread that forks keeps a [`Crew`] of its own, and one more for each fork that it nests. So a fork takes no
+//! lock however many threads fork at once, and a thread number stays with one system thread from region to region,
+//! which `threadprivate` data and warm caches both need.
+//!
+//! A worker leaves as soon as its part is done, which makes a join one decrement. In the rarer region that turns out to
+//! have tasks, [`Crew::recall`] has every thread come back for a second pass.
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::thread::{self, JoinHandle};
+
+use super::affinity;
+use super::settings::PROCESS;
+use super::signal::{Padded, Signal};
+use super::tasks::Scheduler;
+use crate::report::{Site, fatal};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pass {
+    First,
+    Recalled,
+}
+
+/// Takes the thread's number.
+type Job<'a> = &'a (dyn Fn(u32, Pass) + Sync);
+
+/// What a crew's threads share.
+#[derive(Default)]
+struct Board {
+    /// Points into the stack of `run`. Null tells the workers to end.
+    job: AtomicPtr<Job<'static>>,
+    /// Counts calls of `run`, so that a worker can tell a new job from a recall.
+    round: AtomicU64,
+    workers: AtomicU32,
+    /// Passes that workers have yet to finish.
+    unfinished: AtomicU32,
+    recalled: AtomicBool,
+    /// The crew's owner waits here.
+    finished: Signal,
+}
+
+#[derive(Default)]
+struct Mailbox {
+    /// One for each pass ever asked of the worker.
+    tickets: AtomicU32,
+    posted: Signal,
+}
+
+impl Mailbox {
+    /// Publishes the board, and all else that the caller wrote, to the worker.
+    fn post(&self) {
+        self.tickets.fetch_add(1, Release);
+        self.posted.notify();
+    }
+}
+
+pub struct Crew {
+    board: Arc<Padded<Board>>,
+    /// Threads 1 and up; the owner is thread 0.
+    workers: Vec<(Arc<Padded<Mailbox>>, JoinHandle<()>)>,
+    /// Kept from one team to the next of the same size.
+    scheduler: Arc<Scheduler>,
+    /// While this one is idle: the crew for a fork nested in one of its jobs.
+    inner: Option<Box<Crew>>,
+}
+
+thread_local! {
+    /// This thread's idle crews, outermost first. It has no destructor, so exit handlers can still fork.
+    static IDLE: ManuallyDrop<Cell<Option<Box<Crew>>>> = const { ManuallyDrop::new(Cell::new(None)) };
+    static DISMISSAL: Dismissal = const { Dismissal };
+}
+
+/// Ends a thread's workers along with it. The main thread's end with the process.
+struct Dismissal;
+
+impl Drop for Dismissal {
+    fn drop(&mut self) {
+        if !affinity::is_main_thread() {
+            dismiss_all();
+        }
+    }
+}
+
+/// Ends this thread's idle workers.
+pub fn dismiss_all() {
+    drop(IDLE.with(|idle| idle.take()));
+}
+
+/// For the child of a `fork`, where the workers do not exist.
+pub fn forget_all() {
+    std::mem::forget(IDLE.with(|idle| idle.take()));
+}
+
+/// Lends out a crew that can run `threads` threads, counting this one.
+pub fn with_crew(threads: u32, work: impl FnOnce(&mut Crew)) {
+    IDLE.with(|idle| {
+        let mut crew = idle.take().unwrap_or_else(Crew::new);
+        idle.set(crew.inner.take());
+        while crew.workers.len() + 1 < threads as usize {
+            crew.hire();
+        }
+        work(&mut crew);
+        crew.inner = idle.take();
+        idle.set(Some(crew));
+    });
+}
+
+/// Starts a thread with the stack that `OMP_STACKSIZE` asks for.
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
+    let bytes = PROCESS.stack_bytes;
+    thread::Builder::new().name(name.to_owned()).stack_size(bytes).spawn(work).unwrap_or_else(|error| {
+        let advice = "ask for fewer threads, or lower OMP_STACKSIZE";
+        fatal(Site::NONE, format_args!("cannot start a thread with a stack of {} KiB: {error}; {advice}", bytes >> 10))
+    })
+}
+
+impl Crew {
+    fn new() -> Box<Crew> {
+        // This fails only in an exit handler, when nothing needs dismissing any more.
+        let _ = DISMISSAL.try_with(|_| ());
+        Box::new(Crew { board: Arc::default(), workers: Vec::new(), scheduler: Scheduler::new(0), inner: None })
+    }
+
+    fn hire(&mut self) {
+        let number = self.workers.len() as u32 + 1;
+        let mailbox = Arc::<Padded<Mailbox>>::default();
+        let (board, its_mailbox) = (self.board.clone(), mailbox.clone());
+        let thread = spawn("ferry-worker", move || serve(&board.0, &its_mailbox.0, number));
+        self.workers.push((mailbox, thread));
+    }
+
+    /// Readies [`Crew::scheduler`] for a team.
+    pub fn seat_team(&mut self, threads: u32) {
+        if self.scheduler.threads() != threads {
+            self.scheduler = Scheduler::new(threads);
+        }
+    }
+
+    pub fn scheduler(&self) -> &Arc<Scheduler> {
+        &self.scheduler
+    }
+
+    /// Runs `job` on `threads` threads at once, with this one as number 0, and returns when all have finished.
+    ///
+    /// # Safety
+    /// No other call of `run` on this crew is under way.
+    pub unsafe fn run(&self, threads: u32, job: Job) {
+        let board = &self.board.0;
+        board.job.store(ptr::from_ref(&job).cast_mut().cast(), Relaxed);
+        board.round.store(board.round.load(Relaxed) + 1, Relaxed);
+        board.workers.store(threads - 1, Relaxed);
+        board.unfinished.store(threads - 1, Relaxed);
+        board.recalled.store(false, Relaxed);
+        let abort_on_panic = AbortOnDrop;
+        self.post(threads - 1);
+        job(0, Pass::First);
+        let all_finished = || board.unfinished.load(Acquire) == 0;
+        // A worker that recalls does so before it finishes, so the flag is settled once all have finished.
+        board.finished.wait_until(|| all_finished() || self.is_recalled());
+        if self.is_recalled() {
+            job(0, Pass::Recalled);
+            board.finished.wait_until(all_finished);
+        }
+        std::mem::forget(abort_on_panic);
+    }
+
+    /// Has every thread run the job a second time, after its first. Only the first call in a job counts.
+    ///
+    /// # Safety
+    /// The caller is within the job that this crew is running.
+    pub unsafe fn recall(&self) {
+        let board = &self.board.0;
+        if self.is_recalled() || board.recalled.swap(true, Relaxed) {
+            return;
+        }
+        // `run` cannot miss these passes. The caller is its own thread or holds the count above zero, and should the
+        // owner see the flag early, it reads the count only after a second pass, which waits for the caller's.
+        let workers = board.workers.load(Relaxed);
+        board.unfinished.fetch_add(workers, Relaxed);
+        self.post(workers);
+        board.finished.notify();
+    }
+
+    #[inline]
+    pub fn is_recalled(&self) -> bool {
+        self.board.0.recalled.load(Relaxed)
+    }
+
+    fn post(&self, workers: u32) {
+        self.workers[..workers as usize].iter().for_each(|(mailbox, _)| mailbox.0.post());
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        self.board.0.job.store(ptr::null_mut(), Relaxed);
+        self.post(self.workers.len() as u32);
+        for (_, thread) in self.workers.drain(..) {
+            // A worker that panics aborts the process, so there is no error to pass on.
+            let _ = thread.join();
+        }
+    }
+}
+
+/// Unwinding out of a job would free a stack that other threads are using, or leave them waiting for ever.
+struct AbortOnDrop;
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        std::process::abort();
+    }
+}
+
+/// A worker's life. A recall's ticket may overtake the first one, so tickets are alike and the round tells the passes
+/// apart.
+fn serve(board: &Board, mailbox: &Mailbox, number: u32) {
+    let abort_on_panic = AbortOnDrop;
+    let (mut served, mut last_round) = (0u32, 0);
+    loop {
+        mailbox.posted.wait_until(|| mailbox.tickets.load(Acquire) != served);
+        served = served.wrapping_add(1);
+        // SAFETY: a ticket was counted in `unfinished`, so `run` keeps the job alive until the decrement below.
+        let Some(&job) = (unsafe { board.job.load(Relaxed).as_ref() }) else { break };
+        let round = board.round.load(Relaxed);
+        job(number, if round == last_round { Pass::Recalled } else { Pass::First });
+        last_round = round;
+        if board.unfinished.fetch_sub(1, Release) == 1 {
+            board.finished.notify();
+        }
+    }
+    std::mem::forget(abort_on_panic);
+}

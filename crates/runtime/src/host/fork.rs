@@ -1,0 +1,156 @@
+//! Starting a kernel, a league of teams or a team of threads, and choosing their sizes.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferry_abi::parallel::{ParallelFlags, TeamsFlags};
+
+use super::affinity::{self, Binding, Placement};
+use super::context::{Device, Domain, Frame, Group, Seat, Team, current};
+use super::crew::{Pass, with_crew};
+use super::settings::{DeviceSettings, HOST, Icvs, PROCESS, cores};
+use super::tasks;
+use super::team::{LeagueTurns, Shared};
+
+/// Runs `kernel` on this thread as the initial thread of a new contention group, and waits for its tasks. With no
+/// device it is a kernel that falls back to the host. A `thread_limit` of 0 is none.
+pub fn run_initial(device: Option<Device>, thread_limit: u32, kernel: impl FnOnce()) {
+    let (domain, settings) = match device {
+        Some(device) => (Domain::Device(device), DeviceSettings::of_device(device.number)),
+        None => (Domain::Fallback, &*HOST),
+    };
+    let thread_limit = if thread_limit == 0 { settings.thread_limit } else { thread_limit };
+    let placement = current(|frame| frame.seat.placement).map(Placement::with_all_places);
+    run_alone(&Team::initial(&Group::new(domain, settings, thread_limit)), placement, settings.initial, kernel);
+}
+
+/// Runs the implicit task of a team of one.
+#[inline]
+pub fn run_alone(team: &Team, placement: Option<Placement>, icvs: Icvs, body: impl FnOnce()) {
+    let seat = Seat::new(team, 0, placement);
+    let frame = Frame::implicit(&seat, icvs);
+    frame.enter(|| {
+        body();
+        tasks::finish_all(&seat);
+    });
+}
+
+/// Runs `body` on each thread of a new team. `requested` is the `num_threads` clause, or 0.
+#[inline]
+pub fn parallel(flags: ParallelFlags, requested: u32, body: impl Fn() + Sync) {
+    current(|frame| {
+        let (seat, group) = (frame.seat, frame.group());
+        let mut icvs = frame.icvs.get();
+        let size = reserve_threads(seat.team, &icvs, requested);
+        if let Some(&threads) = group.settings.threads.get(seat.team.level as usize + 1) {
+            icvs.threads = threads;
+        }
+        if size == 1 {
+            run_alone(&Team::under(seat, 1, None), seat.placement, icvs, body);
+        } else {
+            run_team(seat, flags, size, icvs, &body);
+            group.busy.fetch_sub(size - 1, Relaxed);
+        }
+    });
+}
+
+/// The size of a team forked from `team`, by the algorithm of OpenMP 5.2 §10.1.1. Its workers are counted as busy.
+#[inline]
+fn reserve_threads(team: &Team, icvs: &Icvs, requested: u32) -> u32 {
+    let wanted = if requested == 0 { icvs.threads } else { requested };
+    if wanted == 1 || team.active_level >= icvs.max_active_levels {
+        return 1;
+    }
+    let group = team.group;
+    let limit = if icvs.dynamic { group.thread_limit.min(cores()) } else { group.thread_limit };
+    let workers = |busy: u32| (wanted - 1).min(limit.saturating_sub(busy));
+    let (Ok(busy) | Err(busy)) = group.busy.fetch_update(Relaxed, Relaxed, |busy| Some(busy + workers(busy)));
+    workers(busy) + 1
+}
+
+#[inline(never)]
+fn run_team(primary: &Seat, flags: ParallelFlags, size: u32, icvs: Icvs, body: &(dyn Fn() + Sync)) {
+    let binding = primary.team.group.settings.binding(primary.team.level).overridden_by(flags);
+    let placement = primary.placement;
+    with_crew(size, |crew| {
+        crew.seat_team(size);
+        let shared = Shared::new(crew);
+        let team = Team::under(primary, size, Some(&shared));
+        let job = move |team: &Team, number, pass| {
+            let seat = Seat::new(team, number, affinity::take_place(placement, binding, size, number));
+            let frame = Frame::implicit(&seat, icvs);
+            frame.enter(|| match pass {
+                Pass::First => {
+                    if PROCESS.display_affinity {
+                        affinity::display_if_changed(&seat);
+                    }
+                    body();
+                }
+                Pass::Recalled => seat.finish_region(),
+            });
+        };
+        // SAFETY: the crew is lent to this closure alone.
+        unsafe { crew.run(size, &|number, pass| job(&team, number, pass)) };
+    });
+}
+
+/// What the clauses of a `teams` directive ask for; 0 where they are silent.
+#[derive(Clone, Copy, Default)]
+pub struct LeagueRequest {
+    pub flags: TeamsFlags,
+    pub fewest: u32,
+    pub most: u32,
+    pub thread_limit: u32,
+}
+
+/// What the teams of one `teams` region share.
+pub struct League {
+    pub teams: u32,
+    /// The lowest team that no thread has begun.
+    unclaimed: AtomicU32,
+    pub turns: LeagueTurns,
+}
+
+/// Runs `body` on the initial thread of each team of a new league.
+///
+/// The league shares the threads that one parallel region would get. Teams beyond that run one after another and are
+/// begun in rising order, so a team may wait for a lower one: that one is running or done.
+pub fn teams(request: LeagueRequest, body: impl Fn() + Sync) {
+    current(|frame| {
+        let (outer, mut icvs, placement) = (frame.group(), frame.icvs.get(), frame.seat.placement);
+        let given = |value: u32| (value != 0).then_some(value);
+        let width = icvs.threads;
+        let thread_limit = given(request.thread_limit)
+            .or_else(|| given(outer.settings.teams_thread_limit.load(Relaxed)))
+            .unwrap_or(outer.thread_limit);
+        let natural =
+            if request.flags.contains(TeamsFlags::ONLY_PARALLEL) { width / thread_limit.min(width) } else { width };
+        let teams = match given(request.most) {
+            Some(most) => natural.max(given(request.fewest).unwrap_or(most)).min(most),
+            None => given(outer.settings.teams.load(Relaxed)).unwrap_or(natural),
+        };
+        icvs.threads = (width / teams).clamp(1, thread_limit);
+        let runners = teams.min(width);
+        let league = League { teams, unclaimed: runners.into(), turns: LeagueTurns::default() };
+
+        let run_teams = |runner: u32, _| {
+            let placement = affinity::take_place(placement, Binding::Spread, runners, runner);
+            let mut team_number = runner;
+            while team_number < teams {
+                let group = Group::new(outer.domain, outer.settings, thread_limit);
+                run_alone(
+                    &Team::initial(&Group { league: Some(&league), team_number, ..group }),
+                    placement,
+                    icvs,
+                    &body,
+                );
+                team_number = if teams == runners { teams } else { league.unclaimed.fetch_add(1, Relaxed) };
+            }
+        };
+        match runners {
+            1 => run_teams(0, Pass::First),
+            // SAFETY: the crew is lent to this closure alone.
+            _ => with_crew(runners, |crew| unsafe { crew.run(runners, &run_teams) }),
+        }
+    });
+}

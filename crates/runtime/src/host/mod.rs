@@ -1,0 +1,35 @@
+//! Threads and tasks on this machine's processor. Host regions and the CPU device's kernels both run on them.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `settings`, `context` | The control variables, and where the current thread stands |
+//! | `signal`, `crew` | Waiting, and the persistent worker threads |
+//! | `fork` | Starting kernels, leagues and teams |
+//! | `team` | What a team's threads do together: barriers, loops, `ordered`, reductions |
+//! | `tasks` | Explicit tasks, dependences and deferred target tasks |
+//! | `locks`, `allocators`, `affinity`, `display` | The other families of routines |
+//! | `exports` | The C entry points |
+//!
+//! Nothing here knows what a device is beyond its number. The items below are all that the device half uses.
+
+mod affinity;
+mod allocators;
+mod context;
+mod crew;
+mod display;
+mod exports;
+mod fork;
+mod locks;
+mod once_map;
+mod settings;
+mod signal;
+mod tasks;
+mod team;
+#[cfg(test)]
+mod tests;
+
+pub use context::{Device, current_device, default_device, set_default_device};
+pub use crew::spawn;
+pub use fork::run_initial;
+pub use settings::{cores, teams_limits};
+pub use tasks::{Dependence, Issue, Token, await_dependences, defer_target};

@@ -1,0 +1,128 @@
+//! A team's ready tasks: one queue per thread. A thread takes the newest of its own, which is warm in its cache, or
+//! else steals the oldest of another's, which is likely to hold the most work.
+//!
+//! The queues are locked rather than lock-free because a waiting task may start only its own descendants, so a taker
+//! must be able to pass over entries.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use parking_lot::Mutex;
+
+use super::Task;
+use crate::host::settings::PROCESS;
+use crate::host::signal::{Padded, Signal};
+
+/// Past this length a thread runs new tasks at once, which bounds memory.
+const QUEUE_LIMIT: usize = 256;
+
+/// Shared by reference counting, since threads outside the team complete tasks too and must still be able to notify
+/// after the completion has let the team end.
+pub struct Scheduler {
+    queues: Box<[Padded<Queue>]>,
+    signal: Padded<Signal>,
+}
+
+#[derive(Default)]
+struct Queue {
+    tasks: Mutex<VecDeque<Box<Task>>>,
+    /// A copy of the length, to be read without the lock.
+    length: AtomicUsize,
+    pushes: AtomicU64,
+    /// Tasks that this thread created and completed. Only the sums over all queues are comparable.
+    created: AtomicU64,
+    completed: AtomicU64,
+    turn: Signal,
+}
+
+impl Scheduler {
+    pub fn new(threads: u32) -> Arc<Scheduler> {
+        Arc::new(Scheduler { queues: (0..threads).map(|_| Padded::default()).collect(), signal: Padded::default() })
+    }
+
+    pub fn threads(&self) -> u32 {
+        self.queues.len() as u32
+    }
+
+    /// Notified of every push and completion. All of the team's waits that can run tasks use it.
+    pub fn signal(&self) -> &Signal {
+        &self.signal.0
+    }
+
+    /// For threads that wait in line, so that passing a turn wakes the next and not all.
+    pub fn turn_signal(&self, turn: u64) -> &Signal {
+        &self.queues[turn as usize % self.queues.len()].0.turn
+    }
+
+    pub fn notify_all_signals(&self) {
+        self.queues.iter().for_each(|queue| queue.0.turn.notify());
+        self.signal().notify();
+    }
+
+    fn queue(&self, thread: u32) -> &Queue {
+        &self.queues[thread as usize].0
+    }
+
+    fn sum(&self, count: impl Fn(&Queue) -> u64) -> u64 {
+        self.queues.iter().map(|queue| count(&queue.0)).sum()
+    }
+
+    pub(super) fn count_created(&self, thread: u32) {
+        self.queue(thread).created.fetch_add(1, SeqCst);
+    }
+
+    pub(super) fn count_completed(&self, thread: u32) {
+        self.queue(thread).completed.fetch_add(1, SeqCst);
+        self.signal().notify();
+    }
+
+    /// Whether there was a moment during this call with no incomplete task. Both sums only grow and creation leads, so
+    /// if the completions read first equal the creations read afterwards, they were equal in between.
+    pub fn is_idle(&self) -> bool {
+        let completed = self.sum(|queue| queue.completed.load(SeqCst));
+        completed == self.sum(|queue| queue.created.load(SeqCst))
+    }
+
+    pub(super) fn is_full(&self, thread: u32) -> bool {
+        self.queue(thread).length.load(Relaxed) >= QUEUE_LIMIT
+    }
+
+    pub(super) fn push(&self, thread: u32, task: Box<Task>) {
+        let queue = self.queue(thread);
+        {
+            let mut tasks = queue.tasks.lock();
+            tasks.push_back(task);
+            queue.length.store(tasks.len(), Relaxed);
+            queue.pushes.store(queue.pushes.load(Relaxed) + 1, Release);
+        }
+        self.signal().notify();
+    }
+
+    /// Changes with every push. Whoever has read it can find every task that it counts.
+    pub(super) fn pushes(&self) -> u64 {
+        self.sum(|queue| queue.pushes.load(Acquire))
+    }
+
+    /// A task that `may_run` accepts, from the thread's own queue if possible.
+    pub(super) fn take(&self, thread: u32, may_run: impl Fn(&Task) -> bool) -> Option<Box<Task>> {
+        (thread..self.threads()).chain(0..thread).find_map(|owner| {
+            let queue = self.queue(owner);
+            if queue.length.load(Relaxed) == 0 {
+                return None;
+            }
+            let mut tasks = queue.tasks.lock();
+            let mut candidates = tasks.iter().enumerate().filter(|(_, task)| may_run(task));
+            let (index, _) = if PROCESS.max_task_priority > 0 {
+                candidates.take(QUEUE_LIMIT).max_by_key(|(_, task)| task.priority)
+            } else if owner == thread {
+                candidates.next_back()
+            } else {
+                candidates.next()
+            }?;
+            queue.length.store(tasks.len() - 1, Relaxed);
+            tasks.remove(index)
+        })
+    }
+}

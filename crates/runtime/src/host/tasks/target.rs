@@ -1,0 +1,75 @@
+//! Deferred target tasks. They are siblings of ordinary tasks, but run on helper threads, so they overlap with their
+//! creator even outside any parallel region and may block on a device.
+
+use std::sync::Arc;
+
+use ferry_abi::parallel::TaskFlags;
+
+use super::graph::{Dependence, NodeId, Token};
+use super::{Family, Scheduler, Task, Work, helpers};
+use crate::host::context::{Domain, Group, Team, current};
+use crate::host::settings::HOST;
+use crate::host::{affinity, fork};
+use crate::report::Site;
+
+pub(super) type TargetWork = Box<dyn FnOnce(&Issue) + Send>;
+
+/// Makes `work` a deferred child of the current task, complete when it returns.
+///
+/// Tasks with the same `chain` belong to one device that can order their work itself. Such a task starts as soon as its
+/// predecessors in the chain are issued, and must then queue its work behind [`Issue::predecessors`].
+pub fn defer_target(dependences: &[Dependence], chain: Option<u32>, work: impl FnOnce(&Issue) + Send + 'static) {
+    current(|parent| {
+        let mut task = Task::new(parent, Site::NONE, TaskFlags::empty(), 0);
+        task.work = Work::Target(Box::new(work));
+        task.dependences = dependences.to_vec();
+        let scheduler = parent.seat.start_tasking();
+        if let Some(task) = task.enrol(parent, scheduler, chain) {
+            start(task, scheduler.clone());
+        }
+        // A final task's children are all included in it.
+        if parent.is_final {
+            parent.taskwait();
+        }
+    });
+}
+
+/// A running target task's link to the others in its chain.
+pub struct Issue<'a> {
+    /// `None` if it has no dependences.
+    node: Option<(&'a Family, NodeId)>,
+    scheduler: &'a Arc<Scheduler>,
+}
+
+impl Issue<'_> {
+    /// The tokens of the predecessors that are issued but not complete.
+    pub fn predecessors(&self) -> Vec<Token> {
+        self.node.map_or_else(Vec::new, |(family, node)| family.graph().leader_tokens(node))
+    }
+
+    /// For work that cannot be queued behind them, such as reading host memory that they write.
+    pub fn await_predecessors(&self) {
+        self.scheduler.signal().wait_until(|| self.predecessors().is_empty());
+    }
+
+    /// Says that all of this task's work is queued on the device, so that successors in its chain may start.
+    pub fn issued(&self, token: Token) {
+        let Some((family, node)) = self.node else { return };
+        let ready = family.graph().issue(node, token);
+        ready.into_iter().for_each(|task| task.make_ready(self.scheduler, 0));
+    }
+}
+
+pub(super) fn start(mut task: Box<Task>, scheduler: Arc<Scheduler>) {
+    helpers::run(Box::new(move || {
+        let issue = Issue { node: task.family.as_deref().zip(task.node), scheduler: &scheduler };
+        if let Work::Target(work) = std::mem::replace(&mut task.work, Work::None) {
+            let group = Group::new(Domain::Host, &HOST, HOST.thread_limit);
+            fork::run_alone(&Team::initial(&group), affinity::place_initial_thread(), task.icvs, || work(&issue));
+        }
+        // Whoever waits for this task alone relies on its predecessors being complete too. They were issued, so each
+        // has a helper of its own and this wait ends.
+        issue.await_predecessors();
+        task.complete(&scheduler, 0);
+    }));
+}

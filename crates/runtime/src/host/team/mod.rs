@@ -1,0 +1,194 @@
+//! What the threads of a team do together: barriers, `single`, broadcasts and cancellation here; loops, `ordered` and
+//! reductions in the modules below.
+//!
+//! All threads meet the same constructs in the same order, so each names a construct by counting ([`Progress`]) and
+//! finds its state in [`Shared`]. A team of one has no such state and never waits.
+
+mod loops;
+mod ordered;
+mod reduce;
+mod slots;
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
+
+use ferry_abi::parallel::CancelKind;
+
+pub use self::loops::{Loop, LoopRequest};
+use self::ordered::{Doacross, Ordered};
+pub use self::reduce::LeagueTurns;
+use self::slots::Slots;
+use super::context::{Frame, Seat};
+use super::crew::Crew;
+use super::settings::PROCESS;
+use super::signal::Padded;
+use super::tasks::{self, Scheduler};
+
+/// The state of a team of several threads, for one parallel region.
+pub struct Shared<'a> {
+    crew: &'a Crew,
+    counters: Padded<Counters>,
+    slots: Slots,
+}
+
+#[derive(Default)]
+struct Counters {
+    /// Threads in the current barrier, and barriers passed.
+    arrived: AtomicU32,
+    barriers: AtomicU32,
+    /// Threads that have reached the end of a region with tasks.
+    ended: AtomicU32,
+    singles: AtomicU64,
+    /// Null after each barrier.
+    broadcast: AtomicPtr<c_void>,
+    /// Threads that have combined a reduction since the last barrier, summed over reductions.
+    combined: AtomicU64,
+}
+
+/// How far one thread has got through its team's constructs.
+#[derive(Default)]
+pub struct Progress {
+    singles: Cell<u64>,
+    /// These two start again at each barrier, since a cancellation can leave threads disagreeing on them.
+    slots: Cell<u64>,
+    reductions: Cell<u64>,
+    ordered: Cell<Option<Ordered>>,
+    doacross: RefCell<Option<Doacross>>,
+}
+
+impl<'a> Shared<'a> {
+    /// Must be used only by the job that `crew` runs next.
+    pub fn new(crew: &'a Crew) -> Self {
+        Shared { crew, counters: Padded::default(), slots: Slots::default() }
+    }
+
+    fn scheduler(&self) -> &'a Arc<Scheduler> {
+        self.crew.scheduler()
+    }
+}
+
+impl Seat<'_> {
+    /// The scheduler for a task that may outlast its creation. From now on barriers and the region's end look for
+    /// tasks.
+    pub fn start_tasking(&self) -> &Arc<Scheduler> {
+        let Some(shared) = self.team.shared else { return self.own_scheduler.get_or_init(|| Scheduler::new(1)) };
+        // SAFETY: a seat in a team with shared state exists only within the job that the crew runs for that team.
+        unsafe { shared.crew.recall() };
+        shared.scheduler()
+    }
+
+    /// The scheduler, unless the team cannot have had a task.
+    #[inline]
+    pub fn scheduler(&self) -> Option<&Arc<Scheduler>> {
+        self.team.shared.map(Shared::scheduler).or(self.own_scheduler.get())
+    }
+
+    fn region_cancelled(&self) -> bool {
+        self.team.region_cancelled.load(Acquire)
+    }
+
+    /// Waits for all threads and all their tasks. Returns whether the region was cancelled, which ends the wait.
+    pub fn barrier(&self) -> bool {
+        let Some(shared) = self.team.shared else {
+            tasks::finish_all(self);
+            self.team.worksharing_cancelled.store(false, Relaxed);
+            return self.region_cancelled();
+        };
+        if self.region_cancelled() {
+            return true;
+        }
+        let (counters, scheduler) = (&shared.counters.0, shared.scheduler());
+        // This cannot advance before this thread has arrived.
+        let barrier = counters.barriers.load(Relaxed);
+        let passed = || counters.barriers.load(Acquire) != barrier;
+        let slots_used = self.progress.slots.take();
+        self.progress.reductions.set(0);
+
+        // Each arrival releases the thread's writes to the last one, whose `barriers` store passes them on to all.
+        if counters.arrived.fetch_add(1, AcqRel) + 1 == self.team.size {
+            if shared.crew.is_recalled() {
+                tasks::finish_all(self);
+            }
+            shared.slots.reset(slots_used);
+            if self.team.worksharing_cancelled.load(Relaxed) {
+                self.team.worksharing_cancelled.store(false, Relaxed);
+                shared.slots.reset(u64::MAX);
+            }
+            counters.broadcast.store(ptr::null_mut(), Relaxed);
+            counters.combined.store(0, Relaxed);
+            counters.arrived.store(0, Relaxed);
+            counters.barriers.store(barrier.wrapping_add(1), Release);
+            scheduler.signal().notify();
+            return false;
+        }
+        let over = || passed() || self.region_cancelled();
+        scheduler.signal().wait_until(|| over() || shared.crew.is_recalled());
+        tasks::help_until(self, over);
+        // A cancellation that came after the barrier was passed is left for the next cancellation point.
+        !passed()
+    }
+
+    /// The barrier at the end of a region that had tasks. Unlike the others it holds after a cancellation too.
+    pub fn finish_region(&self) {
+        let Some(shared) = self.team.shared else { return };
+        let (ended, scheduler) = (&shared.counters.0.ended, shared.scheduler());
+        ended.fetch_add(1, Release);
+        scheduler.signal().notify();
+        tasks::help_until(self, || ended.load(Acquire) == self.team.size && scheduler.is_idle());
+    }
+
+    /// True in the first thread to reach this construct.
+    pub fn single(&self) -> bool {
+        let Some(shared) = self.team.shared else { return true };
+        let met = self.progress.singles.replace(self.progress.singles.get() + 1);
+        let singles = &shared.counters.0.singles;
+        singles.load(Relaxed) == met && singles.compare_exchange(met, met + 1, Relaxed, Relaxed).is_ok()
+    }
+
+    /// Gives all threads the one non-null `data`. A barrier must come before the next broadcast.
+    pub fn broadcast(&self, data: *mut c_void) -> *mut c_void {
+        let Some(shared) = self.team.shared else { return data };
+        let (broadcast, signal) = (&shared.counters.0.broadcast, shared.scheduler().signal());
+        if !data.is_null() {
+            broadcast.store(data, Release);
+            signal.notify();
+        }
+        signal.wait_until(|| !broadcast.load(Acquire).is_null());
+        broadcast.load(Acquire)
+    }
+}
+
+impl Frame<'_> {
+    /// Cancels the innermost construct of that kind, if cancellation is on. Returns whether to leave it.
+    pub fn cancel(&self, kind: CancelKind) -> bool {
+        if !PROCESS.cancellation {
+            return false;
+        }
+        let team = self.seat.team;
+        match kind {
+            CancelKind::Parallel => team.region_cancelled.store(true, Release),
+            CancelKind::Worksharing => team.worksharing_cancelled.store(true, Release),
+            CancelKind::Taskgroup => return self.taskgroup.borrow().as_ref().inspect(|group| group.cancel()).is_some(),
+        }
+        if let Some(shared) = team.shared {
+            shared.scheduler().notify_all_signals();
+        }
+        true
+    }
+
+    pub fn is_cancelled(&self, kind: CancelKind) -> bool {
+        match kind {
+            CancelKind::Parallel => self.seat.region_cancelled(),
+            CancelKind::Worksharing => self.seat.team.worksharing_cancelled.load(Acquire),
+            // Cancelling a parallel region cancels its tasks.
+            CancelKind::Taskgroup => {
+                self.seat.region_cancelled()
+                    || self.taskgroup.borrow().as_ref().is_some_and(|group| group.is_cancelled())
+            }
+        }
+    }
+}
