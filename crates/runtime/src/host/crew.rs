@@ -114,6 +114,10 @@ pub fn with_crew(threads: u32, work: impl FnOnce(&mut Crew)) {
 /// Starts a thread with the stack that `OMP_STACKSIZE` asks for.
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
     let bytes = PROCESS.stack_bytes;
+    let work = || {
+        affinity::unbind();
+        work();
+    };
     thread::Builder::new().name(name.to_owned()).stack_size(bytes).spawn(work).unwrap_or_else(|error| {
         let advice = "ask for fewer threads, or lower OMP_STACKSIZE";
         fatal(Site::NONE, format_args!("cannot start a thread with a stack of {} KiB: {error}; {advice}", bytes >> 10))

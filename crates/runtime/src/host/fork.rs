@@ -7,7 +7,7 @@ use ferry_abi::parallel::{ParallelFlags, TeamsFlags};
 
 use super::affinity::{self, Binding, Placement};
 use super::context::{Device, Domain, Frame, Group, Seat, Team, current};
-use super::crew::{Pass, with_crew};
+use super::crew::{self, Pass, with_crew};
 use super::settings::{DeviceSettings, HOST, Icvs, PROCESS, cores};
 use super::tasks;
 use super::team::{LeagueTurns, Shared};
@@ -153,4 +153,18 @@ pub fn teams(request: LeagueRequest, body: impl Fn() + Sync) {
             _ => with_crew(runners, |crew| unsafe { crew.run(runners, &run_teams) }),
         }
     });
+}
+
+/// `omp_pause_resource` for this thread's workers: 0, or -1 for an unknown kind or from within a region. Idle workers
+/// already sleep, and a soft pause must keep their `threadprivate` data, so only a hard one ends them.
+pub fn pause(kind: u32) -> i32 {
+    const SOFT: u32 = 1;
+    const HARD: u32 = 2;
+    match kind {
+        _ if current(|frame| frame.seat.team.level > 0 || frame.explicit) => return -1,
+        SOFT => {}
+        HARD => crew::dismiss_all(),
+        _ => return -1,
+    }
+    0
 }

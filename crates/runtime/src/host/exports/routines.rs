@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use crate::host::context::current;
 use crate::host::settings::{Icvs, PROCESS, RunSchedule, SUPPORTED_ACTIVE_LEVELS, ScheduleKind, cores};
-use crate::host::{crew, display};
+use crate::host::{display, fork};
 
 /// `omp_sched_monotonic`
 const MONOTONIC: u32 = 1 << 31;
@@ -194,18 +194,9 @@ extern "C" fn __ferry_omp_get_wtick() -> f64 {
     tick.tv_sec as f64 + tick.tv_nsec as f64 * 1e-9
 }
 
-/// Idle workers already sleep, and a soft pause must keep their `threadprivate` data, so only a hard one ends them.
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_omp_pause_resource_all(kind: u32) -> c_int {
-    const SOFT: u32 = 1;
-    const HARD: u32 = 2;
-    match kind {
-        _ if current(|frame| frame.seat.team.level > 0 || frame.explicit) => return -1,
-        SOFT => {}
-        HARD => crew::dismiss_all(),
-        _ => return -1,
-    }
-    0
+    fork::pause(kind)
 }
 
 /// Ferry has no tool interface, so no tool is ever active.

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::host::{affinity, crew};
+use crate::host::crew;
 
 /// A helper blocks while its task's device works, so this is how many target tasks can be under way at once.
 const MOST_HELPERS: usize = 16;
@@ -60,7 +60,6 @@ pub(super) fn run(job: Job) {
 
 impl Helpers {
     fn serve(&self) {
-        affinity::unbind();
         let mut state = self.state.lock();
         loop {
             match state.jobs.pop_front() {
