@@ -11,16 +11,17 @@ use std::ffi::CStr;
 use ferry_abi::gpu::{Environment, KernelFacts};
 use ferry_abi::image::Requires;
 use ferry_abi::parallel::CodeCopy;
-use ferry_abi::plugin::{DeviceAddress, Launch, StreamHandle, Streams};
+use ferry_abi::plugin::{DeviceAddress, EventHandle, Native, StreamHandle};
 
-pub use shape::{Capacity, Shape};
-pub use table::{answer, device, table};
+pub use shape::{Capacity, Shape, Sizes};
+pub use table::table;
 
 /// A value, or the reason for failure as a phrase for the user.
 pub type Outcome<T> = Result<T, String>;
 
-/// The bytes that `malloc` may hand out in kernels, unless `FERRY_GPU_HEAP` says otherwise.
-const DEFAULT_HEAP_BYTES: usize = 256 << 20;
+/// The environment variable that sizes the heap from which kernels allocate.
+pub const HEAP_SETTING: &str = "FERRY_GPU_HEAP";
+pub const DEFAULT_HEAP_BYTES: usize = 256 << 20;
 
 /// What a device is; see [`ferry_abi::plugin::Description`].
 pub struct Card {
@@ -41,10 +42,9 @@ pub struct GpuImage<'a> {
 }
 
 /// An opened device that runs GPU images. Each method has the rules of its namesake in
-/// [`ferry_abi::plugin::Plugin`].
+/// [`ferry_abi::plugin::Plugin`] or [`ferry_abi::plugin::Streams`].
 pub trait Gpu: Sized + Sync + 'static {
     const KIND: &'static CStr;
-    const STREAMS: Option<&'static Streams>;
     type Module: Sync;
     type Kernel: Send + Sync;
 
@@ -70,13 +70,37 @@ pub trait Gpu: Sized + Sync + 'static {
     fn copy_to_host(&self, stream: StreamHandle, to: &mut [u8], from: DeviceAddress) -> Outcome<()>;
     fn copy_on_device(&self, stream: StreamHandle, to: DeviceAddress, from: DeviceAddress, bytes: usize)
     -> Outcome<()>;
-    /// `slots` are exactly those that the kernel takes.
-    fn launch(&self, stream: StreamHandle, kernel: &Self::Kernel, slots: &[u64], sizes: &Launch) -> Outcome<()>;
+    fn launch(&self, stream: StreamHandle, kernel: &Self::Kernel, launch: &Launch) -> Outcome<()>;
+
+    fn create_stream(&self) -> Outcome<StreamHandle>;
+    fn finish_stream(&self, stream: StreamHandle) -> Outcome<()>;
+    fn query_stream(&self, stream: StreamHandle) -> Outcome<bool>;
+    fn create_event(&self) -> Outcome<EventHandle>;
+    fn record_event(&self, stream: StreamHandle, event: EventHandle) -> Outcome<()>;
+    fn await_event(&self, stream: StreamHandle, event: EventHandle) -> Outcome<()>;
+    fn finish_event(&self, event: EventHandle) -> Outcome<()>;
+    fn native(&self) -> Native;
 }
 
-/// The size of the heap that kernels allocate from.
-pub fn heap_bytes() -> Outcome<usize> {
-    size_setting("FERRY_GPU_HEAP", DEFAULT_HEAP_BYTES)
+/// One run of a kernel; see [`ferry_abi::plugin::Launch`].
+pub struct Launch<'a> {
+    /// It lasts until the kernel's module is unloaded.
+    pub site: &'static CStr,
+    /// Exactly those that the kernel takes.
+    pub slots: &'a [u64],
+    pub sizes: Sizes,
+}
+
+/// The words to put after a fault that came from a kernel launched at one of `sites`. The runtime names only the
+/// directive that noticed it, which may be a later one.
+pub fn blame(sites: &[&CStr]) -> String {
+    let locations: Vec<_> = sites.iter().map(|site| site.to_string_lossy()).collect();
+    let locations: Vec<_> = locations.iter().filter_map(|site| Some(site.rsplit_once(": ")?.0)).collect();
+    match locations[..] {
+        [] => String::new(),
+        [only] => format!("; the kernel is at {only}"),
+        _ => format!("; the kernel is one of those at {}", locations.join(", ")),
+    }
 }
 
 /// The size in the environment variable `name`.

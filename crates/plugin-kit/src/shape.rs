@@ -1,10 +1,17 @@
 //! Chooses a launch's grid from the clauses, the loop's length and what the device can hold.
 
 use ferry_abi::gpu::{KernelFacts, KernelFlags, WARP_SIZE};
-use ferry_abi::plugin::Launch;
 
 /// The limit of `%nctaid.x`.
 const MAX_BLOCKS: u64 = i32::MAX as u64;
+
+/// What a directive says about its launch; 0 for each thing that it does not.
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes {
+    pub teams: u64,
+    pub threads: u64,
+    pub iterations: u64,
+}
 
 /// What a device offers one kernel.
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +33,7 @@ pub struct Shape {
 
 impl Shape {
     /// `occupancy` tells how many blocks of a given size one multiprocessor holds at once.
-    pub fn choose(facts: &KernelFacts, sizes: &Launch, capacity: &Capacity, occupancy: impl Fn(u32) -> u32) -> Self {
+    pub fn choose(facts: &KernelFacts, sizes: &Sizes, capacity: &Capacity, occupancy: impl Fn(u32) -> u32) -> Self {
         let threads = block_size(facts, sizes, capacity);
         let blocks = if !facts.flags.contains(KernelFlags::BLOCKS) {
             1
@@ -45,7 +52,7 @@ impl Shape {
     }
 }
 
-fn block_size(facts: &KernelFacts, sizes: &Launch, capacity: &Capacity) -> u32 {
+fn block_size(facts: &KernelFacts, sizes: &Sizes, capacity: &Capacity) -> u32 {
     let usual = u64::from(capacity.usual_threads);
     let wanted = if !facts.flags.contains(KernelFlags::THREADS) {
         1
@@ -73,7 +80,7 @@ mod tests {
     /// On a device of 100 multiprocessors of 2,048 threads.
     fn shape(flags: KernelFlags, wished_threads: u32, [teams, threads, iterations]: [u64; 3]) -> (u32, u32) {
         let facts = KernelFacts { flags, wished_threads, ..KernelFacts::default() };
-        let sizes = Launch { slots: std::ptr::null(), slot_count: 0, teams, threads, iterations };
+        let sizes = Sizes { teams, threads, iterations };
         let capacity = Capacity { multiprocessors: 100, most_threads: 768, usual_threads: 256, waves: 4 };
         let shape = Shape::choose(&facts, &sizes, &capacity, |threads| 2048 / threads);
         (shape.blocks, shape.threads)

@@ -12,10 +12,11 @@ use std::{ptr, slice};
 use ferry_abi::gpu::{Environment, KernelFacts, split_image};
 use ferry_abi::image::{INDIRECT_TABLE, Image, Program};
 use ferry_abi::plugin::{
-    Description, DeviceAddress, DeviceHandle, Failure, KernelHandle, Launch, ModuleHandle, Plugin, Setup, StreamHandle,
+    Description, DeviceAddress, DeviceHandle, EventHandle, Failure, KernelHandle, Launch, ModuleHandle, Native, Plugin,
+    Setup, StreamHandle, Streams,
 };
 
-use crate::{Gpu, GpuImage, Outcome};
+use crate::{Gpu, GpuImage, Outcome, Sizes};
 
 pub const fn table<G: Gpu>() -> Plugin {
     Plugin {
@@ -37,7 +38,16 @@ pub const fn table<G: Gpu>() -> Plugin {
         copy_to_host: copy_to_host::<G>,
         copy_on_device: copy_on_device::<G>,
         launch: launch::<G>,
-        streams: G::STREAMS,
+        streams: Some(&Streams {
+            create_stream: create_stream::<G>,
+            finish_stream: finish_stream::<G>,
+            query_stream: query_stream::<G>,
+            create_event: create_event::<G>,
+            record_event: record_event::<G>,
+            await_event: await_event::<G>,
+            finish_event: finish_event::<G>,
+            native: native::<G>,
+        }),
     }
 }
 
@@ -45,7 +55,7 @@ pub const fn table<G: Gpu>() -> Plugin {
 ///
 /// # Safety
 /// `out` is writable, or `T` is `()`.
-pub unsafe fn answer<T>(out: *mut T, body: impl FnOnce() -> Outcome<T>) -> Failure {
+unsafe fn answer<T>(out: *mut T, body: impl FnOnce() -> Outcome<T>) -> Failure {
     thread_local! {
         // A bare pointer has no destructor, so it still works when the runtime calls from an exit handler.
         static LAST: Cell<*mut c_char> = const { Cell::new(ptr::null_mut()) };
@@ -71,7 +81,7 @@ pub unsafe fn answer<T>(out: *mut T, body: impl FnOnce() -> Outcome<T>) -> Failu
 
 /// # Safety
 /// `handle` came from the `open` of `table::<G>()`.
-pub unsafe fn device<G: Gpu>(handle: DeviceHandle) -> &'static G {
+unsafe fn device<G: Gpu>(handle: DeviceHandle) -> &'static G {
     // SAFETY: `open` leaked a `G` at this address.
     unsafe { &*(handle.0 as *const G) }
 }
@@ -220,12 +230,39 @@ entries! {
         if bytes == 0 { Ok(()) } else { device::<G>(handle).copy_on_device(stream, to, from, bytes) }
     }
 
-    fn launch(handle: DeviceHandle, stream: StreamHandle, kernel: KernelHandle, sizes: *const Launch) {
-        let (kernel, sizes) = (&*(kernel.0 as *const Kernel<G>), &*sizes);
-        let slots = array(sizes.slots, sizes.slot_count).get(..kernel.facts.slots as usize);
-        let slots = slots.ok_or("the launch has fewer arguments than the kernel takes")?;
-        device::<G>(handle).launch(stream, kernel.found.get().ok_or("the kernel was not looked up")?, slots, sizes)
+    fn launch(handle: DeviceHandle, stream: StreamHandle, kernel: KernelHandle, launch: *const Launch) {
+        let kernel = &*(kernel.0 as *const Kernel<G>);
+        let Launch { site, slots, slot_count, teams, threads, iterations } = *launch;
+        let slots = array(slots, slot_count).get(..kernel.facts.slots as usize);
+        let launch = crate::Launch {
+            site: if site.is_null() { c"" } else { CStr::from_ptr(site) },
+            slots: slots.ok_or("the launch has fewer arguments than the kernel takes")?,
+            sizes: Sizes { teams, threads, iterations },
+        };
+        device::<G>(handle).launch(stream, kernel.found.get().ok_or("the kernel was not looked up")?, &launch)
     }
+
+    fn create_stream(handle: DeviceHandle) -> stream: StreamHandle { device::<G>(handle).create_stream() }
+
+    fn finish_stream(handle: DeviceHandle, stream: StreamHandle) { device::<G>(handle).finish_stream(stream) }
+
+    fn query_stream(handle: DeviceHandle, stream: StreamHandle) -> done: bool {
+        device::<G>(handle).query_stream(stream)
+    }
+
+    fn create_event(handle: DeviceHandle) -> event: EventHandle { device::<G>(handle).create_event() }
+
+    fn record_event(handle: DeviceHandle, stream: StreamHandle, event: EventHandle) {
+        device::<G>(handle).record_event(stream, event)
+    }
+
+    fn await_event(handle: DeviceHandle, stream: StreamHandle, event: EventHandle) {
+        device::<G>(handle).await_event(stream, event)
+    }
+
+    fn finish_event(handle: DeviceHandle, event: EventHandle) { device::<G>(handle).finish_event(event) }
+
+    fn native(handle: DeviceHandle) -> native: Native { Ok(device::<G>(handle).native()) }
 }
 
 fn environment(setup: &Setup) -> Environment {

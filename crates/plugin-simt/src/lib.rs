@@ -6,6 +6,7 @@
 //! |---|---|
 //! | [`image`] | opens an image's shared object |
 //! | [`memory`] | device memory, and the map of what each address is |
+//! | [`stream`] | queues of work, and events |
 //! | [`grid`] | schedules one launch's threads |
 //! | [`block`] | the rules of barriers and shuffles |
 //! | [`fibre`] | one thread's stack, and the switch to and from it |
@@ -13,8 +14,8 @@
 //! | [`signals`] | turns a hardware exception in a kernel into an error |
 //! | [`fault`] | words the errors |
 //!
-//! A launch runs to its end on the calling thread, in an order that is the same every time. The runtime's own threads
-//! make launches overlap.
+//! A launch runs to its end on one host thread, in an order that is the same every time. Launches on different streams
+//! overlap.
 
 mod block;
 mod fault;
@@ -25,6 +26,7 @@ mod machine;
 mod memory;
 mod print;
 mod signals;
+mod stream;
 #[cfg(test)]
 mod tests;
 
@@ -34,12 +36,15 @@ use std::sync::Arc;
 use ferry_abi::gpu::{Environment, KernelFacts, MAX_BLOCK_THREADS};
 use ferry_abi::image::{KernelFn, Requires};
 use ferry_abi::parallel::CodeCopy;
-use ferry_abi::plugin::{DeviceAddress, Launch, Plugin, StreamHandle, Streams};
-use ferry_plugin_kit::{Capacity, Card, Gpu, GpuImage, Outcome, Shape};
+use ferry_abi::plugin::{DeviceAddress, EventHandle, Native, Plugin, StreamHandle};
+use ferry_plugin_kit::{
+    Capacity, Card, DEFAULT_HEAP_BYTES, Gpu, GpuImage, HEAP_SETTING, Launch, Outcome, Shape, blame, size_setting,
+};
 
 use crate::fibre::Job;
 use crate::image::Module;
 use crate::memory::{MEMORY, Pool};
+use crate::stream::{Point, Streams};
 
 /// Small, so that launches are cheap, yet with several blocks of several warps, and neither a power of two.
 const CAPACITY: Capacity =
@@ -51,8 +56,11 @@ extern "C" fn ferry_plugin() -> *const Plugin {
     &TABLE
 }
 
-struct Simt;
+struct Simt {
+    streams: Streams,
+}
 
+#[derive(Clone)]
 struct Kernel {
     entry: KernelFn,
     facts: KernelFacts,
@@ -61,7 +69,6 @@ struct Kernel {
 
 impl Gpu for Simt {
     const KIND: &'static CStr = c"simt";
-    const STREAMS: Option<&'static Streams> = None;
     type Module = Arc<Module>;
     type Kernel = Kernel;
 
@@ -86,8 +93,8 @@ impl Gpu for Simt {
     }
 
     fn open(_: u32) -> Outcome<Self> {
-        MEMORY.write().set_heap_bytes(ferry_plugin_kit::heap_bytes()?);
-        Ok(Self)
+        MEMORY.write().set_heap_bytes(size_setting(HEAP_SETTING, DEFAULT_HEAP_BYTES)?);
+        Ok(Self { streams: Streams::default() })
     }
 
     fn load(&self, image: &GpuImage, environment: Environment) -> Outcome<Arc<Module>> {
@@ -119,25 +126,73 @@ impl Gpu for Simt {
         Ok(MEMORY.read().free_bytes() as u64)
     }
 
-    fn fill(&self, _: StreamHandle, to: DeviceAddress, byte: u8, bytes: usize) -> Outcome<()> {
-        memory::fill(to as usize, byte, bytes)
+    fn fill(&self, stream: StreamHandle, to: DeviceAddress, byte: u8, bytes: usize) -> Outcome<()> {
+        self.streams.get(stream)?.push(move || memory::fill(to as usize, byte, bytes))
     }
 
-    fn copy_to_device(&self, _: StreamHandle, to: DeviceAddress, from: &[u8]) -> Outcome<()> {
-        memory::write(to as usize, from)
+    fn copy_to_device(&self, stream: StreamHandle, to: DeviceAddress, from: &[u8]) -> Outcome<()> {
+        let stream = self.streams.get(stream)?;
+        if stream.is_done()? {
+            return memory::write(to as usize, from);
+        }
+        let staged = from.to_vec();
+        stream.push(move || memory::write(to as usize, &staged))
     }
 
-    fn copy_to_host(&self, _: StreamHandle, to: &mut [u8], from: DeviceAddress) -> Outcome<()> {
+    fn copy_to_host(&self, stream: StreamHandle, to: &mut [u8], from: DeviceAddress) -> Outcome<()> {
+        self.finish_stream(stream)?;
         memory::read(to, from as usize)
     }
 
-    fn copy_on_device(&self, _: StreamHandle, to: DeviceAddress, from: DeviceAddress, bytes: usize) -> Outcome<()> {
-        memory::copy(to as usize, from as usize, bytes)
+    fn copy_on_device(
+        &self,
+        stream: StreamHandle,
+        to: DeviceAddress,
+        from: DeviceAddress,
+        bytes: usize,
+    ) -> Outcome<()> {
+        self.streams.get(stream)?.push(move || memory::copy(to as usize, from as usize, bytes))
     }
 
-    fn launch(&self, _: StreamHandle, kernel: &Kernel, slots: &[u64], sizes: &Launch) -> Outcome<()> {
-        let shape = Shape::choose(&kernel.facts, sizes, &CAPACITY, |_| 1);
-        let job = Job::new(kernel.entry, slots, shape, kernel.module.shares_host_memory);
-        grid::run(&job, kernel.facts.shared_bytes as usize, kernel.module.fault_record)
+    fn launch(&self, stream: StreamHandle, kernel: &Kernel, launch: &Launch) -> Outcome<()> {
+        let Kernel { entry, facts, module } = kernel.clone();
+        let (site, slots) = (launch.site, launch.slots.to_vec());
+        let shape = Shape::choose(&facts, &launch.sizes, &CAPACITY, |_| 1);
+        self.streams.get(stream)?.push(move || {
+            let job = Job::new(entry, &slots, shape, module.shares_host_memory);
+            grid::run(&job, facts.shared_bytes as usize, module.fault_record).map_err(|fault| fault + &blame(&[site]))
+        })
+    }
+
+    fn create_stream(&self) -> Outcome<StreamHandle> {
+        self.streams.create()
+    }
+
+    fn finish_stream(&self, stream: StreamHandle) -> Outcome<()> {
+        self.streams.get(stream)?.end().reach()
+    }
+
+    fn query_stream(&self, stream: StreamHandle) -> Outcome<bool> {
+        self.streams.get(stream)?.is_done()
+    }
+
+    fn create_event(&self) -> Outcome<EventHandle> {
+        Ok(self.streams.create_event())
+    }
+
+    fn record_event(&self, stream: StreamHandle, event: EventHandle) -> Outcome<()> {
+        self.streams.record(stream, event)
+    }
+
+    fn await_event(&self, stream: StreamHandle, event: EventHandle) -> Outcome<()> {
+        self.streams.point(event).map_or(Ok(()), |point| self.streams.get(stream)?.push(move || point.reach()))
+    }
+
+    fn finish_event(&self, event: EventHandle) -> Outcome<()> {
+        self.streams.point(event).map_or(Ok(()), Point::reach)
+    }
+
+    fn native(&self) -> Native {
+        Native::default()
     }
 }

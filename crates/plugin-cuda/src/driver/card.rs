@@ -1,0 +1,42 @@
+//! What the driver tells about a GPU before it has a context.
+
+use std::ffi::{CStr, c_int};
+
+use super::api::{Api, Error, fetch};
+use super::sys::*;
+
+pub struct Card {
+    pub device: CUdevice,
+    pub name: String,
+    /// The compute capability as in `sm_NN`.
+    pub capability: u32,
+    pub memory_bytes: usize,
+    pub multiprocessors: u32,
+    pub prohibited: bool,
+    pub unified_addressing: bool,
+    /// Kernels can use any host memory.
+    pub reaches_host_memory: bool,
+}
+
+impl Card {
+    pub fn query(api: &Api, ordinal: u32) -> Result<Self, Error> {
+        let mut name = [0u8; 256];
+        // SAFETY: each call only stores a number, or a name of at most the given length.
+        unsafe {
+            let device = fetch!(api.cuDeviceGet(_, ordinal as c_int))?;
+            let attribute = |which| fetch!(api.cuDeviceGetAttribute(_, which, device)).map(c_int::unsigned_abs);
+            api.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int - 1, device)?;
+            Ok(Self {
+                device,
+                name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+                capability: 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+                    + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                memory_bytes: fetch!(api.cuDeviceTotalMem(_, device))?,
+                multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                prohibited: attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)? == CU_COMPUTEMODE_PROHIBITED,
+                unified_addressing: attribute(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)? != 0,
+                reaches_host_memory: attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)? != 0,
+            })
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Sizes and starts launches. Once a kernel has run with a block size, a launch is one call to the driver.
+
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use ferry_abi::gpu::{KernelFacts, MAX_BLOCK_THREADS, WARP_SIZE};
+use ferry_plugin_kit::{Capacity, Launch, Shape};
+
+use crate::driver::{Card, Current, Error, Function, Module, Stream};
+
+/// Divides every card's threads per multiprocessor, and keeps a block's barriers cheap.
+const USUAL_THREADS: u32 = 256;
+/// Enough that the last, partly filled wave costs a few per cent at most.
+const WAVES: u32 = 32;
+
+pub struct Kernel {
+    function: Function,
+    facts: KernelFacts,
+    capacity: Capacity,
+    /// Blocks per multiprocessor, by a block's warps less one; 0 until the driver has been asked.
+    occupancy: [AtomicU32; (MAX_BLOCK_THREADS / WARP_SIZE) as usize],
+}
+
+impl Kernel {
+    pub fn find(gpu: &Current, card: &Card, module: Module, name: &CStr, facts: KernelFacts) -> Result<Self, Error> {
+        let function = gpu.function(module, name)?;
+        let capacity = Capacity {
+            multiprocessors: card.multiprocessors,
+            most_threads: gpu.most_threads(function)?.clamp(1, MAX_BLOCK_THREADS),
+            usual_threads: USUAL_THREADS,
+            waves: WAVES,
+        };
+        Ok(Self { function, facts, capacity, occupancy: Default::default() })
+    }
+
+    pub fn launch(&self, gpu: &Current, stream: Stream, launch: &Launch) -> Result<(), Error> {
+        let shape = Shape::choose(&self.facts, &launch.sizes, &self.capacity, |threads| self.occupancy(gpu, threads));
+        gpu.launch(stream, self.function, [shape.blocks, shape.threads, self.facts.shared_bytes], launch.slots)
+    }
+
+    fn occupancy(&self, gpu: &Current, threads: u32) -> u32 {
+        let known = &self.occupancy[((threads - 1) / WARP_SIZE) as usize];
+        if known.load(Relaxed) == 0 {
+            // Any grid is correct, and whatever made the query fail is reported by the launch.
+            known.store(gpu.occupancy(self.function, threads, self.facts.shared_bytes).unwrap_or(1), Relaxed);
+        }
+        known.load(Relaxed)
+    }
+}

@@ -1,0 +1,42 @@
+//! Raises the context's limits to what an image needs. Each costs device memory, so only an image that needs it asks.
+
+use std::ffi::c_uint;
+
+use ferry_abi::gpu::KernelFlags;
+use ferry_plugin_kit::{DEFAULT_HEAP_BYTES, GpuImage, HEAP_SETTING, Outcome, size_setting};
+
+use crate::driver::sys::*;
+use crate::driver::{Current, Error};
+
+/// The driver reserves this for every thread that the card can hold: about 2 GiB on the largest cards.
+const DEFAULT_STACK_BYTES: usize = 8 << 10;
+/// When one kernel prints more, the oldest lines are lost.
+const DEFAULT_PRINTF_BYTES: usize = 32 << 20;
+
+pub struct Limit {
+    which: c_uint,
+    pub bytes: usize,
+    /// The environment variable that sets it.
+    pub setting: &'static str,
+}
+
+pub fn needed_by(image: &GpuImage) -> Outcome<Vec<Limit>> {
+    let flags: KernelFlags = image.kernels.iter().map(|kernel| kernel.flags).collect();
+    let prints = String::from_utf8_lossy(image.code).contains("vprintf");
+    let limits = [
+        (flags.contains(KernelFlags::UNBOUNDED_STACK), CU_LIMIT_STACK_SIZE, "FERRY_GPU_STACK", DEFAULT_STACK_BYTES),
+        (flags.contains(KernelFlags::HEAP), CU_LIMIT_MALLOC_HEAP_SIZE, HEAP_SETTING, DEFAULT_HEAP_BYTES),
+        (prints, CU_LIMIT_PRINTF_FIFO_SIZE, "FERRY_GPU_PRINTF", DEFAULT_PRINTF_BYTES),
+    ];
+    let needed = limits.into_iter().filter(|&(needed, ..)| needed);
+    needed
+        .map(|(_, which, setting, default)| Ok(Limit { which, bytes: size_setting(setting, default)?, setting }))
+        .collect()
+}
+
+impl Limit {
+    /// False if the driver refuses the value, or the program's own CUDA code has already fixed the limit.
+    pub fn raise(&self, gpu: &Current) -> Result<bool, Error> {
+        Ok(gpu.limit(self.which)? >= self.bytes || gpu.set_limit(self.which, self.bytes)?)
+    }
+}

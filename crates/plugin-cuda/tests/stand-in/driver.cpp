@@ -1,0 +1,388 @@
+// The stand-in driver's entry points; model.h says what it is. cuda.h gives each its versioned symbol.
+#include "model.h"
+
+#include <algorithm>
+#include <sstream>
+
+namespace {
+
+// Lower than the hardware's 1,024, as it is for a kernel that needs many registers.
+constexpr unsigned MOST_THREADS = 768;
+
+CUresult injected(const char *call) {
+  const char *failure = getenv("STAND_IN_FAIL");
+  size_t length = strlen(call);
+  bool named = failure && !strncmp(failure, call, length) && failure[length] == '=';
+  return named ? CUresult(atoi(failure + length + 1)) : CUDA_SUCCESS;
+}
+
+CUcontext card(CUdevice device) {
+  require(size_t(device) < driver.cards.size(), "a device exists");
+  return driver.cards[device];
+}
+
+template <class T, class V> CUresult give(T *out, V value) {
+  *out = T(value);
+  return CUDA_SUCCESS;
+}
+
+// The rest of the line that holds `key`.
+std::string after(const std::string &text, const std::string &key) {
+  size_t at = text.find(key);
+  if (at == text.npos) return "";
+  at += key.size();
+  return text.substr(at, text.find('\n', at) - at);
+}
+
+// The size of the variable that a line such as `.visible .global .align 8 .u64 name[3] = ...` defines, or 0.
+size_t variable_size(const std::string &ptx, const std::string &name) {
+  std::istringstream lines(ptx);
+  for (std::string line; getline(lines, line);) {
+    unsigned bits;
+    int end = 0;
+    if (sscanf(line.c_str(), ".visible .%*s .align %*u .%*c%u %n", &bits, &end) < 1 || !end) continue;
+    std::string rest = line.substr(end);
+    if (rest.substr(0, rest.find_first_of("[ ;")) != name) continue;
+    return bits / 8 * (rest[name.size()] == '[' ? atol(&rest[name.size() + 1]) : 1);
+  }
+  return 0;
+}
+
+void fault(CUmodule module) {
+  const char *reason = getenv("STAND_IN_TRAP");
+  module->context->fault = reason ? CUDA_ERROR_LAUNCH_FAILED : CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (!reason) return;
+  char *record;
+  memcpy(&record, module->context->memory.at(module->variables.at("__ferry_gpu_environment")).bytes, sizeof record);
+  require_pinned(record, strlen(reason) + 1);
+  strcpy(record, reason);
+}
+
+} // namespace
+
+#define CALL                                                                                                           \
+  std::lock_guard guard(driver.lock);                                                                                  \
+  require(driver.initialised, "cuInit comes first");                                                                   \
+  if (CUresult code = injected(__func__)) return code
+
+#define CALL_IN_CONTEXT                                                                                                \
+  CALL;                                                                                                                \
+  require(current, "a context is current on the calling thread");                                                      \
+  if (current->fault) return current->fault
+
+CUresult cuInit(unsigned flags) {
+  std::lock_guard guard(driver.lock);
+  require(flags == 0, "cuInit's flags are 0");
+  if (CUresult code = injected(__func__)) return code;
+  const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+  if (visible && (!*visible || *visible == '-')) return CUDA_ERROR_NO_DEVICE;
+  if (driver.initialised) return CUDA_SUCCESS;
+  std::istringstream cards(getenv("STAND_IN_CARDS") ?: "90");
+  for (std::string text; getline(cards, text, ',');) {
+    driver.cards.push_back(new CUctx_st{int(driver.cards.size()), stoi(text)});
+  }
+  driver.initialised = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *version) { return give(version, setting("STAND_IN_VERSION", 13000)); }
+
+CUresult cuGetErrorName(CUresult code, const char **name) {
+#define NAME(known)                                                                                                    \
+  if (code == known) return give(name, #known)
+  NAME(CUDA_ERROR_OUT_OF_MEMORY);
+  NAME(CUDA_ERROR_INVALID_PTX);
+  NAME(CUDA_ERROR_ILLEGAL_ADDRESS);
+  NAME(CUDA_ERROR_LAUNCH_FAILED);
+  NAME(CUDA_ERROR_UNKNOWN);
+  *name = nullptr;
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetErrorString(CUresult, const char **text) { return give(text, "the stand-in failed"); }
+
+// ---- Devices and contexts
+
+CUresult cuDeviceGetCount(int *count) {
+  CALL;
+  return give(count, driver.cards.size());
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+  CALL;
+  return give(device, card(ordinal)->ordinal);
+}
+
+CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
+  CALL;
+  snprintf(name, length, "stand-in card %d", card(device)->ordinal);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice) { return give(bytes, setting("STAND_IN_MEMORY", 1 << 30)); }
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+  CALL;
+  switch (attribute) {
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, card(device)->capability / 10);
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, card(device)->capability % 10);
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return give(value, 10);
+  case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING: return give(value, 1);
+  case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS: return give(value, 0);
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE:
+    return give(value, setting("STAND_IN_PROHIBITED", 0) ? CU_COMPUTEMODE_PROHIBITED : CU_COMPUTEMODE_DEFAULT);
+  default: return CUDA_ERROR_INVALID_VALUE;
+  }
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+  CALL;
+  note("open card=%d", device);
+  return give(context, card(device));
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  CALL;
+  return give(&current, context);
+}
+
+CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
+  CALL_IN_CONTEXT;
+  return give(value, current->limits.at(limit));
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+  CALL_IN_CONTEXT;
+  if (limit != CU_LIMIT_STACK_SIZE && current->has_launched) return CUDA_ERROR_INVALID_VALUE;
+  note("limit %s=%zu", limit == CU_LIMIT_STACK_SIZE ? "stack" : limit == CU_LIMIT_MALLOC_HEAP_SIZE ? "heap" : "printf", value);
+  return give(&current->limits.at(limit), value);
+}
+
+// ---- Modules
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUjit_option *options, void **values) {
+  auto option = [&](CUjit_option which) {
+    size_t at = std::find(options, options + count, which) - options;
+    return at < count ? values[at] : nullptr;
+  };
+  if (injected(__func__) && option(CU_JIT_ERROR_LOG_BUFFER)) {
+    snprintf(static_cast<char *>(option(CU_JIT_ERROR_LOG_BUFFER)), size_t(option(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)),
+             "the stand-in's compiler log\n");
+  }
+  CALL_IN_CONTEXT;
+  std::string ptx = static_cast<const char *>(image);
+  int major = 0, minor = 0, target = atoi(after(ptx, ".target sm_").c_str());
+  sscanf(after(ptx, ".version ").c_str(), "%d.%d", &major, &minor);
+  require(target && target <= current->capability, "the PTX's target is no later than the card");
+  require(major && (major + 4) * 1000 + minor * 10 <= setting("STAND_IN_VERSION", 13000), "the driver knows the PTX's version");
+  note("load card=%d sm_%d", current->ordinal, target);
+  return give(module, new CUmod_st{current, ptx, {}});
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  CALL_IN_CONTEXT;
+  require(module->context == current, "a module is unloaded in its context");
+  module->context = nullptr;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+  CALL_IN_CONTEXT;
+  size_t at = module->ptx.find(".entry " + std::string(name) + "(");
+  if (at == std::string::npos) return CUDA_ERROR_NOT_FOUND;
+  std::string list = module->ptx.substr(at, module->ptx.find(')', at) - at);
+  size_t parameters = list.find(".param") == list.npos ? 0 : 1 + std::count(list.begin(), list.end(), ',');
+  return give(function, new CUfunc_st{module, name, parameters});
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
+  CALL_IN_CONTEXT;
+  require(module->context == current, "a module is used in its context");
+  size_t size = variable_size(module->ptx, name);
+  if (!size) return CUDA_ERROR_NOT_FOUND;
+  if (!module->variables.count(name)) module->variables[name] = allocate(current, size);
+  if (bytes) *bytes = size;
+  return give(address, module->variables[name]);
+}
+
+// ---- Memory
+
+CUresult cuMemGetInfo(size_t *free, size_t *total) {
+  CALL_IN_CONTEXT;
+  cuDeviceTotalMem(total, current->ordinal);
+  return give(free, *total - std::min(*total, current->used));
+}
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
+  CALL_IN_CONTEXT;
+  require(size > 0, "an allocation is not empty");
+  size_t total;
+  cuDeviceTotalMem(&total, current->ordinal);
+  if (size > total || current->used + size > total) return CUDA_ERROR_OUT_OF_MEMORY;
+  note("allocate %zu", size);
+  return give(address, allocate(current, size));
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  CALL_IN_CONTEXT;
+  auto found = current->memory.find(address);
+  require(found != current->memory.end(), "memory is freed once, in its context");
+  require(!found->second.pending_uses, "memory is freed after the copies that use it");
+  current->used -= found->second.size;
+  free(found->second.bytes);
+  current->memory.erase(found);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostAlloc(void **memory, size_t size, unsigned) {
+  CALL_IN_CONTEXT;
+  char *bytes = static_cast<char *>(memset(malloc(size), 0xcd, size));
+  driver.pinned[bytes] = size;
+  note("pin %zu", size);
+  return give(memory, bytes);
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *memory, unsigned) {
+  CALL_IN_CONTEXT;
+  require_pinned(memory, 1);
+  return give(address, memory);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
+  CALL_IN_CONTEXT;
+  require_pinned(from, size);
+  note("upload %zu", size);
+  return enqueue(resolve(stream), [=, use = Use(to, size), bytes = std::string(static_cast<const char *>(from), size)] {
+    require(!memcmp(from, bytes.data(), size), "a pinned buffer is left alone until its copy has run");
+    memcpy(use.redeem(), from, size);
+  });
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream stream) {
+  CALL_IN_CONTEXT;
+  require_pinned(to, size);
+  note("download %zu", size);
+  return enqueue(resolve(stream), [=, use = Use(from, size)] { memcpy(to, use.redeem(), size); });
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  CALL_IN_CONTEXT;
+  Use target(to, size), source(from, size);
+  return enqueue(resolve(stream), [=] { memmove(target.redeem(), source.redeem(), size); });
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t size, CUstream stream) {
+  CALL_IN_CONTEXT;
+  return enqueue(resolve(stream), [=, use = Use(to, size)] { memset(use.redeem(), byte, size); });
+}
+
+// ---- Streams and events
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+  CALL_IN_CONTEXT;
+  require(flags == CU_STREAM_NON_BLOCKING, "the stand-in models only streams that ignore the default one");
+  return give(stream, new CUstream_st{current, ++current->streams, {}});
+}
+
+// Each query lets one piece of work run, so polling ends.
+CUresult cuStreamQuery(CUstream given) {
+  CALL_IN_CONTEXT;
+  CUstream stream = resolve(given);
+  if (stream->ended == stream->issued) return CUDA_SUCCESS;
+  run_until(stream, stream->ended + 1);
+  return CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuStreamSynchronize(CUstream given) {
+  CALL_IN_CONTEXT;
+  CUstream stream = resolve(given);
+  note("finish stream=%d", stream->number);
+  return run_until(stream, stream->issued);
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  CALL_IN_CONTEXT;
+  if (!event->stream) return CUDA_SUCCESS;
+  return enqueue(resolve(stream), [point = *event] { run_until(point.stream, point.after); });
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned) {
+  CALL_IN_CONTEXT;
+  return give(event, new CUevent_st{current});
+}
+
+CUresult cuEventRecord(CUevent event, CUstream given) {
+  CALL_IN_CONTEXT;
+  require(event->context == current, "an event is recorded in its context");
+  return give(event, CUevent_st{current, resolve(given), resolve(given)->issued});
+}
+
+CUresult cuEventQuery(CUevent event) {
+  CALL_IN_CONTEXT;
+  return !event->stream || event->stream->ended >= event->after ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  CALL_IN_CONTEXT;
+  note("finish event");
+  return event->stream ? run_until(event->stream, event->after) : CUDA_SUCCESS;
+}
+
+// ---- Kernels
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction) {
+  CALL_IN_CONTEXT;
+  return attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? give(value, MOST_THREADS) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, int threads, size_t) {
+  CALL_IN_CONTEXT;
+  note("occupancy threads=%d", threads);
+  return give(blocks, std::min(16, 1024 / threads));
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
+                        unsigned block_y, unsigned block_z, unsigned shared, CUstream given, void **parameters,
+                        void **extra) {
+  CALL_IN_CONTEXT;
+  require(function->module->context == current, "a kernel is launched in its module's context, while that is loaded");
+  require(blocks >= 1 && blocks <= 0x7fffffff && grid_y * grid_z == 1, "a grid has a legal size");
+  require(threads >= 1 && threads <= MOST_THREADS && block_y * block_z == 1, "a block is within the kernel's limit");
+  require(shared <= 48 << 10, "a launch asks for at most 48 KiB of shared memory");
+  require(!parameters, "the stand-in models only parameters in one buffer");
+  const unsigned long *buffer = nullptr;
+  size_t size = 0;
+  for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<unsigned long *>(extra[1]);
+    if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE) size = *static_cast<size_t *>(extra[1]);
+  }
+  require(size == 8 * function->parameters && size <= 4096, "the buffer holds exactly the kernel's parameters");
+
+  CUstream stream = resolve(given);
+  note("launch card=%d stream=%d blocks=%u threads=%u shared=%u last=%lx", current->ordinal, stream->number, blocks,
+       threads, shared, size ? buffer[size / 8 - 1] : 0);
+  current->has_launched = true;
+  long number = ++driver.launches;
+  driver.changed.notify_all();
+  return enqueue(stream, [=] {
+    await([] { return driver.launches >= setting("STAND_IN_HOLD", 0); }, "held kernels are launched with no wait between");
+    require(function->module->context, "a module stays loaded until its kernels have run");
+    note("run %ld", number);
+    if (number == setting("STAND_IN_FAULT", 0)) fault(function->module);
+  });
+}
+
+// The real driver still exports these symbols, with the 32-bit sizes of CUDA 3.1.
+#define OBSOLETE(name)                                                                                                 \
+  extern "C" void obsolete_##name() __asm__(#name);                                                                    \
+  void obsolete_##name() { require(false, #name " is called through its versioned symbol"); }
+
+OBSOLETE(cuDeviceTotalMem)
+OBSOLETE(cuModuleGetGlobal)
+OBSOLETE(cuMemGetInfo)
+OBSOLETE(cuMemAlloc)
+OBSOLETE(cuMemFree)
+OBSOLETE(cuMemHostGetDevicePointer)
+OBSOLETE(cuMemcpyHtoDAsync)
+OBSOLETE(cuMemcpyDtoHAsync)
+OBSOLETE(cuMemcpyDtoDAsync)
