@@ -6,6 +6,9 @@
  * use the enclosing function's variables freely unless said otherwise. */
 
 void __ferry_mark_end(int id);
+/* A variable that only one region mentions becomes that region's own, unless its lifetime is marked as starting
+ * outside. This call, outside, says the same of a variable that has no such marker. */
+void __ferry_mark_shared(const volatile void *variable);
 
 /* A kernel, launched by the operation `op`. It gets addresses only from its arguments and from `rebind`. Other values
  * computed outside, such as a variable array's length, and scalar variables that it only reads, are passed by value;

@@ -73,7 +73,7 @@ impl Builder {
         ffi!(LLVMSetCurrentDebugLocation2(self.0, Metadata::raw(location)));
     }
 
-    /// Moves an instruction here. It keeps its source location.
+    /// Moves an instruction here. It keeps its source location, and a variable keeps its name.
     pub fn take(&self, instruction: Value) {
         ffi!(LLVMInstructionRemoveFromParent(instruction.instruction()));
         self.insert(instruction);
@@ -86,7 +86,8 @@ impl Builder {
 
     fn insert(&self, instruction: Value) -> Value {
         let location = instruction.location();
-        ffi!(LLVMInsertIntoBuilder(self.0, instruction.0));
+        let name = if instruction.is_alloca() { instruction.name() } else { String::new() };
+        ffi!(LLVMInsertIntoBuilderWithName(self.0, instruction.0, crate::c_string(&name).as_ptr()));
         ffi!(LLVMInstructionSetDebugLoc(instruction.0, Metadata::raw(location)));
         instruction
     }

@@ -1,0 +1,43 @@
+//! Settling what depends on which copy of the code this is, and naming the standards' routines as Ferry's own.
+
+use std::collections::HashSet;
+
+use ferry_abi::parallel::CodeCopy;
+use ferry_llvm::{Module, Value};
+
+/// Makes `__ferry_mark_copy` a constant, and deletes the branches that it rules out, even in unoptimised functions.
+pub fn fold_copy(module: &Module, copy: CodeCopy) -> Result<(), String> {
+    let mut answers = vec![("__ferry_mark_copy", copy as i32)];
+    if copy != CodeCopy::Host {
+        answers.push(("__ferry_omp_is_initial_device", 0));
+    }
+    let mut changed = HashSet::new();
+    for (name, answer) in answers {
+        for call in module.calls_of(name) {
+            changed.insert(call.function());
+            call.without_unwind().replace_with(Value::i32(answer));
+        }
+    }
+    for function in module.definitions().into_iter().filter(|function| changed.contains(function)) {
+        function.run_passes("sccp", None)?;
+        function.remove_unreachable_blocks();
+    }
+    Ok(())
+}
+
+/// Renames the routines of `omp.h` and `openacc.h` that a program declares for itself, as those headers do, so that
+/// they never meet another runtime's.
+pub(crate) fn rename_routines(module: &Module) {
+    const HEADERS: [&str; 1] = [include_str!("../../../include/omp.h")];
+    let words = HEADERS.iter().flat_map(|header| header.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+    let routines: HashSet<_> = words.filter(|word| word.starts_with("omp_") || word.starts_with("acc_")).collect();
+    for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
+        if routines.contains(function.name().as_str()) {
+            let name = format!("__ferry_{}", function.name());
+            match module.function(&name) {
+                Some(renamed) => function.replace_with(*renamed),
+                None => function.set_name(&name),
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Device code: gathered from each file into a section of its object, then linked and specialised for each target.
+
+mod annotations;
+mod by_name;
+mod code;
+mod gather;
+mod indirect;
+mod initializers;
+mod program;
+mod record;
+
+pub use code::DeviceCode;
+pub(crate) use gather::embed;
+pub use indirect::TRANSLATE;
+pub use program::Program;
+pub use record::{Global, Indirect, Kernel};
+
+use std::hash::{DefaultHasher, Hasher};
+
+use ferry_llvm::Function;
+
+/// The section, not loaded at run time, that holds each file's record and bitcode. Linkers concatenate it.
+pub const DEVICE_SECTION: &str = ".ferry.device";
+/// Every object with device code refers to this symbol, and only Ferry's link step defines it.
+pub const LINK_SYMBOL: &str = "__this_program_has_offload_code_so_link_it_with_ferrycc_or_ferrycxx";
+
+/// Stands between a local symbol's name and the file that it belongs to.
+pub(crate) const UNIT_SEPARATOR: &str = "__unit_";
+
+/// Tells one compiled file from another, by its contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct UnitId(u64);
+
+impl UnitId {
+    pub fn of(bitcode: &[u8]) -> Self {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(bitcode);
+        Self(hasher.finish())
+    }
+
+    /// A name for a local symbol that no other file has.
+    fn unique(self, name: &str) -> String {
+        format!("{name}{UNIT_SEPARATOR}{:016x}", self.0)
+    }
+
+    pub fn kernel_name(self, parent: Function, number: usize) -> String {
+        self.unique(&format!("__ferry_kernel_{}_{number}", plain(&parent.source_name().unwrap_or_default())))
+    }
+}
+
+/// A name cut down to a modest length and to the characters that every assembler takes.
+fn plain(name: &str) -> String {
+    const LONGEST: usize = 100;
+    name.chars().take(LONGEST).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
+}
+
+/// Whether the Itanium C++ ABI gives this name to a table of virtual functions.
+fn is_vtable(name: &str) -> bool {
+    name.starts_with("_ZTV") || name.starts_with("_ZTC")
+}
+
+/// Whether the symbol belongs to the language's own libraries, even where a program holds its own copy.
+fn is_system_symbol(name: &str) -> bool {
+    const STARTS: &[&str] = &[
+        "__",
+        "llvm.",
+        "_Fortran",
+        "_ZSt",
+        "_ZNS",
+        "_ZNKS",
+        "_Zn",
+        "_Zd",
+        "_ZTI",
+        "_ZTS",
+        "_ZTVS",
+        "_ZTVNS",
+        "_ZTTS",
+        "_ZTTNS",
+        "_ZTVN10__cxxabiv",
+    ];
+    const NAMES: &[&str] = &["stdin", "stdout", "stderr", "environ", "signgam", "atexit"];
+    STARTS.iter().any(|start| name.starts_with(start)) || NAMES.contains(&name)
+}

@@ -1,0 +1,58 @@
+//! The middle end: it outlines the regions that a front end marked, and gathers, embeds and links the code that
+//! devices need. It knows no directive's syntax and no target.
+//!
+//! Compiling a file is [`split`]. Linking starts from [`Program::link`]. What is left of the regions, for a back end
+//! to lower, is described in [`region`].
+
+pub mod constants;
+mod copy;
+mod device;
+mod environment;
+pub mod flow;
+mod outline;
+mod reach;
+pub mod region;
+mod source;
+
+pub use device::{DEVICE_SECTION, DeviceCode, Global, Indirect, Kernel, LINK_SYMBOL, Program, TRANSLATE};
+pub use environment::{Environment, companion};
+pub use reach::{Reach, references};
+pub use region::{Construct, Region};
+pub use source::{display_name, internal_error, kernel_site, kernel_slots, location, parse_site};
+
+use ferry_abi::parallel::CodeCopy;
+use ferry_diag::Diagnostic;
+use ferry_llvm::Module;
+
+pub type Result<T> = std::result::Result<T, Vec<Diagnostic>>;
+
+/// The flags of one compilation that an object records for the link.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// As given to `--offload-arch`.
+    pub archs: Vec<String>,
+    /// The number after `-O`.
+    pub level: u8,
+    /// Whether the user asked for debug information.
+    pub debug: bool,
+    /// Whether loops on the CPU device may call the vector math library.
+    pub vector_math: bool,
+}
+
+/// Reads unoptimised IR with markers. Returns the host's copy, with its regions outlined and its device code embedded.
+pub fn split(marked: &[u8], options: &Options) -> Result<Module> {
+    let module = Module::parse(marked).map_err(internal_error)?;
+    let unit = device::UnitId::of(marked);
+    copy::rename_routines(&module);
+    let kernels = outline::outline(&module, unit)?;
+    check(&module)?;
+    device::embed(&module, &kernels, unit, options).map_err(internal_error)?;
+    copy::fold_copy(&module, CodeCopy::Host).map_err(internal_error)?;
+    module.run_passes("globaldce", None).map_err(internal_error)?;
+    Ok(module)
+}
+
+/// Runs LLVM's verifier, so that a fault of Ferry's is a message and never wrong code.
+pub fn check(module: &Module) -> Result<()> {
+    module.verify().map_err(internal_error)
+}
