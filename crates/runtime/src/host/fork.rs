@@ -58,7 +58,7 @@ pub fn parallel(flags: ParallelFlags, requested: u32, body: impl Fn() + Sync) {
 #[inline]
 fn reserve_threads(team: &Team, icvs: &Icvs, requested: u32) -> u32 {
     let wanted = if requested == 0 { icvs.threads } else { requested };
-    if wanted == 1 || team.active_level >= icvs.max_active_levels {
+    if wanted == 1 || team.active_level >= icvs.max_active_levels.into() {
         return 1;
     }
     let group = team.group;

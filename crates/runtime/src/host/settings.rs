@@ -12,7 +12,7 @@ use super::allocators::{self, Handle};
 use super::once_map::OnceMap;
 use crate::env;
 
-pub const SUPPORTED_ACTIVE_LEVELS: u32 = 255;
+pub const SUPPORTED_ACTIVE_LEVELS: u8 = u8::MAX;
 const DEFAULT_THREAD_LIMIT: u32 = 4096;
 const DEFAULT_STACK_BYTES: usize = 32 << 20;
 const LEAST_STACK_BYTES: usize = 64 << 10;
@@ -99,7 +99,7 @@ impl DeviceSettings {
             initial: Icvs {
                 threads: threads.first().copied().unwrap_or_else(cores),
                 dynamic: env::flag(&name("OMP_DYNAMIC")).unwrap_or(false),
-                max_active_levels: levels.min(SUPPORTED_ACTIVE_LEVELS),
+                max_active_levels: levels.try_into().unwrap_or(SUPPORTED_ACTIVE_LEVELS),
                 schedule: env::parse(&name("OMP_SCHEDULE"), schedule, RunSchedule::parse).unwrap_or_default(),
                 default_device: None,
                 allocator: allocators::read_default(&name("OMP_ALLOCATOR")),
@@ -134,7 +134,7 @@ pub fn spelling(name: &str, device: Option<i32>) -> String {
 pub struct Icvs {
     pub threads: u32,
     pub dynamic: bool,
-    pub max_active_levels: u32,
+    pub max_active_levels: u8,
     pub schedule: RunSchedule,
     /// `None` until the program sets it.
     pub default_device: Option<i32>,

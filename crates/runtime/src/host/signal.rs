@@ -10,7 +10,8 @@
 //!
 //! # Spinning stops where it does not pay
 //!
-//! When threads outnumber cores, a spinner only keeps the core from the thread that it waits for. So each long spin
+//! When threads outnumber cores, the awaited thread may need the spinner's core, so a long spin keeps yielding it. But
+//! a yield to another busy process loses a whole time slice, where a woken sleeper would run at once. So each long spin
 //! that fails doubles the number of following waits on that signal that skip it, and one that succeeds resets that.
 
 use std::hint::spin_loop;
@@ -18,12 +19,14 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32, fence};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
+
 use super::settings::{PROCESS, WaitPolicy};
 
 /// The word's lowest bit. Adding 1 clears it and advances the count of wake-ups in the other bits.
 const SLEEPERS: u32 = 1;
 /// Tests in a short spin, which lasts a microsecond or two.
-const SHORT_SPIN: u32 = 64;
+const SHORT_SPIN: u32 = 32;
 /// Several times what it costs to sleep and be woken.
 const LONG_SPIN: Duration = Duration::from_micros(200);
 const ACTIVE_SPIN: Duration = Duration::from_millis(200);
@@ -72,7 +75,7 @@ impl Signal {
     fn spin(&self, ready: &mut dyn FnMut() -> bool) -> bool {
         match PROCESS.wait_policy {
             WaitPolicy::Passive => false,
-            WaitPolicy::Active => spin_for(ACTIVE_SPIN, ready, std::thread::yield_now),
+            WaitPolicy::Active => spin_for(ACTIVE_SPIN, ready),
             WaitPolicy::Adaptive => spin_briefly(ready) || self.spin_if_it_pays(ready),
         }
     }
@@ -82,7 +85,7 @@ impl Signal {
             self.skips.store(skips, Relaxed);
             return false;
         }
-        let paid = spin_for(LONG_SPIN, ready, || ());
+        let paid = spin_for(LONG_SPIN, ready);
         let penalty = self.penalty.load(Relaxed);
         if !paid {
             self.skips.store(penalty, Relaxed);
@@ -114,6 +117,19 @@ impl Signal {
     }
 }
 
+/// For a lock that is only ever held for a moment, but by threads that come back for it at once. The mutex alone would
+/// put them to sleep too soon.
+#[inline]
+pub fn lock_patiently<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    for _ in 0..8 * SHORT_SPIN {
+        if let Some(guard) = mutex.try_lock() {
+            return guard;
+        }
+        spin_loop();
+    }
+    mutex.lock()
+}
+
 fn spin_briefly(ready: &mut dyn FnMut() -> bool) -> bool {
     (0..SHORT_SPIN).any(|_| {
         spin_loop();
@@ -121,13 +137,16 @@ fn spin_briefly(ready: &mut dyn FnMut() -> bool) -> bool {
     })
 }
 
-fn spin_for(limit: Duration, ready: &mut dyn FnMut() -> bool, between: impl Fn()) -> bool {
+/// Whether `ready` was seen to hold within the limit.
+fn spin_for(limit: Duration, ready: &mut dyn FnMut() -> bool) -> bool {
     let start = Instant::now();
-    while start.elapsed() < limit {
-        if spin_briefly(ready) {
+    loop {
+        std::thread::yield_now();
+        if start.elapsed() > limit {
+            return false;
+        }
+        if ready() || spin_briefly(ready) {
             return true;
         }
-        between();
     }
-    false
 }

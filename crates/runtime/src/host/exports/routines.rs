@@ -114,24 +114,24 @@ extern "C" fn __ferry_omp_set_nested(nested: c_int) {
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_omp_get_nested() -> c_int {
-    current(|frame| frame.icvs.get().max_active_levels > frame.seat.team.active_level.max(1)).into()
+    current(|frame| u32::from(frame.icvs.get().max_active_levels) > frame.seat.team.active_level.max(1)).into()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_omp_get_supported_active_levels() -> u32 {
-    SUPPORTED_ACTIVE_LEVELS
+    SUPPORTED_ACTIVE_LEVELS.into()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_omp_set_max_active_levels(levels: c_int) {
     if let Ok(levels) = u32::try_from(levels) {
-        change(|icvs| icvs.max_active_levels = levels.min(SUPPORTED_ACTIVE_LEVELS));
+        change(|icvs| icvs.max_active_levels = levels.try_into().unwrap_or(SUPPORTED_ACTIVE_LEVELS));
     }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_omp_get_max_active_levels() -> u32 {
-    icvs().max_active_levels
+    icvs().max_active_levels.into()
 }
 
 #[unsafe(no_mangle)]

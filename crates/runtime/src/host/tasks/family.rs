@@ -8,6 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::Task;
 use super::graph::Graph;
+use crate::host::signal::lock_patiently;
 
 /// Ancestry is forgotten after this many generations, which bounds both a search and what a long line of finished
 /// tasks keeps alive. Forgetting only makes a waiting thread pass over a task that it could have run.
@@ -32,7 +33,7 @@ impl Family {
     }
 
     pub(super) fn graph(&self) -> MutexGuard<'_, Graph<Box<Task>>> {
-        self.graph.get_or_init(Box::default).lock()
+        lock_patiently(self.graph.get_or_init(Box::default))
     }
 
     /// Whether this is `ancestor`, or the family of one of its descendants.

@@ -36,7 +36,7 @@ use super::settings::{Icvs, PROCESS};
 use crate::report::Site;
 
 /// With this many children incomplete, a parent waits before it makes another, which bounds memory.
-const MOST_CHILDREN: usize = 1 << 14;
+const MOST_CHILDREN: usize = 4096;
 
 enum Work {
     /// Not yet given, or already done.

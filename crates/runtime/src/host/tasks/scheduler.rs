@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::Task;
 use crate::host::settings::PROCESS;
-use crate::host::signal::{Padded, Signal};
+use crate::host::signal::{Padded, Signal, lock_patiently};
 
 /// Past this length a thread runs new tasks at once, which bounds memory.
 const QUEUE_LIMIT: usize = 256;
@@ -92,7 +92,7 @@ impl Scheduler {
     pub(super) fn push(&self, thread: u32, task: Box<Task>) {
         let queue = self.queue(thread);
         {
-            let mut tasks = queue.tasks.lock();
+            let mut tasks = lock_patiently(&queue.tasks);
             tasks.push_back(task);
             queue.length.store(tasks.len(), Relaxed);
             queue.pushes.store(queue.pushes.load(Relaxed) + 1, Release);
@@ -112,7 +112,7 @@ impl Scheduler {
             if queue.length.load(Relaxed) == 0 {
                 return None;
             }
-            let mut tasks = queue.tasks.lock();
+            let mut tasks = lock_patiently(&queue.tasks);
             let mut candidates = tasks.iter().enumerate().filter(|(_, task)| may_run(task));
             let (index, _) = if PROCESS.max_task_priority > 0 {
                 candidates.take(QUEUE_LIMIT).max_by_key(|(_, task)| task.priority)
