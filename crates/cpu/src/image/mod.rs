@@ -1,0 +1,83 @@
+//! The CPU device's image: an object for the program's own ELF file, whose one symbol is a
+//! [`ferry_abi::image::CpuImage`].
+
+mod processor;
+mod remarks;
+mod variables;
+
+use ferry_abi::parallel::CodeCopy;
+use ferry_diag::Diagnostic;
+use ferry_llvm::{Module, Output, TargetMachine, Type, Value, Visibility};
+use ferry_middle::{DeviceCode, Program, Result, TRANSLATE, internal_error};
+
+use self::processor::Processor;
+use crate::registration::{Image, table};
+use crate::{lower, tune};
+
+pub struct CpuObject {
+    pub object: Vec<u8>,
+    /// The entry for [`crate::registration`].
+    pub image: Image,
+    /// For `-Rpass=offload`.
+    pub remarks: Vec<Diagnostic>,
+}
+
+/// `arch` is `cpu`, for this machine's processor, or a level such as `x86-64-v3`.
+pub fn image(program: &Program, arch: &str) -> Result<CpuObject> {
+    let processor = Processor::named(arch)?;
+    let machine = TargetMachine::new(&program.triple(), &processor.name, &processor.features, program.level);
+    let machine = machine.map_err(internal_error)?;
+    let code = program.code_for(CodeCopy::Cpu)?;
+    let module = &code.module;
+    let mut remarks = remarks::kernels(&code, &processor);
+    if !program.debug {
+        module.strip_debug_info();
+    }
+    module.function(TRANSLATE).inspect(|translate| translate.set_name("__ferry_cpu_translate"));
+    module.definitions().into_iter().for_each(|function| processor.adopt(function));
+    tune::math::drop_errno(module);
+
+    let symbol = format!("__ferry_cpu_image_{}", arch.replace('-', "_"));
+    add_tables(&code, program, &processor, &symbol)?;
+    let loops = lower::lower(module)?;
+    optimise(module, program, &processor, &machine).map_err(internal_error)?;
+    remarks.extend(remarks::loops(module, &loops));
+
+    let refused = |why| vec![Diagnostic::error(format!("device code cannot be compiled for `{arch}`: {why}"))];
+    let object = machine.emit(module, Output::Object).map_err(refused)?;
+    Ok(CpuObject { object, image: Image::symbol("cpu", arch, &symbol), remarks })
+}
+
+fn add_tables(code: &DeviceCode, program: &Program, processor: &Processor, symbol: &str) -> Result<()> {
+    let module = &code.module;
+    code.roots().into_iter().filter(|root| !root.is_declaration()).for_each(Value::internalize);
+    let kernels = table(module, code.kernels.iter().map(|kernel| **kernel));
+    let indirect = table(module, code.indirect.iter().copied());
+    let variables = table(module, variables::give_each_device_its_own(code, &program.globals)?);
+    let fields = [kernels[0], variables[0], variables[1], indirect[0], module.add_text(&processor.features)];
+    let contents = Value::structure(&fields);
+    let image = module.add_variable(symbol, contents.ty());
+    image.set_initializer(contents);
+    image.set_read_only(true);
+    image.set_alignment(module.align_of(Type::ptr()));
+    image.set_visibility(Visibility::LLVMHiddenVisibility);
+    Ok(())
+}
+
+fn optimise(
+    module: &Module,
+    program: &Program,
+    processor: &Processor,
+    machine: &TargetMachine,
+) -> std::result::Result<(), String> {
+    if program.level == 0 && !tune::has_work(module) {
+        return module.run_passes("default<O0>", Some(machine));
+    }
+    // Kernels are a program's hot code, so `-O2` gets the loop transformations of `-O3`.
+    let level = if program.level > 1 { 3 } else { 1 };
+    tune::simplify(module, machine, level)?;
+    if program.vector_math {
+        tune::math::offer_vector_versions(module, &processor.features);
+    }
+    module.run_passes(&format!("default<O{level}>"), Some(machine))
+}

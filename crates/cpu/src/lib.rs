@@ -1,0 +1,32 @@
+//! The CPU back end. One lowering serves the host and the CPU device.
+//!
+//! [`compile`] makes a file's host code. At link time, [`image`] makes the CPU device's code, and [`registration`]
+//! makes the tables that hand every image to the runtime.
+
+mod image;
+mod lower;
+mod registration;
+mod tune;
+
+pub use image::{CpuObject, image};
+pub use registration::{Image, registration};
+
+use ferry_llvm::TargetMachine;
+use ferry_middle::{Options, Result, internal_error};
+
+/// Takes unoptimised bitcode with markers to the host's bitcode, which is still to be optimised.
+pub fn compile(marked: &[u8], options: &Options) -> Result<Vec<u8>> {
+    ferry_llvm::in_new_context(|| {
+        let module = ferry_middle::split(marked, options)?;
+        if !options.debug {
+            module.strip_debug_info();
+        }
+        lower::lower(&module)?;
+        if tune::has_work(&module) {
+            let machine = TargetMachine::new(&module.triple(), "", "", options.level).map_err(internal_error)?;
+            tune::simplify(&module, &machine, options.level).map_err(internal_error)?;
+        }
+        ferry_middle::check(&module)?;
+        Ok(module.to_bitcode())
+    })
+}

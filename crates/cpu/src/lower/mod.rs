@@ -1,0 +1,109 @@
+//! Replaces each neutral operation by loops and calls of the entry points in [`ferry_abi::cpu`].
+
+mod nest;
+mod serial;
+
+use ferry_abi::parallel::{LoopFlags, ReduceFlags};
+use ferry_diag::Location;
+use ferry_llvm::{Builder, Module, Type, Value};
+use ferry_middle::region::{self, Reduce};
+use ferry_middle::{Construct, Environment, Region, Result, internal_error};
+
+use crate::tune;
+
+/// What became of one loop nest, for remarks. The nest's innermost loop carries its number as [`LOOP_NUMBER`].
+pub struct LoweredLoop {
+    pub location: Option<Location>,
+    pub directive: String,
+    pub flags: LoopFlags,
+    /// Whether its threads were folded into the thread that meets it.
+    pub serialised: bool,
+}
+
+/// The name of a loop property.
+pub const LOOP_NUMBER: &str = "ferry.loop";
+
+pub fn lower(module: &Module) -> Result<Vec<LoweredLoop>> {
+    region::propagate_constants(module).map_err(internal_error)?;
+    tune::accumulators::seed(module);
+    let serial = serial::serialise(module);
+    let mut loops = Vec::new();
+    for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
+        let word = |bits: u32| Value::i32(bits as i32);
+        match &region.construct {
+            Construct::Teams(teams) => {
+                let arguments = [word(teams.flags.bits()), teams.fewest, teams.most, teams.thread_limit];
+                fork(module, &region, "__ferry_fork_teams", &arguments);
+            }
+            Construct::Parallel(_) if serial.contains(&region.call) => {
+                inline(&region);
+                Builder::replace(region.call, |builder| region.call_body(builder, &[]));
+            }
+            Construct::Parallel(parallel) => {
+                fork(module, &region, "__ferry_fork_parallel", &[word(parallel.flags.bits()), parallel.threads]);
+            }
+            Construct::Task { task } => submit(module, &region, *task),
+            Construct::Loop(nest) => {
+                let (location, directive) = region.directive();
+                let serialised = serial.contains(&region.call);
+                inline(&region);
+                nest::lower(module, &region, nest, loops.len());
+                loops.push(LoweredLoop { location, directive, flags: nest.flags, serialised });
+            }
+            Construct::Reduce(reduce) => combine(module, &region, reduce, serial.contains(&region.call)),
+        }
+    }
+    ferry_middle::check(module)?;
+    Ok(loops)
+}
+
+/// An unoptimised body stays a function, which is easiest to debug.
+fn inline(region: &Region) {
+    if !region.body.has_flag("optnone") {
+        region.body.always_inline();
+    }
+}
+
+fn fork(module: &Module, region: &Region, entry_point: &str, arguments: &[Value]) {
+    let (builder, environment) = (Builder::before(region.call), Environment::of(region));
+    let memory = builder.function().add_local(environment.ty);
+    environment.store(&builder, memory);
+    let arguments = [&[region.site], arguments, &[*environment.entry_point(module), memory]].concat();
+    module.call(&builder, entry_point, Type::void(), &arguments);
+    inline(region);
+    region.call.erase();
+}
+
+fn submit(module: &Module, region: &Region, task: Value) {
+    let (builder, environment) = (Builder::before(region.call), Environment::of(region));
+    let [bytes, alignment] = [module.size_of(environment.ty), module.align_of(environment.ty).into()];
+    let request = [task, Value::i64(bytes as i64), Value::i64(alignment as i64)];
+    let memory = module.call(&builder, "__ferry_task_storage", Type::ptr(), &request);
+    environment.store(&builder, memory);
+    module.call(&builder, "__ferry_task_submit", Type::void(), &[task, *environment.entry_point(module), memory]);
+    inline(region);
+    region.call.erase();
+}
+
+/// `alone` says that no other thread combines into the original.
+fn combine(module: &Module, region: &Region, reduce: &Reduce, alone: bool) {
+    inline(region);
+    let lock = |builder: &Builder, entry_point: &str, flags: ReduceFlags| {
+        if !alone {
+            module.call(builder, entry_point, Type::void(), &[Value::i32(flags.bits() as i32), reduce.original]);
+        }
+    };
+    Builder::replace(region.call, |builder| {
+        lock(builder, "__ferry_reduce_enter", reduce.flags);
+        if reduce.count.as_int() == Some(1) {
+            region.call_body(builder, &[reduce.original, reduce.copy]);
+        } else {
+            let element = Type::i8().array(reduce.bytes);
+            builder.counted_loop(Value::i64(0), reduce.count, Value::i64(1), |index| {
+                let pair = [reduce.original, reduce.copy].map(|array| builder.address(element, array, &[index]));
+                region.call_body(builder, &pair);
+            });
+        }
+        lock(builder, "__ferry_reduce_exit", reduce.flags);
+    });
+}

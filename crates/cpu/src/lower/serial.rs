@@ -1,0 +1,141 @@
+//! Chooses the parallel regions that run inline, in the thread that meets them.
+//!
+//! Inside a loop that teams share, the teams already fill the cores, so a fork per iteration would only cost. The
+//! region's loops then become plain loops, which can be vectorised.
+
+use std::collections::{HashMap, HashSet};
+
+use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
+use ferry_llvm::{Function, Linkage, Module, Value};
+use ferry_middle::region::Parallel;
+use ferry_middle::{Construct, Region};
+
+use crate::tune::math;
+
+/// Returns the calls of the parallel regions to run inline, and of the loops and reductions that now need no runtime.
+pub fn serialise(module: &Module) -> HashSet<Value> {
+    let mut serialiser = Serialiser { serial: HashSet::new(), indifferent: HashMap::new() };
+    for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
+        if let Construct::Parallel(parallel) = region.construct {
+            serialiser.consider(&region, parallel);
+        }
+    }
+    serialiser.serial
+}
+
+struct Serialiser {
+    serial: HashSet<Value>,
+    /// Whether each function that has been examined does the same in any thread of any team.
+    indifferent: HashMap<Function, bool>,
+}
+
+/// What a call that synchronises a team comes to when the team has one thread.
+fn answer_when_alone(call: Value) -> Option<Value> {
+    match call.callee_name()?.as_str() {
+        "__ferry_barrier" | "__ferry_thread_num" => Some(Value::i32(0)),
+        "__ferry_single" => Some(Value::i32(1)),
+        "__ferry_broadcast" => Some(call.operand(0)),
+        _ => None,
+    }
+}
+
+/// The calls that a region's own threads make: those in its body, and in its loops and combiners.
+fn own_calls(body: Function) -> Vec<Value> {
+    let mut calls: Vec<_> = body.instructions().into_iter().filter(|call| call.is_call()).collect();
+    for inner in Region::within(body) {
+        if matches!(inner.construct, Construct::Loop(_) | Construct::Reduce(_)) {
+            calls.extend(own_calls(inner.body));
+        }
+    }
+    calls
+}
+
+impl Serialiser {
+    fn consider(&mut self, region: &Region, parallel: Parallel) {
+        let around = std::iter::successors(Some(region.clone()), |inner| Region::around(inner.call.function()));
+        let (mut in_team_loop, mut in_fork, mut teams) = (false, false, None);
+        for outer in around.skip(1) {
+            match outer.construct {
+                Construct::Loop(nest) => in_team_loop |= nest.flags.contains(LoopFlags::TEAMS),
+                Construct::Parallel(_) => in_fork |= !self.serial.contains(&outer.call),
+                Construct::Teams(league) => teams = Some(league),
+                Construct::Task { .. } | Construct::Reduce(_) => return,
+            }
+        }
+        let is_optional = parallel.flags.contains(ParallelFlags::OPTIONAL);
+        let teams_fill_cores = teams.is_some_and(|teams| teams.most.is_zero());
+        let is_unneeded = match is_optional {
+            true => in_team_loop || in_fork,
+            false => in_team_loop && teams_fill_cores && parallel.threads.is_zero(),
+        };
+        if !is_unneeded {
+            return;
+        }
+        let calls = own_calls(region.body);
+        if calls.iter().all(|&call| self.works_alone(call)) {
+            calls.into_iter().for_each(|call| self.make_alone(call));
+            self.serial.insert(region.call);
+        } else if is_optional && teams.is_some() && !in_fork {
+            // Whatever asks the runtime will find the team's initial thread, which is a team of one as well.
+            self.serial.insert(region.call);
+        }
+    }
+
+    fn works_alone(&mut self, call: Value) -> bool {
+        match Region::of(call).map(|inner| inner.construct) {
+            Some(Construct::Loop(_) | Construct::Reduce(_)) => true,
+            Some(Construct::Parallel(inner)) => inner.flags.contains(ParallelFlags::OPTIONAL),
+            Some(_) => false,
+            None => answer_when_alone(call).is_some() || self.is_indifferent(call),
+        }
+    }
+
+    fn make_alone(&mut self, call: Value) {
+        if let Some(answer) = answer_when_alone(call) {
+            return call.without_unwind().replace_with(answer);
+        }
+        let Some(inner) = Region::of(call) else { return };
+        match &inner.construct {
+            Construct::Loop(nest) if nest.flags.contains(LoopFlags::THREADS) => {
+                inner.set_flags((nest.flags - LoopFlags::THREADS).bits());
+                self.serial.insert(call);
+            }
+            Construct::Reduce(reduce) if reduce.flags.contains(ReduceFlags::TEAMS) => {
+                inner.set_flags((reduce.flags - ReduceFlags::THREADS).bits());
+            }
+            Construct::Reduce(reduce) if reduce.flags.contains(ReduceFlags::THREADS) => _ = self.serial.insert(call),
+            _ => {}
+        }
+    }
+
+    fn is_indifferent(&mut self, call: Value) -> bool {
+        const KNOWN: &[&str] = &[
+            "__assert_fail",
+            "__ferry_atomic_enter",
+            "__ferry_atomic_exit",
+            "__ferry_critical_enter",
+            "__ferry_critical_exit",
+            "__ferry_private_alloc",
+            "__ferry_private_free",
+            "__ferry_report",
+            "abs",
+            "printf",
+        ];
+        let Some(callee) = call.callee() else { return false };
+        let name = callee.name();
+        if callee.is_declaration() {
+            let is_plain_intrinsic = callee.is_intrinsic() && !name.starts_with("llvm.threadlocal");
+            return is_plain_intrinsic || math::is_pure(&name) || KNOWN.contains(&name.as_str());
+        }
+        if let Some(&known) = self.indifferent.get(&callee) {
+            return known;
+        }
+        // While it is being examined, a recursive call counts against it.
+        self.indifferent.insert(callee, false);
+        let mut calls = callee.instructions().into_iter().filter(|inner| inner.is_call());
+        let indifferent =
+            callee.linkage() != Linkage::LLVMWeakAnyLinkage && calls.all(|inner| self.is_indifferent(inner));
+        self.indifferent.insert(callee, indifferent);
+        indifferent
+    }
+}

@@ -1,0 +1,165 @@
+//! Lets the floating-point operations that update a reduction's private copy be reordered, and no others.
+//!
+//! Before optimisation, each number in the copy passes through an opaque *seed* call when it gets its identity, and a
+//! *seal* call before it is combined. Afterwards the updates are the operations that lead from the one to the other.
+
+use std::collections::{HashMap, HashSet};
+
+use ferry_llvm::{Attribute, Builder, FastMath, Function, Module, Opcode, Place, RealPredicate, Type, Value};
+use ferry_middle::region::ACCUMULATOR;
+use ferry_middle::{Construct, Region};
+
+const SEED: &str = "ferry.seed.";
+const SEAL: &str = "ferry.seal.";
+/// A larger copy stays in memory, where reordering gains nothing.
+const MOST_BYTES: u64 = 256;
+
+/// Replaces the markers.
+pub fn seed(module: &Module) {
+    let mut seeded = HashMap::new();
+    for marker in module.calls_of(ACCUMULATOR) {
+        let copy = marker.operand(0);
+        let variable = copy.base_pointer();
+        let bytes = marker.operand(1).as_int().map(|bytes| bytes as u64).filter(|&bytes| bytes <= MOST_BYTES);
+        let is_whole = variable.is_alloca() && bytes == Some(module.size_of(variable.allocated_type()));
+        if is_whole && !marker.function().has_flag("optnone") {
+            let numbers = reals_in(module, variable.allocated_type());
+            pass_through(module, SEED, marker, variable, &numbers);
+            seeded.insert(variable, numbers);
+        }
+        marker.erase();
+    }
+    for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
+        if let Construct::Reduce(reduce) = region.construct
+            && let Some((&variable, numbers)) = seeded.get_key_value(&reduce.copy.base_pointer())
+        {
+            pass_through(module, SEAL, region.call, variable, numbers);
+        }
+    }
+}
+
+/// The offset and type of each `float` and `double` in a type.
+fn reals_in(module: &Module, ty: Type) -> Vec<(u64, Type)> {
+    let parts: Vec<_> = match (ty.is_aggregate(), ty.length(), ty.parts()) {
+        (false, ..) => return [Type::f32(), Type::f64()].contains(&ty).then_some((0, ty)).into_iter().collect(),
+        (_, Some(length), element) => (0..length).map(|at| (at * module.size_of(element[0]), element[0])).collect(),
+        (_, None, fields) => {
+            fields.into_iter().enumerate().map(|(at, part)| (module.offset_of(ty, at), part)).collect()
+        }
+    };
+    let shifted = |(start, part)| reals_in(module, part).into_iter().map(move |(offset, real)| (start + offset, real));
+    parts.into_iter().flat_map(shifted).collect()
+}
+
+fn pass_through(module: &Module, prefix: &str, before: Value, variable: Value, numbers: &[(u64, Type)]) {
+    let builder = Builder::before(before);
+    for &(offset, ty) in numbers {
+        let opaque = module.declare(&format!("{prefix}{ty:?}"), ty.function(&[ty]));
+        opaque.add_attribute(Place::Function, Attribute::no_memory());
+        opaque.add_flag("willreturn");
+        let address = builder.offset(variable, Value::i64(offset as i64));
+        let old = builder.load(ty, address);
+        let store = builder.store(builder.call(opaque, &[old]), address);
+        [old, store].into_iter().for_each(|access| access.set_alignment(1));
+    }
+}
+
+fn opaque_functions(module: &Module, prefix: &str) -> Vec<Function> {
+    module.functions().into_iter().filter(|function| function.name().starts_with(prefix)).collect()
+}
+
+pub fn any(module: &Module) -> bool {
+    !opaque_functions(module, SEED).is_empty()
+}
+
+/// Marks the updates, and removes the seeds and seals.
+pub fn release(module: &Module) {
+    let mut values: Vec<_> = opaque_functions(module, SEED).into_iter().flat_map(Function::calls).collect();
+    let mut known: HashSet<_> = values.iter().copied().collect();
+    let mut next = 0;
+    while let Some(&value) = values.get(next) {
+        values.extend(value.users().into_iter().filter(|&user| carries(user, value) && known.insert(user)));
+        next += 1;
+    }
+    for &value in &values {
+        value.allow(&[FastMath::REASSOCIATE, FastMath::NO_SIGNED_ZEROS]);
+    }
+    // The originals are left for LLVM to delete, so that no handle here dangles.
+    for value in values {
+        if let Some(new) = as_extremum(module, value, &known).or_else(|| as_unconditional_sum(value, &known)) {
+            value.replace_uses_with(new);
+            known.insert(new);
+        }
+    }
+    for opaque in [SEED, SEAL].into_iter().flat_map(|prefix| opaque_functions(module, prefix)) {
+        opaque.calls().into_iter().for_each(|call| call.replace_with(call.operand(0)));
+        opaque.erase();
+    }
+}
+
+fn is_intrinsic(instruction: Value, name: &str) -> bool {
+    instruction.callee_name().is_some_and(|callee| callee.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')))
+}
+
+/// Whether `user` is the accumulator's next value, given that `value` is its present one.
+fn carries(user: Value, value: Value) -> bool {
+    match user.opcode() {
+        Some(Opcode::LLVMPHI | Opcode::LLVMSelect | Opcode::LLVMFAdd | Opcode::LLVMFMul) => true,
+        Some(Opcode::LLVMFSub) => user.operand(0) == value,
+        _ if is_intrinsic(user, "llvm.fmuladd") => user.operand(2) == value,
+        _ => is_intrinsic(user, "llvm.maxnum") || is_intrinsic(user, "llvm.minnum"),
+    }
+}
+
+/// Whether `update` picks the larger of two values (true) or the smaller, and those values.
+fn extremum(update: Value) -> Option<(bool, [Value; 2])> {
+    use RealPredicate::*;
+    if is_intrinsic(update, "llvm.maxnum") || is_intrinsic(update, "llvm.minnum") {
+        return Some((is_intrinsic(update, "llvm.maxnum"), [update.operand(0), update.operand(1)]));
+    }
+    let test = update.is(Opcode::LLVMSelect).then(|| update.operand(0))?;
+    let is_greater = match test.real_predicate()? {
+        LLVMRealOGT | LLVMRealOGE | LLVMRealUGT | LLVMRealUGE => true,
+        LLVMRealOLT | LLVMRealOLE | LLVMRealULT | LLVMRealULE => false,
+        _ => return None,
+    };
+    let (compared, chosen) = ([test.operand(0), test.operand(1)], [update.operand(1), update.operand(2)]);
+    (chosen == compared || chosen == [compared[1], compared[0]]).then_some((is_greater == (chosen == compared), chosen))
+}
+
+/// LLVM vectorises a maximum or minimum only if it meets no NaN. A reduction's combiner drops NaNs, so each is
+/// replaced here by the identity, which costs one instruction.
+fn as_extremum(module: &Module, update: Value, accumulators: &HashSet<Value>) -> Option<Value> {
+    let (is_maximum, mut pair) = extremum(update)?;
+    pair.sort_by_key(|value| !accumulators.contains(value));
+    let ([accumulator, item], ty, builder) = (pair, update.ty(), Builder::before(update));
+    let (name, predicate, identity) = match is_maximum {
+        true => ("llvm.maxnum", RealPredicate::LLVMRealOGT, ty.real(f64::NEG_INFINITY)),
+        false => ("llvm.minnum", RealPredicate::LLVMRealOLT, ty.real(f64::INFINITY)),
+    };
+    let number = builder.select(builder.compare_reals(predicate, item, identity), item, identity);
+    let new = builder.call(module.intrinsic(name, &[ty]), &[accumulator, number]);
+    new.allow(&[FastMath::NO_NANS, FastMath::NO_SIGNED_ZEROS, FastMath::REASSOCIATE]);
+    Some(new)
+}
+
+/// `c ? s + x : s` becomes `s + (c ? x : -0.0)`, which is the same and which LLVM vectorises.
+fn as_unconditional_sum(update: Value, accumulators: &HashSet<Value>) -> Option<Value> {
+    let arms = update.is(Opcode::LLVMSelect).then(|| [update.operand(1), update.operand(2)])?;
+    let builder = Builder::before(update);
+    let item_of = |sum: Value, accumulator: Value| match sum.operands()[..] {
+        _ if !accumulators.contains(&accumulator) || sum.users().len() != 1 => None,
+        [left, right] if sum.is(Opcode::LLVMFAdd) && left == accumulator => Some(right),
+        [left, right] if sum.is(Opcode::LLVMFAdd) && right == accumulator => Some(left),
+        [left, right, addend, _] if is_intrinsic(sum, "llvm.fmuladd") && addend == accumulator => {
+            Some(builder.binary(Opcode::LLVMFMul, left, right))
+        }
+        _ => None,
+    };
+    let (arm, item) = (0..2).find_map(|arm| Some((arm, item_of(arms[arm], arms[1 - arm])?)))?;
+    let mut items = [update.ty().real(-0.0); 2];
+    items[arm] = item;
+    let new = builder.binary(Opcode::LLVMFAdd, arms[1 - arm], builder.select(update.operand(0), items[0], items[1]));
+    new.allow(&[FastMath::REASSOCIATE, FastMath::NO_SIGNED_ZEROS]);
+    Some(new)
+}

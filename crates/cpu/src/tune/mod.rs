@@ -1,0 +1,28 @@
+//! Tells LLVM's vectoriser what the directives allow. That needs calls inlined and variables in registers, so it
+//! happens between LLVM's simplification passes and the rest.
+
+pub mod accumulators;
+pub mod independence;
+pub mod math;
+
+use ferry_llvm::{Block, Function, Metadata, Module, TargetMachine};
+
+/// The blocks that repeat a loop whose metadata has the property `name`, each with that property.
+pub fn latches(function: Function, name: &str) -> Vec<(Block, Metadata)> {
+    let property = |block: Block| block.terminator()?.metadata("llvm.loop")?.find_property(name);
+    function.blocks().into_iter().filter_map(|block| Some((block, property(block)?))).collect()
+}
+
+/// Whether lowering left anything for [`simplify`] to settle.
+pub fn has_work(module: &Module) -> bool {
+    let has_independent_loop = |function| !latches(function, independence::INDEPENDENT).is_empty();
+    accumulators::any(module) || module.definitions().into_iter().any(has_independent_loop)
+}
+
+pub fn simplify(module: &Module, machine: &TargetMachine, level: u8) -> Result<(), String> {
+    // This pipeline stops short of vectorising.
+    module.run_passes(&format!("thinlto-pre-link<O{}>", level.clamp(1, 3)), Some(machine))?;
+    accumulators::release(module);
+    module.definitions().into_iter().for_each(independence::annotate);
+    Ok(())
+}
