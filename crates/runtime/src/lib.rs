@@ -1,5 +1,7 @@
 //! The library that compiled programs call.
 
+pub mod device;
 pub mod env;
 pub mod host;
+mod openacc;
 pub mod report;

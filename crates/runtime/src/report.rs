@@ -30,6 +30,10 @@ impl Site {
         Site(text)
     }
 
+    pub fn as_ptr(self) -> *const c_char {
+        self.0
+    }
+
     /// `FILE:LINE:COLUMN`, unless this is a routine.
     pub fn location(self) -> Option<String> {
         self.split().0

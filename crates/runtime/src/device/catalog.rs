@@ -1,0 +1,169 @@
+//! Which devices the program has: those that can run its images and honour its `requires`, GPUs first.
+//!
+//! The list is made on first use and then stays, so that device numbers keep their meaning. Only while no image has
+//! been registered and no device opened can a library that is loaded later still change it.
+
+use std::fmt::{self, Display};
+use std::sync::{LazyLock, OnceLock};
+
+use ferry_abi::image::Requires;
+use parking_lot::Mutex;
+
+use super::open::Device;
+use super::plugin::{DeviceFacts, Kind, Outcome, Plugin};
+use super::programs::{self, Program};
+use super::trace;
+use crate::env;
+use crate::report::Site;
+
+/// `OMP_TARGET_OFFLOAD`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Offload {
+    Default,
+    Mandatory,
+    Disabled,
+}
+
+pub static OFFLOAD: LazyLock<Offload> = LazyLock::new(|| {
+    let choices = [("default", Offload::Default), ("mandatory", Offload::Mandatory), ("disabled", Offload::Disabled)];
+    env::choice("OMP_TARGET_OFFLOAD", &choices).unwrap_or(Offload::Default)
+});
+
+static SETTLED: OnceLock<&'static Catalog> = OnceLock::new();
+
+#[derive(Default)]
+pub struct Catalog {
+    pub devices: Vec<Listing>,
+    /// Why each kind that the program has images for gave no device, or lost one.
+    pub excuses: Vec<String>,
+}
+
+/// A device, which is opened on first use.
+pub struct Listing {
+    /// OpenMP's device number.
+    pub number: i32,
+    pub kind: Kind,
+    /// Its number within the plugin.
+    pub index: u32,
+    pub plugin: Plugin,
+    pub facts: DeviceFacts,
+    opened: OnceLock<Device>,
+}
+
+impl Listing {
+    /// The device, with every registered program loaded. Failure is fatal, and is reported at `site`.
+    pub fn ready(&'static self, site: Site) -> &'static Device {
+        let device = self.opened.get_or_init(|| {
+            settle(catalog());
+            Device::open(self, site)
+        });
+        device.load_programs(site);
+        device
+    }
+
+    pub fn opened(&self) -> Option<&Device> {
+        self.opened.get()
+    }
+}
+
+/// "device 0 (cuda)"
+impl Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "device {} ({})", self.number, self.kind)
+    }
+}
+
+pub fn catalog() -> &'static Catalog {
+    static LATEST: Mutex<Option<(u64, &'static Catalog)>> = Mutex::new(None);
+    if let Some(catalog) = SETTLED.get() {
+        return catalog;
+    }
+    let (generation, programs) = (programs::generation(), programs::all());
+    let mut latest = LATEST.lock();
+    let catalog = match *latest {
+        Some((made, catalog)) if made >= generation => catalog,
+        _ => latest.insert((generation, Box::leak(Box::new(Catalog::discover(&programs))))).1,
+    };
+    drop(latest);
+    if programs.iter().any(|program| !program.images().is_empty()) {
+        return settle(catalog);
+    }
+    catalog
+}
+
+fn settle(catalog: &'static Catalog) -> &'static Catalog {
+    SETTLED.get_or_init(|| catalog)
+}
+
+/// The devices that are in use.
+pub fn opened() -> impl Iterator<Item = &'static Device> {
+    SETTLED.get().into_iter().flat_map(|catalog| &catalog.devices).filter_map(Listing::opened)
+}
+
+impl Catalog {
+    fn discover(programs: &[Program]) -> Catalog {
+        let mut catalog = Catalog::default();
+        if *OFFLOAD == Offload::Disabled {
+            return catalog;
+        }
+        if programs.is_empty() {
+            // A program with no directive may still call routines. It gets what `--offload-arch=native` would give.
+            let outcome = catalog.add(Kind::Cuda, &[]).or_else(|_| catalog.add(Kind::Cpu, &[]));
+            catalog.excuses.extend(outcome.err());
+            return catalog;
+        }
+        // Only a program with kernels needs an image, but with no such program the images still say what was meant.
+        let mut needy: Vec<Program> = programs.iter().copied().filter(|p| !p.images().is_empty()).collect();
+        if needy.iter().any(|program| !program.kernels().is_empty()) {
+            needy.retain(|program| !program.kernels().is_empty());
+        }
+        for kind in Kind::ALL {
+            if needy.iter().any(|program| program.images_for(kind).next().is_some())
+                && let Err(reason) = catalog.add(kind, &needy)
+            {
+                catalog.excuses.push(format!("{kind}: {reason}"));
+            }
+        }
+        trace::catalog(&catalog);
+        catalog
+    }
+
+    /// Lists the devices of one kind that can run all of `programs`.
+    fn add(&mut self, kind: Kind, programs: &[Program]) -> Outcome<()> {
+        if programs.iter().any(|program| program.images_for(kind).next().is_none()) {
+            return Err("the program and its libraries were not all built for it".to_owned());
+        }
+        let plugin = kind.plugin()?;
+        for (index, facts) in (0..).zip(plugin.probe()?) {
+            let usable = honours(&facts, programs::requires())
+                .and_then(|()| programs.iter().try_for_each(|&program| plugin.choose_image(index, program).map(drop)));
+            match usable {
+                Ok(()) => {
+                    let number = self.devices.len() as i32;
+                    self.devices.push(Listing { number, kind, index, plugin, facts, opened: OnceLock::new() });
+                }
+                Err(reason) => self.excuses.push(format!("{kind} ({}): {reason}", facts.name.to_string_lossy())),
+            }
+        }
+        self.excuses.dedup();
+        Ok(())
+    }
+}
+
+pub fn honours(facts: &DeviceFacts, requires: Requires) -> Outcome<()> {
+    match (requires - facts.honours).iter_names().next() {
+        None => Ok(()),
+        Some((clause, _)) => Err(format!("it cannot honour `requires {}`", clause.to_lowercase())),
+    }
+}
+
+/// One kind's devices on this machine, or why there are none.
+pub struct KindSurvey {
+    pub kind: &'static str,
+    pub devices: Result<Vec<DeviceFacts>, String>,
+}
+
+/// What `ferry devices` shows. It depends on no program.
+pub fn survey() -> Vec<KindSurvey> {
+    Kind::ALL.map(|kind| KindSurvey { kind: kind.name(), devices: kind.plugin().and_then(Plugin::probe) }).into()
+}

@@ -1,0 +1,81 @@
+//! Copies that the program asks for by address, between any two of the host and the devices.
+
+use ferry_abi::plugin::DeviceAddress;
+
+use super::lane::Lane;
+use super::mapping::{Name, Span};
+use super::open::Device;
+use super::trace;
+use crate::report::Site;
+
+/// Two devices exchange data through a host buffer of at most this size.
+const STAGING: usize = 16 << 20;
+
+/// A way from one memory to another; `None` is the host.
+pub struct Route {
+    to: Option<&'static Device>,
+    from: Option<&'static Device>,
+}
+
+/// A contiguous part of a copy.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub to: usize,
+    pub from: usize,
+    pub bytes: usize,
+}
+
+impl Route {
+    pub fn new(to: Option<&'static Device>, from: Option<&'static Device>) -> Route {
+        Route { to, from }
+    }
+
+    /// Copies the runs, and waits for them.
+    ///
+    /// # Safety
+    /// Each run's addresses are valid in their memories.
+    pub unsafe fn copy(&self, site: Site, runs: impl Iterator<Item = Run>) {
+        let Some(device) = self.from.or(self.to) else {
+            // SAFETY: the caller's contract.
+            return runs.for_each(|run| unsafe { (run.to as *mut u8).copy_from(run.from as *const u8, run.bytes) });
+        };
+        let lane = device.lane(site);
+        // SAFETY: the caller's contract.
+        unsafe { self.copy_on(&lane, runs) };
+        lane.finish();
+    }
+
+    /// Gives the runs to a lane of the source device, or of the destination if the source is the host.
+    ///
+    /// # Safety
+    /// As for [`Route::copy`].
+    pub unsafe fn copy_on(&self, lane: &Lane, runs: impl Iterator<Item = Run>) {
+        let other = self.to.filter(|&to| !std::ptr::eq(to, lane.device)).map(|to| to.lane(lane.site));
+        let mut total: Option<Span> = None;
+        for Run { to, from, bytes } in runs.filter(|run| run.bytes > 0) {
+            total.get_or_insert(Span::at(from, 0)).end += bytes;
+            match (self.to, self.from, &other) {
+                // SAFETY: the caller's contract.
+                (_, None, _) => unsafe { lane.upload(to as DeviceAddress, from, bytes) },
+                // SAFETY: the caller's contract.
+                (None, _, _) => unsafe { lane.download(to, from as DeviceAddress, bytes) },
+                (_, _, None) => lane.copy(to as DeviceAddress, from as DeviceAddress, bytes),
+                (_, _, Some(other)) => {
+                    let mut staging = vec![0; bytes.min(STAGING)];
+                    for done in (0..bytes).step_by(STAGING) {
+                        let piece = &mut staging[..STAGING.min(bytes - done)];
+                        lane.read((from + done) as DeviceAddress, piece);
+                        other.write((to + done) as DeviceAddress, piece);
+                    }
+                }
+            }
+        }
+        other.inspect(Lane::finish);
+        let (verb, device) = match (self.to, self.from) {
+            (None, _) => ("copy to host", lane.device),
+            (Some(to), Some(from)) if std::ptr::eq(to, from) => ("copy on device", to),
+            (Some(to), _) => ("copy to device", to),
+        };
+        total.inspect(|&total| trace::event(lane.site, device.listing, verb, Name::NONE, total));
+    }
+}

@@ -1,0 +1,191 @@
+//! Loading the registered programs' images on a device: kernels, device globals, indirect calls and initialisers.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ferry_abi::image::{GlobalFlags, KernelFn, Requires, Translation};
+use ferry_abi::plugin::{DeviceAddress, KernelHandle, Launch, ModuleHandle, Setup};
+use parking_lot::Mutex;
+
+use super::catalog::honours;
+use super::lane::Lane;
+use super::mapping::Plan;
+use super::open::Device;
+use super::plugin::{Kind, Outcome};
+use super::programs::{self, Program, Variable};
+use crate::report::{Site, fatal};
+
+/// What is loaded on one device.
+#[derive(Default)]
+pub struct Modules {
+    /// The [`programs::generation`] that is fully loaded.
+    generation: AtomicU64,
+    loaded: Mutex<Loaded>,
+}
+
+#[derive(Default)]
+struct Loaded {
+    /// With no module if the program has no image for this device.
+    programs: Vec<(Program, Option<ModuleHandle>)>,
+    /// Each device global's one instance and its owner, by host address.
+    instances: HashMap<usize, (DeviceAddress, Program)>,
+}
+
+/// The loaded kernels, by the address of their host copies.
+#[derive(Default)]
+pub struct Kernels(BTreeMap<usize, Kernel>);
+
+struct Kernel {
+    module: ModuleHandle,
+    index: usize,
+    /// Looked up on first launch, since that makes a GPU's driver load the code.
+    handle: Option<KernelHandle>,
+}
+
+impl Kernels {
+    pub fn find(&mut self, device: &Device, site: Site, host: KernelFn) -> KernelHandle {
+        let Some(kernel) = self.0.get_mut(&(host as usize)) else {
+            let (listing, arch) = (device.listing, device.listing.facts.arch.to_string_lossy());
+            fatal(
+                site,
+                format_args!(
+                    "this region has no code for {listing}\n  \
+                     help: build the program or library that holds it with --offload-arch={arch}"
+                ),
+            );
+        };
+        *kernel.handle.get_or_insert_with(|| device.expect(site, device.link.kernel(kernel.module, kernel.index)))
+    }
+}
+
+impl Device {
+    /// Loads the programs that have registered since the last call.
+    #[inline]
+    pub(super) fn load_programs(&'static self, site: Site) {
+        let generation = programs::generation();
+        if self.modules.generation.load(Ordering::Acquire) != generation {
+            let mut loaded = self.modules.loaded.lock();
+            if let Err(reason) = self.load_new(&mut loaded, &self.lane(site)) {
+                fatal(site, format_args!("the program cannot be loaded on {}: {reason}", self.listing));
+            }
+            self.modules.generation.store(generation, Ordering::Release);
+        }
+    }
+
+    #[cold]
+    fn load_new(&self, loaded: &mut Loaded, lane: &Lane) -> Outcome<()> {
+        let (listing, requires) = (self.listing, programs::requires());
+        honours(&listing.facts, requires)?;
+        if requires.contains(Requires::UNIFIED_SHARED_MEMORY) && !self.unified {
+            return Err("a library requires `unified_shared_memory`, but the device is in use without it".to_owned());
+        }
+        let setup = Setup { device_number: listing.number, device_count: super::count(), requires: requires.bits() };
+
+        let mut new = Vec::new();
+        for program in programs::all() {
+            if loaded.programs.iter().all(|&(known, _)| known != program) {
+                let image = listing.plugin.choose_image(listing.index, program).ok();
+                let module = image.map(|image| self.link.load(program, image, &setup)).transpose()?;
+                loaded.programs.push((program, module));
+                new.extend(module.map(|module| (program, module)));
+            }
+        }
+        // A library may use the executable's variables, so all are defined before any is imported or initialised.
+        for &(program, module) in &new {
+            let kernels = program.kernels().iter().enumerate();
+            let kernels = kernels.map(|(index, kernel)| (kernel.host as usize, Kernel { module, index, handle: None }));
+            self.state().kernels.0.extend(kernels);
+            self.define_globals(loaded, program, module)?;
+            self.fill_indirect_table(lane, program, module)?;
+        }
+        for &(program, module) in &new {
+            self.import_globals(loaded, lane, program, module)?;
+        }
+        for &(program, module) in new.iter().filter(|_| !self.unified) {
+            for &index in program.initializers() {
+                let (site, slots) = (lane.site.as_ptr(), [0].as_ptr());
+                let launch = Launch { site, slots, slot_count: 0, teams: 0, threads: 0, iterations: 0 };
+                // SAFETY: an initialiser takes no arguments.
+                unsafe { lane.launch(self.link.kernel(module, index)?, &launch) };
+            }
+        }
+        lane.finish();
+        Ok(())
+    }
+
+    fn define_globals(&self, loaded: &mut Loaded, program: Program, module: ModuleHandle) -> Outcome<()> {
+        for (index, Variable { name, span, flags }) in program.globals().enumerate() {
+            if flags.contains(GlobalFlags::IMPORTED) {
+                continue;
+            }
+            let address = self.link.global(module, index)?;
+            let &mut (instance, _) = loaded.instances.entry(span.begin).or_insert((address, program));
+            if instance != address && !flags.contains(GlobalFlags::CONSTANT) {
+                let name = name.or_address(span.begin);
+                return Err(format!("two shared objects each define the device global {name}; define it in only one"));
+            }
+            let table = &mut self.state().table;
+            if flags.contains(GlobalFlags::LINK) {
+                table.add_home(span, instance);
+            } else if !span.is_empty() && !self.unified {
+                table.add_global(name, span, instance).map_err(|error| error.to_string())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn import_globals(&self, loaded: &Loaded, lane: &Lane, program: Program, module: ModuleHandle) -> Outcome<()> {
+        for (index, variable) in program.globals().enumerate() {
+            // The CPU plugin binds its own.
+            if variable.flags.contains(GlobalFlags::IMPORTED) && self.listing.kind != Kind::Cpu {
+                let (instance, _) = loaded.instances.get(&variable.span.begin).ok_or_else(|| undefined(variable))?;
+                lane.write(self.link.global(module, index)?, &instance.to_ne_bytes());
+            }
+        }
+        Ok(())
+    }
+
+    fn fill_indirect_table(&self, lane: &Lane, program: Program, module: ModuleHandle) -> Outcome<()> {
+        if !program.indirect().is_empty()
+            && let Some(address) = self.link.indirect_table(module)?
+        {
+            let mut table = vec![Translation::default(); program.indirect().len()];
+            let bytes = size_of_val(table.as_slice());
+            // SAFETY: the vector is that long, and any bytes are a valid `Translation`.
+            unsafe { lane.download(table.as_mut_ptr() as usize, address, bytes) };
+            for (row, indirect) in table.iter_mut().zip(program.indirect()) {
+                (row.host, row.bytes) = (indirect.host as u64, indirect.bytes as u64);
+            }
+            table.sort_unstable_by_key(|row| row.host);
+            // SAFETY: as above.
+            unsafe { lane.upload(address, table.as_ptr() as usize, bytes) };
+        }
+        Ok(())
+    }
+
+    /// Forgets a program that is going away. None of its kernels is running.
+    pub(super) fn unload(&self, program: Program) {
+        let mut loaded = self.modules.loaded.lock();
+        let Some((_, Some(module))) = loaded.programs.extract_if(.., |(known, _)| *known == program).last() else {
+            return;
+        };
+        let mut plan = Plan::default();
+        let mut state = self.state();
+        state.kernels.0.retain(|_, kernel| kernel.module != module);
+        for Variable { span, .. } in program.globals() {
+            if loaded.instances.get(&span.begin).is_some_and(|&(_, owner)| owner == program) {
+                loaded.instances.remove(&span.begin);
+                state.table.remove_global(span, &mut plan);
+            }
+        }
+        drop(state);
+        self.release(Site::NONE, plan.releases);
+        // At exit the driver may have shut down first, and then the module is gone anyway.
+        let _ = self.link.unload(module);
+    }
+}
+
+pub(super) fn undefined(variable: Variable) -> String {
+    let name = variable.name.or_address(variable.span.begin);
+    format!("device code uses {name}, but no file built for this device defines it under `declare target`")
+}

@@ -1,0 +1,69 @@
+//! Attached pointers: those whose device copy points at device memory, while the host's points at the host's.
+//!
+//! No copy touches an attached pointer in either direction. Under OpenMP it stays attached as long as it is present;
+//! OpenACC counts attachments and undoes the last (OpenACC 3.3, 2.7.2).
+
+use ferry_abi::data::MapFlags;
+use ferry_abi::plugin::DeviceAddress;
+
+use super::{Action, Item, Plan, Span, Table, Transfer};
+
+pub(super) struct Attachment {
+    value: DeviceAddress,
+    count: u32,
+}
+
+impl Table {
+    /// Attaches the item's pointer if both are present.
+    pub(super) fn attach(&mut self, item: &mut Item, plan: &mut Plan) {
+        let (Some(pointer), Some(target)) = (item.pointer, item.shift) else { return };
+        let storage = Span::of_pointer(pointer);
+        let Some(shift) = self.locate(storage) else { return };
+        let value = target.apply(item.base);
+        item.attached = true;
+        match self.attachments.get_mut(&pointer) {
+            Some(attachment) if attachment.value == value => attachment.count = attachment.count.saturating_add(1),
+            _ => {
+                self.attachments.insert(pointer, Attachment { value, count: 1 });
+                plan.transfers.push(Transfer::new(Action::Attach(value), item.name, storage, shift));
+            }
+        }
+    }
+
+    /// Undoes one attachment of the item's pointer, or under `finalize` all of them.
+    pub(super) fn detach(&mut self, item: &Item, plan: &mut Plan) {
+        let Some(pointer) = item.pointer else { return };
+        let Some(attachment) = self.attachments.get_mut(&pointer) else { return };
+        attachment.count -= 1;
+        if attachment.count == 0 || item.flags.contains(MapFlags::DELETE) {
+            self.attachments.remove(&pointer);
+            let storage = Span::of_pointer(pointer);
+            plan.transfers.extend(self.locate(storage).map(|s| Transfer::new(Action::Detach, item.name, storage, s)));
+        }
+    }
+
+    /// Cuts the attached pointers out of the plan's copies.
+    pub(super) fn spare_pointers(&self, plan: &mut Plan) {
+        if self.attachments.is_empty() || plan.transfers.is_empty() {
+            return;
+        }
+        let pointers_in = |transfer: &Transfer| {
+            let Span { begin, end } = transfer.span;
+            let copies = matches!(transfer.action, Action::ToDevice | Action::ToHost);
+            let from = if copies { begin.saturating_sub(size_of::<DeviceAddress>() - 1) } else { end };
+            self.attachments.range(from..end).map(|(&pointer, _)| Span::of_pointer(pointer))
+        };
+        if plan.transfers.iter().all(|transfer| pointers_in(transfer).next().is_none()) {
+            return;
+        }
+        for whole in std::mem::take(&mut plan.transfers) {
+            let mut begin = whole.span.begin;
+            for gap in pointers_in(&whole).chain([Span::at(whole.span.end, 0)]) {
+                if begin < gap.begin {
+                    plan.transfers.push(whole.part(Span { begin, end: gap.begin }));
+                }
+                begin = gap.end;
+            }
+        }
+    }
+}

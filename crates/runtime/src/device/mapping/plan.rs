@@ -1,0 +1,76 @@
+//! What the table decided, as data for the caller to carry out, merge and trace.
+
+use ferry_abi::plugin::DeviceAddress;
+
+use super::{Allocation, Name, Shift, Span};
+
+/// The work for one batch. Transfers that copy never disagree about a byte, so they may run in any order, but after
+/// those that fill.
+#[derive(Default)]
+pub struct Plan {
+    /// The new entries.
+    pub created: Vec<(Name, Span)>,
+    /// Where the new blocks begin. Whatever no transfer writes in them may be overwritten.
+    pub fresh: Vec<DeviceAddress>,
+    pub transfers: Vec<Transfer>,
+    /// The entries that are gone.
+    pub removed: Vec<(Name, Span)>,
+    /// The marks of the batches that used those entries.
+    pub queues: u64,
+    /// To be freed once the transfers are done.
+    pub releases: Vec<Allocation>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer {
+    pub action: Action,
+    pub name: Name,
+    pub span: Span,
+    pub device: DeviceAddress,
+    /// Where the piece of device memory that holds it begins.
+    pub piece: DeviceAddress,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// New memory that is to have no value. A device that stands in for a GPU makes that show.
+    Undefine,
+    Zero,
+    ToDevice,
+    /// Stores this value in a pointer on the device.
+    Attach(DeviceAddress),
+    /// Gives a pointer on the device its host value again.
+    Detach,
+    ToHost,
+}
+
+impl Transfer {
+    pub fn new(action: Action, name: Name, span: Span, shift: Shift) -> Transfer {
+        Transfer { action, name, span, device: shift.apply(span.begin), piece: shift.piece }
+    }
+
+    /// The same for a part of its span.
+    pub(super) fn part(self, span: Span) -> Transfer {
+        Transfer { span, device: self.device + (span.begin - self.span.begin) as u64, ..self }
+    }
+}
+
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.transfers.is_empty() && self.created.is_empty() && self.removed.is_empty()
+    }
+
+    pub fn writes_host(&self) -> bool {
+        self.transfers.iter().any(|transfer| transfer.action == Action::ToHost)
+    }
+
+    /// Empties the plan but keeps its memory.
+    pub fn clear(&mut self) {
+        self.created.clear();
+        self.fresh.clear();
+        self.transfers.clear();
+        self.removed.clear();
+        self.releases.clear();
+        self.queues = 0;
+    }
+}

@@ -1,0 +1,39 @@
+//! Devices: finding them, keeping their memory in step with the host's, and launching kernels on them.
+//!
+//! ```text
+//! api/        the C entry points          operation/  one directive, from its clauses to its work
+//! programs    what has been linked in     mapping/    the table, which only decides
+//! catalog     which devices there are     transfer    carrying a decision out
+//! select      which one a number means    queue       OpenACC's asynchronous queues
+//! open        a device in use             pool, lane  its recycled memory and streams
+//! loader      images and device globals   plugin      the plugin table behind safe calls; `cpu/` is built in
+//! trace       `FERRY_TRACE`               copy        copies that routines ask for
+//! ```
+//!
+//! Locks are taken in this order: a device's loader, a queue, the device's state, its pool. No kernel runs and no
+//! data is copied under a device's state.
+
+mod api;
+pub(crate) mod catalog;
+pub(crate) mod copy;
+mod cpu;
+pub(crate) mod lane;
+mod loader;
+pub(crate) mod mapping;
+pub(crate) mod open;
+pub(crate) mod operation;
+pub(crate) mod plugin;
+mod pool;
+mod programs;
+pub(crate) mod queue;
+pub(crate) mod select;
+mod trace;
+mod transfer;
+
+pub use self::catalog::{KindSurvey, survey};
+pub use self::plugin::DeviceFacts;
+
+/// The value of `omp_get_num_devices`.
+pub fn count() -> i32 {
+    catalog::catalog().devices.len() as i32
+}

@@ -1,0 +1,66 @@
+//! OpenMP's `nowait`: an operation as a task.
+//!
+//! On a device with streams, a chain of dependent kernels becomes one stream. A kernel that leaves the host nothing to
+//! do lets its successors start once it is *issued*. The first of them takes over its stream, and the others follow
+//! its event, so the device never waits for the host between them.
+
+use std::sync::Arc;
+
+use ferry_abi::data::MapFlags;
+use ferry_abi::image::KernelFn;
+use parking_lot::Mutex;
+
+use super::{Operation, Verb};
+use crate::device::lane::{Event, Lane};
+use crate::device::open::Device;
+use crate::host::{self, Issue};
+
+/// A kernel that is in a stream but may not have run.
+struct Issued {
+    event: Event,
+    /// Its stream, until a successor takes it or the kernel is done.
+    lane: Mutex<Option<Lane>>,
+}
+
+impl Operation {
+    pub(super) fn defer(mut self: Box<Self>, verb: Verb) {
+        let dependences = std::mem::take(&mut self.dependences);
+        match (verb, self.device().filter(|device| device.link.streams().is_some())) {
+            (Verb::Launch(kernel), Some(device)) => {
+                let chain = Some(device.listing.number as u32);
+                host::defer_target(&dependences, chain, move |issue| self.launch_in_chain(device, kernel, issue));
+            }
+            _ => host::defer_target(&dependences, None, move |_| self.run(verb)),
+        }
+    }
+
+    fn launch_in_chain(&mut self, device: &'static Device, kernel: KernelFn, issue: &Issue) {
+        let site = self.site();
+        let mut predecessors: Vec<Arc<Issued>> =
+            issue.predecessors().into_iter().filter_map(|token| token.downcast().ok()).collect();
+        let mut inherited = None;
+        predecessors.retain(|predecessor| {
+            inherited.is_some() || {
+                inherited = predecessor.lane.lock().take();
+                inherited.is_none()
+            }
+        });
+        let mut lane = inherited.unwrap_or_else(|| device.lane(site));
+        lane.site = site;
+        predecessors.drain(..).for_each(|predecessor| lane.follow(&predecessor.event));
+
+        let copies = self.issue(&lane, kernel);
+        let copies_back = self.batch.items.iter().any(|item| item.flags.contains(MapFlags::ALWAYS | MapFlags::FROM));
+        match lane.record().filter(|_| !copies_back && !self.batch.made_entries()) {
+            Some(event) => {
+                let issued = Arc::new(Issued { event, lane: Mutex::new(Some(lane)) });
+                issue.issued(issued.clone());
+                issued.event.finish(site);
+                issued.lane.lock().take();
+            }
+            None => lane.finish(),
+        }
+        device.release(site, copies);
+        self.move_data(&device.lane(site), Verb::Exit);
+    }
+}

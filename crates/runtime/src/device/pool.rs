@@ -1,0 +1,104 @@
+//! One device's recycled memory. A driver's allocator takes microseconds and often waits for the whole device, so
+//! freed memory is kept by size class, and small pieces are cut from larger chunks.
+
+use std::collections::BTreeMap;
+
+use ferry_abi::plugin::{ALLOCATION_ALIGNMENT, DeviceAddress};
+use parking_lot::Mutex;
+
+use super::mapping::Allocation;
+use super::plugin::{Link, Outcome};
+
+/// A cache line, so that neighbours are not falsely shared.
+const SMALLEST: usize = 64;
+/// Pieces up to this size are powers of two, cut from chunks that are never given back.
+const LARGEST_PIECE: usize = 32 << 10;
+const CHUNK: usize = 256 << 10;
+/// Larger sizes are rounded up to this many steps per doubling.
+const STEPS: usize = 16;
+/// At most this fraction of the device's memory lies idle in whole allocations.
+const IDLE_SHARE: u64 = 4;
+
+pub struct Pool {
+    link: Link,
+    idle_limit: usize,
+    idle: Mutex<Idle>,
+}
+
+#[derive(Default)]
+struct Idle {
+    by_size: BTreeMap<usize, Vec<DeviceAddress>>,
+    /// The total of those larger than a piece.
+    whole_bytes: usize,
+}
+
+impl Pool {
+    pub fn new(link: Link, device_bytes: u64) -> Pool {
+        Pool { link, idle_limit: (device_bytes / IDLE_SHARE) as usize, idle: Mutex::default() }
+    }
+
+    /// As [`super::mapping::Allocator::allocate`].
+    pub fn allocate(&self, bytes: usize, alignment: usize) -> Outcome<Option<Allocation>> {
+        let Some(bytes) = size_class(bytes, alignment) else { return Ok(None) };
+        let mut idle = self.idle.lock();
+        if let Some(address) = idle.by_size.get_mut(&bytes).and_then(Vec::pop) {
+            idle.whole_bytes -= if bytes > LARGEST_PIECE { bytes } else { 0 };
+            return Ok(Some(Allocation { address, bytes }));
+        }
+        let wanted = if bytes > LARGEST_PIECE { bytes } else { CHUNK };
+        let mut address = self.link.allocate(wanted)?;
+        if address.is_none() {
+            self.give_back(&mut idle)?;
+            address = self.link.allocate(wanted)?;
+        }
+        let Some(address) = address else { return Ok(None) };
+        // In falling order, so that what is mapped in a row lies in a row.
+        let others = (1..wanted / bytes).rev().map(|piece| address + (piece * bytes) as u64);
+        idle.by_size.entry(bytes).or_default().extend(others);
+        Ok(Some(Allocation { address, bytes }))
+    }
+
+    /// No unfinished work uses the memory.
+    pub fn free(&self, Allocation { address, bytes }: Allocation) -> Outcome<()> {
+        let mut idle = self.idle.lock();
+        if bytes > LARGEST_PIECE {
+            if idle.whole_bytes + bytes > self.idle_limit {
+                self.give_back(&mut idle)?;
+            }
+            if bytes > self.idle_limit {
+                return self.link.free(address, bytes);
+            }
+            idle.whole_bytes += bytes;
+        }
+        idle.by_size.entry(bytes).or_default().push(address);
+        Ok(())
+    }
+
+    /// The device's free memory, counting what lies idle here.
+    pub fn free_memory(&self) -> Outcome<u64> {
+        let idle: usize = self.idle.lock().by_size.iter().map(|(bytes, addresses)| bytes * addresses.len()).sum();
+        Ok(self.link.free_memory()? + idle as u64)
+    }
+
+    /// Returns the idle whole allocations to the device.
+    pub fn trim(&self) -> Outcome<()> {
+        self.give_back(&mut self.idle.lock())
+    }
+
+    fn give_back(&self, idle: &mut Idle) -> Outcome<()> {
+        idle.whole_bytes = 0;
+        for (bytes, addresses) in idle.by_size.split_off(&(LARGEST_PIECE + 1)) {
+            addresses.into_iter().try_for_each(|address| self.link.free(address, bytes))?;
+        }
+        Ok(())
+    }
+}
+
+/// The size that serves a request. A piece is aligned to its size, up to what the plugin promises; beyond that, the
+/// size leaves room to align within it.
+fn size_class(bytes: usize, alignment: usize) -> Option<usize> {
+    let bytes = bytes.checked_add(alignment.saturating_sub(ALLOCATION_ALIGNMENT))?;
+    let bytes = bytes.max(alignment.clamp(SMALLEST, ALLOCATION_ALIGNMENT));
+    let power = bytes.checked_next_power_of_two()?;
+    if power <= LARGEST_PIECE { Some(power) } else { Some(bytes.next_multiple_of(power / (2 * STEPS))) }
+}

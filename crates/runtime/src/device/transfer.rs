@@ -1,0 +1,180 @@
+//! Carrying out a plan's transfers.
+//!
+//! Each copy to or from a GPU costs microseconds however small it is, so small neighbours go through one staging
+//! buffer. Reading may skip over gaps freely; writing only inside a new block, where the gaps hold nothing.
+
+use std::ops::Range;
+
+use ferry_abi::plugin::DeviceAddress;
+
+use super::lane::Lane;
+use super::mapping::{Action, Plan, Span, Transfer};
+use super::plugin::Kind;
+use super::programs;
+
+/// Larger transfers go on their own.
+const LARGEST_PIECE: usize = 16 << 10;
+pub const LARGEST_GAP: usize = 1 << 10;
+const LARGEST_RUN: u64 = 1 << 20;
+
+/// As floating point it is a NaN, as an integer -1, and as a pointer it faults.
+const UNDEFINED: u8 = 0xff;
+/// Only this much of each end is marked, so that mapping a large result stays cheap.
+const UNDEFINED_BYTES: usize = 32 << 10;
+
+/// Drops copies into the program's constants, which no valid kernel has changed.
+pub fn drop_read_only(plan: &mut Plan) {
+    plan.transfers.retain(|transfer| transfer.action != Action::ToHost || !programs::is_read_only(transfer.span));
+}
+
+/// Makes new memory look undefined. Recycled memory often still holds the right values, which would hide a missing
+/// `to` on the very devices that are used for testing.
+pub fn undefine(lane: &Lane, address: DeviceAddress, bytes: usize) {
+    if lane.device.listing.kind != Kind::Cuda {
+        let head = bytes.min(UNDEFINED_BYTES);
+        let tail = (bytes - head).min(UNDEFINED_BYTES);
+        lane.fill(address, UNDEFINED, head);
+        if tail > 0 {
+            lane.fill(address + (bytes - tail) as u64, UNDEFINED, tail);
+        }
+    }
+}
+
+/// Gives the lane the plan's transfers. The host's side of each is done on return.
+///
+/// # Safety
+/// The host storage of every copy can be read or written, as its direction needs.
+pub unsafe fn perform(lane: &Lane, plan: &mut Plan) {
+    for transfer in &plan.transfers {
+        match transfer.action {
+            Action::Undefine => undefine(lane, transfer.device, transfer.span.bytes()),
+            Action::Zero => {
+                lane.fill(transfer.device, 0, transfer.span.bytes());
+                plan.fresh.clear();
+            }
+            _ => {}
+        }
+    }
+    let is_fill = |transfer: &Transfer| matches!(transfer.action, Action::Undefine | Action::Zero);
+    if lane.device.listing.kind == Kind::Cpu {
+        // SAFETY: the caller's contract.
+        plan.transfers.iter().filter(|t| !is_fill(t)).for_each(|transfer| unsafe { copy_alone(lane, transfer) });
+        return;
+    }
+    plan.transfers.sort_unstable_by_key(|t| (is_fill(t), t.action == Action::ToHost, t.device));
+    plan.fresh.sort_unstable();
+    let mut copies = &plan.transfers[..plan.transfers.partition_point(|transfer| !is_fill(transfer))];
+    let mut staging = Vec::new();
+    while !copies.is_empty() {
+        let (count, device) = next_run(copies, &plan.fresh);
+        // SAFETY: the caller's contract.
+        unsafe {
+            match &copies[..count] {
+                [alone] => copy_alone(lane, alone),
+                run => copy_run(lane, run, device, &mut staging),
+            }
+        }
+        copies = &copies[count..];
+    }
+}
+
+/// How many of `copies`, which are sorted, go together, and the device addresses that they span.
+fn next_run(copies: &[Transfer], fresh: &[DeviceAddress]) -> (usize, Range<DeviceAddress>) {
+    let end_of = |transfer: &Transfer| transfer.device + transfer.span.bytes() as u64;
+    let first = &copies[0];
+    let reading = first.action == Action::ToHost;
+    let gap = if reading || fresh.binary_search(&first.piece).is_ok() { LARGEST_GAP as u64 } else { 0 };
+    let mut device = first.device..end_of(first);
+    let mut count = 1;
+    for next in copies[1..].iter().take_while(|_| first.span.bytes() <= LARGEST_PIECE) {
+        let alike = (next.action == Action::ToHost) == reading && next.piece == first.piece;
+        let small = next.span.bytes() <= LARGEST_PIECE;
+        if !alike || !small || next.device > device.end + gap || end_of(next) - device.start > LARGEST_RUN {
+            break;
+        }
+        device.end = device.end.max(end_of(next));
+        count += 1;
+    }
+    (count, device)
+}
+
+/// # Safety
+/// As for [`perform`].
+unsafe fn copy_alone(lane: &Lane, &Transfer { action, span, device, .. }: &Transfer) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        match action {
+            Action::ToHost => lane.download(span.begin, device, span.bytes()),
+            Action::Attach(value) => lane.write(device, &value.to_ne_bytes()),
+            _ => lane.upload(device, span.begin, span.bytes()),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`perform`].
+unsafe fn copy_run(lane: &Lane, run: &[Transfer], device: Range<DeviceAddress>, staging: &mut Vec<u8>) {
+    staging.clear();
+    staging.resize((device.end - device.start) as usize, UNDEFINED);
+    let reading = run[0].action == Action::ToHost;
+    if reading {
+        lane.read(device.start, staging);
+    }
+    for transfer in run {
+        let staged = &mut staging[(transfer.device - device.start) as usize..][..transfer.span.bytes()];
+        let host = transfer.span.begin as *mut u8;
+        // SAFETY: the caller's contract.
+        unsafe {
+            match transfer.action {
+                Action::ToHost => host.copy_from_nonoverlapping(staged.as_ptr(), staged.len()),
+                Action::Attach(value) => staged.copy_from_slice(&value.to_ne_bytes()),
+                _ => host.copy_to_nonoverlapping(staged.as_mut_ptr(), staged.len()),
+            }
+        }
+    }
+    if !reading {
+        lane.write(device.start, staging);
+    }
+}
+
+/// Makes the plan's small copies to the device read from the returned buffers, which hold the host's present values.
+/// A plan that runs later then does not depend on a local variable or a closure that is about to vanish.
+///
+/// # Safety
+/// As for [`perform`].
+pub unsafe fn snapshot(plan: &mut Plan) -> Vec<Box<[u8]>> {
+    const LARGEST: usize = 4 << 10;
+    /// Beyond this many, the copies are those of an array's elements.
+    const MOST: usize = 64;
+    let reads_host = |t: &&mut Transfer| matches!(t.action, Action::ToDevice | Action::Detach);
+    let small = plan.transfers.iter_mut().filter(reads_host).filter(|transfer| transfer.span.bytes() <= LARGEST);
+    let keep = |transfer: &mut Transfer| {
+        // SAFETY: the caller's contract.
+        let kept: Box<[u8]> =
+            unsafe { programs::array(transfer.span.begin as *const u8, transfer.span.bytes()) }.into();
+        transfer.span = Span::at(kept.as_ptr() as usize, kept.len());
+        kept
+    };
+    small.take(MOST).map(keep).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::mapping::{Name, Shift};
+
+    fn run_of(action: Action, pieces: &[(usize, usize)], fresh: Option<u64>) -> (usize, Range<u64>) {
+        let transfer = |&(at, bytes)| Transfer::new(action, Name::NONE, Span::at(at, bytes), Shift::between(0, 0));
+        next_run(&pieces.iter().map(transfer).collect::<Vec<_>>(), fresh.as_slice())
+    }
+
+    #[test]
+    fn writes_skip_gaps_only_in_a_new_block() {
+        let pieces = [(0, 8), (8, 8), (32, 8), (64, 8)];
+        assert_eq!(run_of(Action::ToDevice, &pieces, None), (2, 0..16));
+        assert_eq!(run_of(Action::ToDevice, &pieces, Some(0)), (4, 0..72));
+        assert_eq!(run_of(Action::ToHost, &pieces, None), (4, 0..72));
+        assert_eq!(run_of(Action::ToHost, &[(0, 8), (4096, 8)], None), (1, 0..8));
+        assert_eq!(run_of(Action::ToHost, &[(0, 8), (8, 1 << 16)], None), (1, 0..8));
+    }
+}
