@@ -1,0 +1,14 @@
+.PHONY: build setup demo test
+
+build: setup
+	cargo build --release
+
+setup:
+	@scripts/setup.sh
+
+demo: build
+	FERRY_TRACE=1 target/release/ferry run examples/saxpy.c
+
+# The tests use the release build, so that `make demo` and `make test` compile Ferry once between them.
+test: build
+	cargo test --release
