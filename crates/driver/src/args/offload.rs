@@ -1,0 +1,113 @@
+//! Ferry's flags for models and targets, and what the same flags of GCC, Clang and NVHPC mean here.
+
+use ferry_diag::Diagnostic;
+use ferry_front_c::Models;
+
+use crate::arch::Arch;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Offload {
+    pub models: Models,
+    /// `-Rpass=offload`.
+    pub remarks: bool,
+    /// `-fno-vector-math`.
+    pub scalar_math: bool,
+    /// The last list of exact targets.
+    named: Option<Vec<Arch>>,
+    /// The last choice of a kind of target, which yields to an exact list wherever that stands: `-gpu=cc80 -mp=gpu`.
+    implied: Option<Vec<Arch>>,
+}
+
+impl Offload {
+    /// `None` if no flag chose.
+    pub fn archs(&self) -> Option<&[Arch]> {
+        self.named.as_deref().or(self.implied.as_deref())
+    }
+
+    /// Acts on `flag` and says so, if it is one of these. `value` takes the next argument.
+    pub fn accept(
+        &mut self,
+        flag: &str,
+        value: impl FnOnce() -> Result<String, Diagnostic>,
+    ) -> Result<bool, Diagnostic> {
+        let (name, joined) = flag.split_once('=').map_or((flag, None), |(name, joined)| (name, Some(joined)));
+        let unknown = |word: &str| {
+            Diagnostic::error(format!("`{word}` in `{flag}` is not supported"))
+                .hint("choose Ferry's targets with `--offload-arch=LIST`")
+        };
+        let kinds = |list: &str| -> Result<_, _> {
+            list.split(',').map(|word| kind(word).ok_or_else(|| unknown(word))).collect()
+        };
+        match (name, joined) {
+            ("-fopenmp", None | Some("libomp" | "libgomp" | "libiomp5")) | ("-mp", None) => self.models.openmp = true,
+            ("-fopenmp", Some(library)) => {
+                return Err(Diagnostic::error(format!("unknown library in `-fopenmp={library}`")));
+            }
+            ("-fno-openmp" | "-nomp", None) => self.models.openmp = false,
+            ("-fopenacc" | "-acc", None) => self.models.openacc = true,
+            ("-fno-openacc" | "-noacc", None) => self.models.openacc = false,
+            ("-Rpass", Some("offload")) | ("-Minfo", _) | ("-fopt-info-omp" | "-fopt-info-optimized-omp", None) => {
+                self.remarks = true;
+            }
+            ("-fvector-math", None) => self.scalar_math = false,
+            ("-fno-vector-math", None) => self.scalar_math = true,
+            ("--offload-arch", Some(list)) => self.named = Some(Arch::parse_list(list)?),
+            ("--offload-arch", None) => self.named = Some(Arch::parse_list(&value()?)?),
+            ("-mp" | "-acc", Some(list)) => {
+                *(if name == "-mp" { &mut self.models.openmp } else { &mut self.models.openacc }) = true;
+                self.implied = Some(kinds(list)?);
+            }
+            ("-fopenmp-targets", Some(list)) => self.implied = Some(kinds(list)?),
+            ("-foffload", Some(options)) if options.starts_with('-') => self.device_options(options, unknown)?,
+            ("-foffload", Some(text)) => {
+                let (list, options) = text.split_once('=').unwrap_or((text, ""));
+                self.implied = Some(kinds(list)?);
+                self.device_options(options, unknown)?;
+            }
+            ("-foffload-options", Some(options)) if options.starts_with('-') => {
+                self.device_options(options, unknown)?
+            }
+            ("-foffload-options", Some(text)) => {
+                self.device_options(text.split_once('=').unwrap_or_default().1, unknown)?
+            }
+            ("-Xopenmp-target", _) => self.device_options(&value()?, unknown)?,
+            ("-gpu", Some(list)) => {
+                let card = |word: &str| match word.strip_prefix("cc") {
+                    Some("native") => Ok(Arch::AnyGpu),
+                    Some(number) => Arch::parse(&format!("sm_{number}")),
+                    None if word.starts_with("sm_") => Arch::parse(word),
+                    None => Err(unknown(word)),
+                };
+                self.named = Some(list.split(',').map(card).collect::<Result<_, _>>()?);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// The options that a peer hands to its device compiler.
+    fn device_options(&mut self, options: &str, unknown: impl Fn(&str) -> Diagnostic) -> Result<(), Diagnostic> {
+        for option in options.split_whitespace() {
+            match option.split_once('=') {
+                Some(("-march" | "-march-map" | "-misa" | "--offload-arch", list)) => {
+                    self.named = Some(Arch::parse_list(list)?);
+                }
+                // Device code always has these libraries, and is optimised with the host's code.
+                None if matches!(option, "-lm" | "-latomic" | "-O2" | "-O3") => {}
+                _ => return Err(unknown(option)),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A peer's word for a kind of target.
+fn kind(word: &str) -> Option<Arch> {
+    match word.split('-').next()? {
+        "gpu" | "nvptx" | "nvptx64" => Some(Arch::AnyGpu),
+        "x86_64" => Some(Arch::Cpu(None)),
+        "disable" | "host" | "multicore" => Some(Arch::None),
+        "default" => Some(Arch::Native),
+        _ => None,
+    }
+}

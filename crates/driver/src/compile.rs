@@ -1,0 +1,219 @@
+//! Takes one source file to an object: preprocess, rewrite, emit IR, lower the regions, generate code.
+//!
+//! A file with no directive to act on skips the middle three, and Clang compiles it from the user's own source.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use ferry_diag::Diagnostic;
+use ferry_front_c::{Language, Models, Request};
+
+use crate::arch::Arch;
+use crate::args::{Role, Source, Stage};
+use crate::failure::{Failure, Result};
+use crate::session::{Session, discard, read, write};
+
+/// The flags that every pass over the user's source starts from: theirs, then Ferry's macros and headers.
+pub fn source_flags(session: &Session) -> Vec<OsString> {
+    let models = session.args.offload.models;
+    let macros = [(models.openmp, "-D_OPENMP=202111"), (models.openacc, "-D_OPENACC=202211")];
+    let mut flags: Vec<OsString> = macros.iter().filter(|(on, _)| *on).map(|(_, flag)| flag.into()).collect();
+    flags.extend(["-Qunused-arguments".into(), "-isystem".into(), session.home.join("include").into()]);
+    flags.extend(session.args.flags(Role::Everywhere).cloned());
+    flags
+}
+
+/// Compiles source number `number` and returns the file that it wrote. After a failure, that file does not exist.
+pub fn compile(session: &Session, number: usize, source: &Source) -> Result<PathBuf> {
+    let job = Job::new(session, number, source)?;
+    let outcome = job.run();
+    if outcome.is_err() && session.args.stage != Stage::Check {
+        discard(&job.output);
+    }
+    outcome.map(|()| job.output)
+}
+
+struct Job<'a> {
+    session: &'a Session,
+    number: usize,
+    source: &'a Source,
+    /// The source, or a copy of standard input.
+    path: PathBuf,
+    flags: Vec<OsString>,
+    output: PathBuf,
+}
+
+impl<'a> Job<'a> {
+    fn new(session: &'a Session, number: usize, source: &'a Source) -> Result<Self> {
+        let args = &session.args;
+        let output = match (args.stage, &args.output, args.has_flag("-emit-llvm")) {
+            (Stage::Link, ..) => scratch(session, number, source, "o"),
+            (_, Some(output), _) => output.clone(),
+            _ if source.is_header() => source.path.with_added_extension("gch"),
+            (Stage::Assembly, _, as_ir) => source.output_name(if as_ir { "ll" } else { "s" }),
+            (_, _, as_ir) => source.output_name(if as_ir { "bc" } else { "o" }),
+        };
+        let mut job = Self { session, number, source, path: source.path.clone(), flags: source_flags(session), output };
+        if source.is_stdin() && !args.dry_run {
+            // Several passes read the source, so it needs a file.
+            let mut text = Vec::new();
+            std::io::stdin().read_to_end(&mut text).map_err(Failure::cannot("read", Path::new("<stdin>")))?;
+            job.path = job.scratch("stdin");
+            write(&job.path, text)?;
+            job.flags.extend(["-iquote".into(), ".".into()]);
+        }
+        Ok(job)
+    }
+
+    fn run(&self) -> Result<()> {
+        let session = self.session;
+        let Some(language) = self.source.language() else {
+            return session.run(self.generate(&self.source.kind, &self.path).args(self.dependency_flags()));
+        };
+        let preprocessed = self.preprocess()?;
+        let used = ferry_front_c::models_used(&preprocessed);
+        let on = session.args.offload.models;
+        let has_work = on.openmp && used.openmp || on.openacc && used.openacc;
+        if !(has_work || session.args.dry_run && on != Models::default()) {
+            if on == Models::default() {
+                session.report(ignored_directives(used, &self.source.path))?;
+            }
+            return session.run(&mut self.generate(&self.source.kind, &self.path));
+        }
+        let (rewritten, marked, lowered) =
+            (self.scratch("ferry.i"), self.scratch("marked.bc"), self.scratch("host.bc"));
+        if !session.args.dry_run {
+            write(&rewritten, self.rewrite(language, &preprocessed, on.openacc && used.openacc)?)?;
+        }
+        if session.args.stage == Stage::Check {
+            return Ok(());
+        }
+        session.run(&mut self.emit_ir(language, &rewritten, &marked))?;
+        if !session.args.dry_run {
+            write(&lowered, self.lower(&read(&marked)?)?)?;
+        }
+        session.run(self.generate("ir", &lowered).arg("-w"))
+    }
+
+    /// Also writes the dependency file. Warnings are left to the later pass that parses the source.
+    fn preprocess(&self) -> Result<Vec<u8>> {
+        if self.source.is_preprocessed() {
+            return if self.session.args.dry_run { Ok(Vec::new()) } else { read(&self.path) };
+        }
+        let mut flags = self.dependency_flags();
+        flags.extend(self.session.args.verbose.then(|| "-v".into()));
+        self.preprocess_with(&flags, "i")
+    }
+
+    fn preprocess_with(&self, flags: &[OsString], extension: &str) -> Result<Vec<u8>> {
+        let output = self.scratch(extension);
+        self.session
+            .run(self.clang(&self.source.kind, &self.path).args(flags).args(["-E", "-w", "-o"]).arg(&output))?;
+        if self.session.args.dry_run { Ok(Vec::new()) } else { read(&output) }
+    }
+
+    /// The user's dependency flags, with the file and target that Clang would derive if it made the output itself.
+    fn dependency_flags(&self) -> Vec<OsString> {
+        let args = &self.session.args;
+        let mut flags: Vec<OsString> = args.flags(Role::Dependencies).cloned().collect();
+        let given = |starts: &[&str]| args.flag_names().any(|flag| starts.iter().any(|start| flag.starts_with(start)));
+        if !given(&["-MD", "-MMD", "-Wp,-MD", "-Wp,-MMD"]) {
+            return flags;
+        }
+        let target = args.output.clone().unwrap_or_else(|| self.source.output_name("o"));
+        if !given(&["-MF", "-Wp,-MD,", "-Wp,-MMD,"]) {
+            flags.extend(["-MF".into(), target.with_extension("d").into()]);
+        }
+        if !given(&["-MT", "-MQ"]) {
+            flags.extend(["-MQ".into(), target.into()]);
+        }
+        flags
+    }
+
+    fn rewrite(&self, language: Language, preprocessed: &[u8], has_acc: bool) -> Result<String> {
+        let acc_expanded = (has_acc && !self.source.is_preprocessed())
+            .then(|| self.preprocess_with(&["-fms-extensions".into()], "acc.i"))
+            .transpose()?;
+        let offload = &self.session.args.offload;
+        let rewritten = ferry_front_c::rewrite(&Request {
+            language,
+            models: offload.models,
+            preprocessed,
+            acc_expanded: acc_expanded.as_deref(),
+            source: &self.path,
+            clang_flags: &self.flags,
+            remarks: offload.remarks,
+        });
+        self.session.report(rewritten.diagnostics)?;
+        // Clang names the unit, in debug information too, after the first line marker.
+        let marker = preprocessed.split_inclusive(|&byte| byte == b'\n').next().filter(|line| line.starts_with(b"# "));
+        let text = rewritten.text.ok_or_else(Failure::default)?;
+        Ok(format!("{}{text}", String::from_utf8_lossy(marker.unwrap_or_default())))
+    }
+
+    /// IR as Clang first makes it. It always has line tables, by which later stages place their messages.
+    fn emit_ir(&self, language: Language, rewritten: &Path, marked: &Path) -> Command {
+        let kind = match language {
+            Language::C => "cpp-output",
+            Language::Cxx => "c++-cpp-output",
+        };
+        let mut command = self.clang(kind, rewritten);
+        command.args((!self.session.args.debug_information).then_some("-gline-tables-only"));
+        // The middle end names variables in its messages, and learns their scopes from lifetime markers, which
+        // Clang leaves out at -O0 unless given this flag.
+        command.args(["-fno-discard-value-names", "-Xclang", "-fsanitize-address-use-after-scope"]);
+        command.args(["-w", "-fno-lto", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", "-o"]).arg(marked);
+        command
+    }
+
+    /// The host's IR, with no marker left and the device code embedded.
+    fn lower(&self, marked: &[u8]) -> Result<Vec<u8>> {
+        let args = &self.session.args;
+        let options = ferry_middle::Options {
+            archs: args.offload.archs().unwrap_or(&[Arch::Native]).iter().map(Arch::to_string).collect(),
+            level: args.optimisation_level(),
+            debug: args.debug_information,
+            vector_math: !args.offload.scalar_math,
+        };
+        Ok(ferry_cpu::compile(marked, &options)?)
+    }
+
+    /// The last step, which writes what the user asked for.
+    fn generate(&self, kind: &str, input: &Path) -> Command {
+        let mut command = self.clang(kind, input);
+        match self.session.args.stage {
+            Stage::Check => command.arg("-fsyntax-only"),
+            Stage::Assembly => command.args(["-S", "-o"]).arg(&self.output),
+            _ => command.args(["-c", "-o"]).arg(&self.output),
+        };
+        command
+    }
+
+    fn clang(&self, kind: &str, input: &Path) -> Command {
+        let mut command = self.session.clang();
+        command.args(&self.flags).args(["-x", kind]).arg(input);
+        command
+    }
+
+    fn scratch(&self, extension: &str) -> PathBuf {
+        scratch(self.session, self.number, self.source, extension)
+    }
+}
+
+/// The number keeps apart sources that have the same name.
+fn scratch(session: &Session, number: usize, source: &Source, extension: &str) -> PathBuf {
+    session.scratch(format!("{number}-{}", source.output_name(extension).display()))
+}
+
+fn ignored_directives(used: Models, source: &Path) -> Option<Diagnostic> {
+    let (models, flags) = match (used.openmp, used.openacc) {
+        (true, true) => ("OpenMP and OpenACC", "`-fopenmp`, `-fopenacc` or both"),
+        (true, false) => ("OpenMP", "`-fopenmp`"),
+        (false, true) => ("OpenACC", "`-fopenacc`"),
+        (false, false) => return None,
+    };
+    let message = format!("the {models} directives in `{}` are ignored", source.display());
+    Some(Diagnostic::warning("offload-ignored-directives", message).hint(format!("add {flags} to turn them on")))
+}

@@ -1,0 +1,60 @@
+//! The `ferrycc` and `ferrycxx` commands: decides which steps a command line asks for.
+
+use std::ffi::OsString;
+use std::io::Write;
+
+use ferry_front_c::Language;
+
+use crate::args::{Invocation, Item, Role, Stage};
+use crate::compile::{compile, source_flags};
+use crate::failure::Result;
+use crate::link::link;
+use crate::session::Session;
+
+pub fn run(driver: Language, arguments: Vec<OsString>) -> Result<()> {
+    let session = Session::new(driver, Invocation::parse(driver, arguments)?)?;
+    session.settle(match session.args.stage {
+        Stage::Help => {
+            print(include_str!("help.txt"));
+            Ok(())
+        }
+        Stage::Version => {
+            print(concat!("Ferry ", env!("CARGO_PKG_VERSION"), "\n"));
+            session.run(session.clang().arg("--version"))
+        }
+        Stage::Query | Stage::Preprocess => forward(&session),
+        Stage::Check | Stage::Assembly | Stage::Object | Stage::Link => build(&session),
+    })
+}
+
+/// Hands the whole command to Clang, which needs only Ferry's macros and headers for it.
+fn forward(session: &Session) -> Result<()> {
+    let args = &session.args;
+    let mut command = session.clang();
+    command.args(source_flags(session)).args(args.flags(Role::Dependencies)).args(args.flags(Role::Link));
+    command.args((args.stage == Stage::Preprocess).then_some("-E")).args(args.verbose.then_some("-v"));
+    for item in &args.items {
+        match item {
+            Item::Source(source) => command.args(["-x", &source.kind]).arg(&source.path),
+            Item::LinkerInput(path) => command.args(["-x", "none"]).arg(path),
+            Item::Flag { .. } => continue,
+        };
+    }
+    if let Some(output) = &args.output {
+        command.arg("-o").arg(output);
+    }
+    session.run(&mut command)
+}
+
+/// Like `cc`, this compiles every source even if an earlier one fails.
+fn build(session: &Session) -> Result<()> {
+    let sources = session.args.sources().enumerate();
+    let outcomes: Vec<_> = sources.map(|(number, source)| session.settle(compile(session, number, source))).collect();
+    let objects = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
+    if session.args.stage == Stage::Link { link(session, &objects) } else { Ok(()) }
+}
+
+/// Unlike `print!`, this does not panic when the reader has gone away.
+pub fn print(text: &str) {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}

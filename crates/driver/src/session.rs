@@ -1,0 +1,138 @@
+//! One run of a compiler: its command line, scratch files, subcommands and messages.
+
+use std::ffi::OsStr;
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use ferry_diag::Diagnostic;
+use ferry_front_c::Language;
+use tempfile::TempDir;
+
+use crate::args::Invocation;
+use crate::failure::{Failure, Result};
+use crate::toolchain;
+
+pub struct Session {
+    /// Which of `ferrycc` and `ferrycxx` this is.
+    pub driver: Language,
+    pub args: Invocation,
+    pub home: PathBuf,
+    scratch: TempDir,
+}
+
+impl Session {
+    pub fn new(driver: Language, args: Invocation) -> Result<Self> {
+        Ok(Self { driver, args, home: toolchain::home()?, scratch: scratch_folder()? })
+    }
+
+    /// A place for an intermediate file that `-save-temps` keeps in the current folder.
+    pub fn scratch(&self, name: impl AsRef<Path>) -> PathBuf {
+        if self.args.save_temps { name.as_ref().to_owned() } else { self.scratch.path().join(name) }
+    }
+
+    pub fn clang(&self) -> Command {
+        Command::new(toolchain::clang(self.driver))
+    }
+
+    /// Runs a command, which prints its own messages. Under `-###` it is only shown.
+    pub fn run(&self, command: &mut Command) -> Result<()> {
+        if !self.announce(command) {
+            return Ok(());
+        }
+        let status = command.status().map_err(Failure::cannot("run", command.get_program().as_ref()))?;
+        verdict(command, status)
+    }
+
+    /// Like [`Self::run`], but a command that succeeds has its messages returned instead of printed.
+    pub fn run_quietly(&self, command: &mut Command) -> Result<Messages> {
+        if !self.announce(command) {
+            return Ok(Messages::default());
+        }
+        let output = command.output().map_err(Failure::cannot("run", command.get_program().as_ref()))?;
+        verdict(command, output.status).inspect_err(|_| print_error(&String::from_utf8_lossy(&output.stderr)))?;
+        Ok(Messages { stdout: output.stdout, stderr: output.stderr })
+    }
+
+    /// Shows the command if asked to, and says whether to run it.
+    fn announce(&self, command: &Command) -> bool {
+        if self.args.verbose || self.args.dry_run {
+            let words = [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::as_bytes);
+            let line = shlex::bytes::try_join(words).unwrap_or_default();
+            print_error(&format!(" {}\n", String::from_utf8_lossy(&line)));
+        }
+        !self.args.dry_run
+    }
+
+    /// Prints what the `-W` flags leave of the diagnostics, and fails if that includes an error.
+    pub fn report(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) -> Result<()> {
+        let mut outcome = Ok(());
+        for diagnostic in diagnostics.into_iter().filter_map(|diagnostic| self.args.warnings.apply(diagnostic)) {
+            print_diagnostic(&diagnostic, self.args.colour);
+            if diagnostic.is_error() {
+                outcome = Err(Failure::default());
+            }
+        }
+        outcome
+    }
+
+    /// Prints a failure's messages now, so that the build can go on to its other sources.
+    pub fn settle<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|failure| {
+            let _ = self.report(failure.0);
+            Failure::default()
+        })
+    }
+}
+
+/// What a command printed.
+#[derive(Default)]
+pub struct Messages {
+    pub stdout: Vec<u8>,
+    stderr: Vec<u8>,
+}
+
+impl Messages {
+    pub fn print(&self) {
+        let _ = io::stdout().write_all(&self.stdout);
+        let _ = io::stderr().write_all(&self.stderr);
+    }
+}
+
+pub fn scratch_folder() -> Result<TempDir> {
+    TempDir::with_prefix("ferry-").map_err(Failure::cannot("make a folder in", &std::env::temp_dir()))
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(Failure::cannot("read", path))
+}
+
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    std::fs::write(path, bytes).map_err(Failure::cannot("write", path))
+}
+
+/// Removes an output that must not be taken for a finished one. Something like `/dev/null` stays.
+pub fn discard(output: &Path) {
+    if output.is_file() {
+        let _ = std::fs::remove_file(output);
+    }
+}
+
+pub fn print_diagnostic(diagnostic: &Diagnostic, colour: Option<bool>) {
+    let on_terminal = || io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    print_error(&diagnostic.render(colour.unwrap_or_else(on_terminal)));
+}
+
+/// Unlike `eprint!`, this does not panic when the reader has gone away.
+fn print_error(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+fn verdict(command: &Command, status: ExitStatus) -> Result<()> {
+    match status.code() {
+        Some(0) => Ok(()),
+        Some(_) => Err(Failure::default()),
+        None => Err(Diagnostic::error(format!("`{}` ended with {status}", command.get_program().display())).into()),
+    }
+}

@@ -1,0 +1,85 @@
+//! The `ferry` command.
+
+use std::ffi::OsString;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{self, ExitCode};
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use ferry_diag::Diagnostic;
+use ferry_front_c::Language;
+
+use crate::args::{Invocation, Stage};
+use crate::failure::{Failure, Result};
+use crate::session::scratch_folder;
+use crate::{compiler, devices};
+
+fn interface() -> Command {
+    let switch = |name, help| Arg::new(name).long(name).action(ArgAction::SetTrue).help(help);
+    let words = Arg::new("words")
+        .value_name("FILE|FLAG")
+        .help("Sources, objects and compiler flags; then, after `--`, the program's arguments")
+        .required(true)
+        .num_args(1..)
+        .allow_hyphen_values(true)
+        .trailing_var_arg(true)
+        .value_parser(value_parser!(OsString));
+    let run = Command::new("run")
+        .about("Build a program with -O2, OpenMP and OpenACC, then run it")
+        .override_usage("ferry run [FLAG]... FILE... [-- ARGS...]")
+        .args([switch("check", "Not supported yet"), switch("profile", "Not supported yet")].map(|arg| arg.hide(true)))
+        .arg(words);
+    Command::new("ferry")
+        .about("Compiles and runs OpenMP and OpenACC programs on CPUs and GPUs")
+        .version(env!("CARGO_PKG_VERSION"))
+        .no_binary_name(true)
+        .bin_name("ferry")
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommand(run)
+        .subcommand(Command::new("devices").about("List each device, and why a kind of device is unavailable"))
+}
+
+pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+    match interface().get_matches_from(arguments).subcommand() {
+        Some(("run", matches)) => build_and_run(matches),
+        _ => {
+            compiler::print(&devices::listing());
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn build_and_run(matches: &ArgMatches) -> Result<ExitCode> {
+    let mut words = matches.get_many::<OsString>("words").into_iter().flatten().cloned();
+    let given: Vec<_> = words.by_ref().take_while(|word| word != "--").collect();
+    for tool in ["check", "profile"] {
+        if matches.get_flag(tool) || given.contains(&format!("--{tool}").into()) {
+            return Err(Diagnostic::error(format!("`--{tool}` is not supported yet")).into());
+        }
+    }
+    let invocation = Invocation::parse(Language::C, given.clone())?;
+    if invocation.stage != Stage::Link || invocation.output.is_some() || invocation.dry_run {
+        let refusal = Diagnostic::error("`ferry run` takes no flag that names the output or stops before the link");
+        return Err(refusal.hint("use `ferrycc` or `ferrycxx` for that").into());
+    }
+    // Each source is compiled as its own language, and any C++ among them brings in the C++ library.
+    let has_cxx = invocation.sources().any(|source| source.language() == Some(Language::Cxx));
+    let name = invocation.sources().next().map_or("program".into(), |source| source.output_name(""));
+
+    let folder = scratch_folder()?;
+    let program = folder.path().join("program");
+    let mut build: Vec<OsString> = ["-O2", "-fopenmp", "-fopenacc"].map(Into::into).into();
+    build.extend(given);
+    build.extend(["-o".into(), program.clone().into(), "-lm".into()]);
+    build.extend(has_cxx.then(|| "-lstdc++".into()));
+    compiler::run(Language::C, build)?;
+
+    let child = process::Command::new(&program).arg0(&name).args(words).spawn();
+    // The program is loaded by now, so an interrupt leaves nothing behind.
+    drop(folder);
+    let status = child.and_then(|mut child| child.wait()).map_err(Failure::cannot("run", Path::new(&name)))?;
+    let Some(signal) = status.signal() else { return Ok(ExitCode::from(status.code().unwrap_or(1) as u8)) };
+    crate::session::print_diagnostic(&Diagnostic::error(format!("the program ended with {status}")), None);
+    Ok(ExitCode::from(128 + signal as u8))
+}
