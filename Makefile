@@ -1,4 +1,4 @@
-.PHONY: build setup demo test
+.PHONY: build setup demo test snapshots bench
 
 build: setup
 	cargo build --release
@@ -12,3 +12,11 @@ demo: build
 # The tests use the release build, so that `make demo` and `make test` compile Ferry once between them.
 test: build
 	cargo test --release
+
+snapshots: build
+	UPDATE_EXPECT=1 cargo test --release --test diagnostics
+
+# BENCH takes kernel names and `--rounds=N`.
+bench: build
+	@scripts/setup.sh peers
+	target/release/ferry-bench $(BENCH)

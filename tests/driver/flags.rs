@@ -1,0 +1,120 @@
+//! The flags that Ferry acts on.
+
+use crate::{prints, refuses, succeeds, with_kernel};
+
+#[test]
+fn each_stage_leaves_its_own_file() {
+    let sandbox = with_kernel();
+    sandbox.write("sub/plain.c", "int plain(void) { return 1; }\n");
+    prints(&sandbox, "ferrycc -fopenmp -fsyntax-only kernel.c sub/plain.c; ls", "kernel.c\nsub");
+    prints(&sandbox, "ferrycc -fopenmp -c kernel.c sub/plain.c; ls *.o", "kernel.o\nplain.o");
+    prints(&sandbox, "ferrycc -fopenmp -S kernel.c; ferrycc kernel.s --offload-arch=cpu; ./a.out", "42 on a device");
+    prints(
+        &sandbox,
+        "ferrycc -fopenmp -E kernel.c -o again.i; ferrycc -fopenmp again.i -o again; ./again",
+        "42 on a device",
+    );
+}
+
+#[test]
+fn the_models_define_their_macros() {
+    let sandbox = with_kernel();
+    let macros = |flags| format!("echo _OPENMP _OPENACC | ferrycc {flags} -E -P -x c -");
+    prints(&sandbox, &macros("-fopenmp=libomp -acc"), "202111 202211");
+    prints(&sandbox, &macros("-mp=gpu -fopenacc -fno-openacc"), "202111 _OPENACC");
+}
+
+#[test]
+fn dependencies_come_from_the_users_source() {
+    let sandbox = with_kernel();
+    sandbox.write("src/use.c", "#include <omp.h>\n#ifdef _OPENMP\n#include \"on.h\"\n#endif\n");
+    sandbox.write("src/on.h", "void f(void) {\n#pragma omp parallel\n;\n}\n");
+    prints(&sandbox, "ferrycc -fopenmp -MM src/use.c", "use.o: src/use.c src/on.h");
+    prints(&sandbox, "ferrycc -fopenmp -MMD -c src/use.c -o src/x.o; cat src/x.d", "src/x.o: src/use.c src/on.h");
+    prints(&sandbox, "ferrycc -MMD -MF deps -MT goal -c src/use.c; cat deps", "goal: src/use.c");
+}
+
+#[test]
+fn directives_with_no_model_get_one_warning() {
+    let sandbox = with_kernel();
+    let outcome = succeeds(&sandbox, "ferrycc -Wall kernel.c; ./a.out");
+    assert_eq!(outcome.stdout, "42 on the host\n");
+    assert_eq!(outcome.stderr.matches("warning").count(), 1, "{}", outcome.stderr);
+    refuses(&sandbox, "ferrycc -Werror -c kernel.c", "add `-fopenmp`");
+    prints(&sandbox, "ferrycc -Werror -Wno-offload-ignored-directives -c kernel.c; ferrycc -w -c kernel.c", "");
+}
+
+#[test]
+fn debug_information_is_of_the_users_file_and_only_on_request() {
+    let sandbox = with_kernel();
+    let unit = "readelf --debug-dump=info kernel.o | grep -m1 DW_AT_name | sed 's/.*: //'";
+    prints(&sandbox, &format!("ferrycc -fopenmp -g -c kernel.c; {unit}"), "kernel.c");
+    prints(&sandbox, &format!("ferrycc -fopenmp -g -g0 -c kernel.c; {unit}"), "");
+}
+
+#[test]
+fn response_files_and_odd_paths_work() {
+    let sandbox = with_kernel();
+    sandbox.write("outer", "-fopenmp\r\n@inner -o 'the program'\r\n");
+    sandbox.write("inner", "\"my dir/caf\u{e9} 1.c\"");
+    prints(
+        &sandbox,
+        "mkdir 'my dir'; cp kernel.c 'my dir/caf\u{e9} 1.c'; ferrycc @outer; './the program'",
+        "42 on a device",
+    );
+    sandbox.write("endless", "@endless");
+    refuses(&sandbox, "ferrycc @endless", "does one name itself?");
+}
+
+#[test]
+fn a_dry_run_shows_commands_and_writes_nothing() {
+    let sandbox = with_kernel();
+    let outcome = succeeds(&sandbox, "ferrycc -fopenmp -DX=1 '-###' kernel.c; ls");
+    assert_eq!(outcome.stdout, "kernel.c\n");
+    assert!(
+        outcome.stderr.contains("-disable-llvm-passes") && outcome.stderr.contains("-o a.out"),
+        "{}",
+        outcome.stderr
+    );
+}
+
+#[test]
+fn the_compiler_describes_itself() {
+    let sandbox = with_kernel();
+    assert!(succeeds(&sandbox, "ferrycc --version").stdout.starts_with("Ferry "));
+    assert!(succeeds(&sandbox, "ferrycxx --help").stdout.contains("--offload-arch"));
+    assert!(succeeds(&sandbox, "ferrycc -dumpmachine").stdout.contains("linux"));
+    assert!(succeeds(&sandbox, "ferrycc -v").stderr.contains("clang version 22"));
+}
+
+#[test]
+fn a_bad_command_line_is_refused() {
+    let sandbox = with_kernel();
+    sandbox.write("old.f90", "end\n");
+    for (flags, words) in [
+        ("", "no input files"),
+        ("absent.c", "no such file: `absent.c`"),
+        ("kernel.c -o", "`-o` needs a value"),
+        ("kernel.c -o ./kernel.c", "overwrite"),
+        ("kernel.c kernel.c -c -o x.o", "`-o` names one file"),
+        ("kernel.c -fno-such-flag", "-fno-such-flag"),
+        ("kernel.c --offload-arch=gfx90a", "gfx90a"),
+        ("kernel.c --offload-arch=none,cpu", "`none`"),
+        ("kernel.c -gpu=cc80,managed", "`managed`"),
+        ("kernel.c -fopenmp -static", "`-static`"),
+        ("kernel.c -fsanitize=address,offload", "not supported yet"),
+        ("old.f90", "Fortran is not supported yet"),
+        ("- </dev/null", "-x c"),
+    ] {
+        refuses(&sandbox, &format!("ferrycc {flags}"), words);
+    }
+}
+
+#[test]
+fn a_failed_build_leaves_no_output() {
+    let sandbox = with_kernel();
+    sandbox.write("bad.c", "void f(void) {\n#pragma omp parallel nonsense\n;\n}\n");
+    refuses(&sandbox, "touch bad.o; ferrycc -fopenmp -c bad.c kernel.c", "bad.c:2");
+    refuses(&sandbox, "ferrycc kernel.o -lno-such-library -o program", "no-such-library");
+    prints(&sandbox, "ls", "bad.c\nkernel.c\nkernel.o");
+}

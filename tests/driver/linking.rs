@@ -1,0 +1,78 @@
+//! Device code through separate links, archives and shared libraries, and programs that leave home.
+
+use ferry_tests::{Sandbox, ferry_home};
+
+use crate::{prints, refuses, succeeds, with_kernel};
+
+const BILL: &str = "initial=33 updated=60 host=99";
+
+/// A folder with `library.o`, which has a device global and routine, and `program.o`, whose kernel uses them.
+fn with_halves() -> Sandbox {
+    let sandbox = Sandbox::default();
+    sandbox.write("both.cpp", include_str!("../programs/core/device_global_in_library.cpp"));
+    let compile = "ferrycxx -O1 -fopenmp --offload-arch=cpu -ffunction-sections -fdata-sections -fPIC -c both.cpp";
+    prints(&sandbox, &format!("{compile} -DLIBRARY_HALF -o library.o; {compile} -DPROGRAM_HALF -o program.o"), "");
+    sandbox
+}
+
+#[test]
+fn objects_link_with_no_flag_and_with_the_usual_ones() {
+    let sandbox = with_halves();
+    for flags in ["", "-s -no-pie -Wl,--gc-sections,--as-needed", "-fuse-ld=gold"] {
+        prints(&sandbox, &format!("ferrycxx {flags} program.o library.o; ./a.out"), BILL);
+    }
+    prints(&sandbox, "ferrycxx -r program.o library.o -o both.o; ferrycxx both.o; ./a.out", BILL);
+    prints(&sandbox, "ferrycxx both.o -o /dev/null; readelf -SW a.out | grep ferry || true", "");
+}
+
+#[test]
+fn an_archive_gives_only_the_members_that_are_used() {
+    let sandbox = with_halves();
+    sandbox.write("unused.c", "void absent(void);\nvoid unused(void) {\n#pragma omp target\nabsent();\n}\n");
+    let archive = "ferrycc -fopenmp -c unused.c; ar rc libbill.a unused.o library.o";
+    prints(&sandbox, &format!("{archive}; ferrycxx program.o -L. -lbill libbill.a; ./a.out"), BILL);
+}
+
+#[test]
+fn a_shared_library_shares_its_device_globals() {
+    let sandbox = with_halves();
+    prints(&sandbox, "ferrycxx -shared library.o -o libbill.so; ferrycxx program.o -L. -lbill; ./a.out", BILL);
+}
+
+#[test]
+fn objects_record_their_targets_and_the_link_may_override_them() {
+    let sandbox = with_kernel();
+    prints(&sandbox, "ferrycc -fopenmp --offload-arch=cpu --offload-arch=none -c kernel.c", "");
+    prints(&sandbox, "ferrycc kernel.o; ./a.out", "42 on the host");
+    prints(&sandbox, "ferrycc kernel.o --offload-arch=x86-64; ./a.out", "42 on a device");
+}
+
+#[test]
+fn a_program_runs_with_the_libraries_beside_it() {
+    let sandbox = with_kernel();
+    // The toolchain that built the program is gone by the time it runs.
+    let home = ferry_home().display();
+    let script = format!(
+        "mkdir tools away; cp -r '{home}/ferrycc' '{home}/include' '{home}'/libferry*.so tools
+         tools/ferrycc -fopenmp --offload-arch=simt kernel.c -o away/program
+         mv tools/libferry*.so away; rm -r tools; away/program"
+    );
+    prints(&sandbox, &script, "42 on a device");
+    let needed = succeeds(&sandbox, "ldd away/program").stdout;
+    assert!(needed.contains("away/libferry.so") && !needed.contains("LLVM"), "{needed}");
+}
+
+#[test]
+fn a_link_without_ferry_says_so() {
+    let sandbox = with_kernel();
+    let home = ferry_home().display();
+    refuses(&sandbox, &format!("ferrycc -fopenmp -c kernel.c; cc kernel.o '-L{home}' -lferry"), "with_ferry");
+}
+
+#[test]
+fn a_plain_program_does_not_need_the_runtime() {
+    let sandbox = Sandbox::default();
+    sandbox.write("plain.c", "int seven(void);\nint main(void) { return seven() - 7; }\n");
+    sandbox.write("seven.c", "int seven(void) { return 7; }\n");
+    prints(&sandbox, "cc -c seven.c; ferrycc -fopenmp plain.c seven.o; ./a.out; ldd a.out | grep ferry || true", "");
+}

@@ -1,0 +1,54 @@
+//! `ferrycc`, `ferrycxx` and `ferry` as a shell or a build system uses them.
+
+mod flags;
+mod linking;
+mod sources;
+mod tool;
+
+use ferry_tests::{Outcome, Sandbox};
+
+/// Prints "42 on a device", or "42 on the host" if the kernel ran there.
+const KERNEL: &str = r#"#include <stdio.h>
+int omp_is_initial_device(void);
+int main(void) {
+  int answer = 0, on_host = 1;
+#pragma omp target map(from : answer, on_host)
+  {
+    answer = 6 * 7;
+#ifdef _OPENMP
+    on_host = omp_is_initial_device();
+#endif
+  }
+  printf("%d on %s\n", answer, on_host ? "the host" : "a device");
+}
+"#;
+
+/// A folder that holds `kernel.c`.
+fn with_kernel() -> Sandbox {
+    let sandbox = Sandbox::default();
+    sandbox.write("kernel.c", KERNEL);
+    sandbox
+}
+
+#[track_caller]
+fn succeeds(sandbox: &Sandbox, script: &str) -> Outcome {
+    let outcome = sandbox.shell(script);
+    if let Err(fault) = outcome.ended(false) {
+        panic!("`{script}` {fault}");
+    }
+    outcome
+}
+
+/// The script must print exactly `expected`, and no message.
+#[track_caller]
+fn prints(sandbox: &Sandbox, script: &str, expected: &str) {
+    let outcome = succeeds(sandbox, script);
+    assert_eq!((outcome.stdout.trim(), &*outcome.stderr), (expected, ""), "from `{script}`");
+}
+
+#[track_caller]
+fn refuses(sandbox: &Sandbox, script: &str, words: &str) {
+    let outcome = sandbox.shell(script);
+    assert_eq!(outcome.ended(true), Ok(()), "from `{script}`");
+    assert!(outcome.stderr.contains(words), "`{script}` did not say `{words}`:\n{}", outcome.stderr);
+}

@@ -1,0 +1,38 @@
+//! What the tests share: a freshly built Ferry to run, and one-file programs that state their own outcome.
+
+mod case;
+mod sandbox;
+
+use std::path::{Path, PathBuf};
+
+pub use case::{Case, Device, Step};
+pub use sandbox::{Outcome, Sandbox, ferry_home};
+
+/// The repository's top folder.
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is inside the repository")
+}
+
+/// The C and C++ files in and below a folder of the repository, in order.
+pub fn sources_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(repository().join(folder)).expect("the folder exists");
+    let mut sources = Vec::new();
+    for path in entries.map(|entry| entry.expect("the folder is readable").path()) {
+        if path.is_dir() {
+            sources.extend(sources_in(path));
+        } else if compiler_for(&path).is_some() {
+            sources.push(path);
+        }
+    }
+    sources.sort();
+    sources
+}
+
+/// The name of the Ferry program that compiles this file.
+pub fn compiler_for(source: &Path) -> Option<&'static str> {
+    match source.extension()?.to_str()? {
+        "c" => Some("ferrycc"),
+        "cpp" => Some("ferrycxx"),
+        _ => None,
+    }
+}

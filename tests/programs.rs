@@ -1,0 +1,101 @@
+//! Builds each file in `tests/programs` and `examples` and runs it on every device.
+//!
+//! A file is compiled once and linked twice: for the CPU device, which also serves the host run, and for `simt`
+//! together with the NVIDIA targets, whose PTX goes to `ptxas`.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use ferry_tests::{Case, Device, Outcome, Sandbox, Step, compiler_for, repository, sources_in};
+use libtest_mimic::{Arguments, Trial};
+
+const NVIDIA_TARGETS: [&str; 2] = ["sm_75", "sm_90"];
+
+fn main() {
+    let trial = |path: PathBuf| {
+        let name = path.strip_prefix(repository().join("tests/programs")).or(path.strip_prefix(repository()));
+        let name = name.expect("the file is in the repository").display().to_string();
+        Trial::test(name, move || Ok(check(&path)?))
+    };
+    let trials = ["tests/programs", "examples"].into_iter().flat_map(sources_in).map(trial).collect();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}
+
+fn check(path: &Path) -> Result<(), String> {
+    let mut case = Case::read(path)?;
+    case.flags.extend(env::var("FERRY_TEST_FLAGS").unwrap_or_default().split_whitespace().map(String::from));
+    if let Ok(list) = env::var("FERRY_TEST_DEVICES") {
+        let wanted = Device::parse_list(&list)?;
+        case.devices.retain(|device| wanted.contains(device));
+    }
+    let mut build = Build { case: &case, sandbox: Sandbox::default(), messages: String::new() };
+    let Some(messages) = build.step(&[&path.to_string_lossy(), "-c", "-o", "case.o"], false)? else { return Ok(()) };
+    build.messages = messages;
+    if case.chooses_targets() || !case.may_offload() {
+        return build.link_and_run(&[], &[None]);
+    }
+    let on = |device| case.devices.contains(&device);
+    let runs: Vec<_> = [Device::Cpu, Device::Host].into_iter().filter(|&device| on(device)).map(Some).collect();
+    if !runs.is_empty() {
+        build.link_and_run(&["cpu"], &runs)?;
+    }
+    match (on(Device::Simt), on(Device::Cuda)) {
+        (true, true) => build.link_and_run(&[&["simt"][..], &NVIDIA_TARGETS].concat(), &[Some(Device::Simt)]),
+        (true, false) => build.link_and_run(&["simt"], &[Some(Device::Simt)]),
+        (false, true) => build.link_and_run(&NVIDIA_TARGETS, &[]),
+        (false, false) => Ok(()),
+    }
+}
+
+struct Build<'a> {
+    case: &'a Case,
+    sandbox: Sandbox,
+    /// What compiling the object printed.
+    messages: String,
+}
+
+impl Build<'_> {
+    /// Runs the compiler and returns all its messages so far, or `None` if it failed as the case says it must.
+    fn step(&self, arguments: &[&str], last: bool) -> Result<Option<String>, String> {
+        let mut compiler = self.sandbox.command(compiler_for(&self.case.path).expect("it is a source"));
+        let outcome = Outcome::of(compiler.args(arguments).args(&self.case.flags));
+        let must_fail = self.case.fails == Some(Step::Build) && (last || !outcome.status.success());
+        outcome.ended(must_fail).map_err(|fault| format!("the build with {arguments:?} {fault}"))?;
+        let messages = format!("{}{}", self.messages, outcome.stderr);
+        if must_fail { self.case.judge_messages(&messages).map(|()| None) } else { Ok(Some(messages)) }
+    }
+
+    /// With no `archs`, the case's own flags choose. A run on `None` leaves the device to the program.
+    fn link_and_run(&self, archs: &[&str], runs: &[Option<Device>]) -> Result<(), String> {
+        let choice = format!("--offload-arch={}", archs.join(","));
+        let mut arguments = vec!["case.o", "-o", "case", "-lm", "-save-temps"];
+        arguments.extend((!archs.is_empty()).then_some(&*choice));
+        let Some(messages) = self.step(&arguments, true)? else { return Ok(()) };
+        self.check_ptx()?;
+        for &device in runs {
+            let mut program = self.sandbox.command("./case");
+            program.envs(self.case.env.iter().cloned());
+            match device {
+                Some(Device::Host) => program.env("OMP_TARGET_OFFLOAD", "disabled"),
+                // A real GPU would come before the emulator.
+                Some(Device::Simt) => program.env("CUDA_VISIBLE_DEVICES", "-1"),
+                _ => &mut program,
+            };
+            let place = device.map(|device| format!("on {device:?}, ")).unwrap_or_default();
+            self.case.judge_run(&messages, &Outcome::of(&mut program)).map_err(|fault| format!("{place}{fault}"))?;
+        }
+        Ok(())
+    }
+
+    /// Assembles each `PROGRAM.TARGET.ptx` that `-save-temps` kept.
+    fn check_ptx(&self) -> Result<(), String> {
+        let files = fs::read_dir(self.sandbox.path(".")).expect("the sandbox exists").flatten();
+        for name in files.map(|file| file.file_name().to_string_lossy().into_owned()) {
+            let Some(arch) = name.strip_suffix(".ptx").and_then(|stem| stem.rsplit('.').next()) else { continue };
+            let ptxas = Some("ptxas").ok_or("ptxas is missing; `make setup` installs it")?;
+            let outcome = Outcome::of(self.sandbox.command(ptxas).args(["-arch", arch, &name, "-o", "case.cubin"]));
+            outcome.ended(false).map_err(|fault| format!("ptxas for {arch} {fault}"))?;
+        }
+        Ok(())
+    }
+}
