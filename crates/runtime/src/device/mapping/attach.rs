@@ -8,6 +8,7 @@ use ferry_abi::plugin::DeviceAddress;
 
 use super::{Action, Item, Plan, Span, Table, Transfer};
 
+#[derive(Clone)]
 pub(super) struct Attachment {
     value: DeviceAddress,
     count: u32,

@@ -29,7 +29,7 @@ use self::place::{BlockId, Blocks};
 pub use self::plan::{Action, Plan, Transfer};
 use crate::report::Site;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Table {
     /// By first host address. No two overlap.
     entries: BTreeMap<usize, Entry>,

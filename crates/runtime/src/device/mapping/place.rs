@@ -14,6 +14,8 @@ const PAGE: usize = 4096;
 /// A member this close to the start of its structure gets a block that begins there and is at least this long, so
 /// that siblings mapped later find their places in it.
 const SIBLING_ROOM: usize = 512;
+/// The length for what a pointer points to, of which a program may have millions.
+const POINTEE_ROOM: usize = 64;
 
 /// A piece of device memory, which may be longer than was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +32,7 @@ pub trait Allocator {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct BlockId(u32);
 
+#[derive(Clone)]
 struct Block {
     allocation: Allocation,
     /// The host addresses that have a place in it.
@@ -37,7 +40,7 @@ struct Block {
     entries: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Blocks {
     slots: Vec<Block>,
     vacant: Vec<BlockId>,
@@ -124,8 +127,9 @@ impl Table {
             return Ok((sibling.shift, sibling.block));
         }
 
-        let near_base = first.pointer.is_none() && group.begin.wrapping_sub(first.base) < SIBLING_ROOM;
-        let wanted = if near_base { group.hull(Span::at(first.base, SIBLING_ROOM)) } else { group };
+        let near_base = group.begin.wrapping_sub(first.base) < SIBLING_ROOM;
+        let room = if first.pointer.is_some() { POINTEE_ROOM } else { SIBLING_ROOM };
+        let wanted = if near_base { group.hull(Span::at(first.base, room)) } else { group };
         let alignment = 1 << first.base.trailing_zeros().max(group.begin.trailing_zeros()).min(PAGE.ilog2());
         let begin = wanted.begin & !(alignment - 1);
         let allocation = (memory.allocate(wanted.end - begin, alignment))
