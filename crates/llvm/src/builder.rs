@@ -73,7 +73,7 @@ impl Builder {
         ffi!(LLVMSetCurrentDebugLocation2(self.0, Metadata::raw(location)));
     }
 
-    /// Moves an instruction here. It keeps its source location, and a variable keeps its name.
+    /// Moves an instruction here. It keeps its source location.
     pub fn take(&self, instruction: Value) {
         ffi!(LLVMInstructionRemoveFromParent(instruction.instruction()));
         self.insert(instruction);
@@ -86,8 +86,7 @@ impl Builder {
 
     fn insert(&self, instruction: Value) -> Value {
         let location = instruction.location();
-        let name = if instruction.is_alloca() { instruction.name() } else { String::new() };
-        ffi!(LLVMInsertIntoBuilderWithName(self.0, instruction.0, crate::c_string(&name).as_ptr()));
+        ffi!(LLVMInsertIntoBuilder(self.0, instruction.0));
         ffi!(LLVMInstructionSetDebugLoc(instruction.0, Metadata::raw(location)));
         instruction
     }

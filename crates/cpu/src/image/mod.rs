@@ -29,7 +29,7 @@ pub fn image(program: &Program, arch: &str) -> Result<CpuObject> {
     let machine = machine.map_err(internal_error)?;
     let code = program.code_for(CodeCopy::Cpu)?;
     let module = &code.module;
-    let mut remarks = remarks::kernels(&code, &processor);
+    let mut remarks = remarks::kernels(&code, program, &processor);
     if !program.debug {
         module.strip_debug_info();
     }

@@ -6,18 +6,19 @@ use ferry_abi::parallel::LoopFlags;
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Block, Module, Value};
 use ferry_middle::flow::Dominators;
-use ferry_middle::{DeviceCode, kernel_site, parse_site};
+use ferry_middle::{DeviceCode, Program, kernel_site, parse_site};
 
 use super::processor::Processor;
 use crate::lower::{LOOP_NUMBER, LoweredLoop};
 use crate::tune::latches;
 
-pub fn kernels(code: &DeviceCode, processor: &Processor) -> Vec<Diagnostic> {
+pub fn kernels(code: &DeviceCode, program: &Program, processor: &Processor) -> Vec<Diagnostic> {
     let remark = |site: String| {
         let (location, directive) = parse_site(&site);
         Diagnostic::remark(format!("this `{directive}` can run on the CPU device ({})", processor.name)).at(location)
     };
-    code.kernels.iter().filter_map(|&kernel| kernel_site(kernel)).map(remark).collect()
+    let launched = code.kernels.iter().zip(&program.kernels).filter(|(_, listed)| listed.host.is_some());
+    launched.filter_map(|(&kernel, _)| kernel_site(kernel)).map(remark).collect()
 }
 
 /// Reads the optimised code.

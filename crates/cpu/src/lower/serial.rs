@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
-use ferry_llvm::{Function, Linkage, Module, Value};
+use ferry_llvm::{Attribute, Function, Linkage, Module, Place, Value};
 use ferry_middle::region::Parallel;
 use ferry_middle::{Construct, Region};
 
@@ -124,8 +124,11 @@ impl Serialiser {
         let Some(callee) = call.callee() else { return false };
         let name = callee.name();
         if callee.is_declaration() {
-            let is_plain_intrinsic = callee.is_intrinsic() && !name.starts_with("llvm.threadlocal");
-            return is_plain_intrinsic || math::is_pure(&name) || KNOWN.contains(&name.as_str());
+            if callee.is_intrinsic() {
+                return !name.starts_with("llvm.threadlocal");
+            }
+            let is_constant = callee.attribute(Place::Function, "memory") == Some(Attribute::no_memory());
+            return is_constant || math::is_pure(&name) || KNOWN.contains(&name.as_str());
         }
         if let Some(&known) = self.indifferent.get(&callee) {
             return known;

@@ -12,10 +12,8 @@ const SCRATCH_SLOTS: [&str; 3] = ["cleanup.dest.slot", "exn.slot", "ehselector.s
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum How {
-    /// A local variable that only the region knows moves into it.
-    Moved,
-    /// The region gets a new variable of the same type.
-    Fresh,
+    /// The region gets a new variable of the same type, since no value passes in or out through this one.
+    Own,
     /// A scalar variable that cannot change during the region is passed by value.
     Snapshot,
     /// The value itself is passed; for a variable, that is its address.
@@ -29,20 +27,8 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn is_own(&self) -> bool {
-        matches!(self.how, How::Moved | How::Fresh)
-    }
-
-    /// Gives the body its own variable; returns the old address and the new.
-    pub fn make_own(&self, inside: &Builder) -> (Value, Value) {
-        if self.how == How::Moved {
-            inside.take(self.value);
-            return (self.value, self.value);
-        }
-        (self.value, self.new_variable(inside))
-    }
-
-    fn new_variable(&self, inside: &Builder) -> Value {
+    /// A variable of the body's that is like the captured one.
+    pub fn new_variable(&self, inside: &Builder) -> Value {
         let variable = inside.alloca(self.value.allocated_type());
         variable.set_alignment(self.value.alignment());
         variable.set_name(&self.value.name());
@@ -119,6 +105,12 @@ impl Locals {
         Self(function.entry().instructions().into_iter().filter(is_fixed).map(uses_of).collect())
     }
 
+    /// Erases the variables that only regions used, once those are outlined.
+    pub fn erase_moved(self) {
+        let moved = self.0.into_iter().filter(|(variable, uses)| !uses.places.is_empty() && !variable.is_used());
+        moved.for_each(|(variable, _)| variable.erase());
+    }
+
     /// The values that region number `index` takes from outside, in the order of their first use.
     pub fn captures(&self, index: usize, extent: &Extent) -> Vec<Capture> {
         let blocks: HashSet<_> = extent.blocks.iter().collect();
@@ -133,10 +125,8 @@ impl Locals {
     fn how(&self, value: Value, index: usize, kind: Kind) -> How {
         let Some(uses) = self.0.get(&value) else { return How::AsItIs };
         let only_read = !uses.changed_in.contains(&Some(index)) && !value.allocated_type().is_aggregate();
-        if uses.places.len() == 1 {
-            How::Moved
-        } else if SCRATCH_SLOTS.iter().any(|slot| value.name().starts_with(slot)) {
-            How::Fresh
+        if uses.places.len() == 1 || SCRATCH_SLOTS.iter().any(|slot| value.name().starts_with(slot)) {
+            How::Own
         } else if only_read && (!uses.escapes || kind == Kind::Kernel) {
             How::Snapshot
         } else {

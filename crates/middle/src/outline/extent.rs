@@ -113,7 +113,7 @@ impl Extent {
     /// The blocks that hold the region's end or start one of its own exception handlers.
     fn anchors(&self) -> Vec<Block> {
         let instructions: Vec<_> = self.blocks.iter().flat_map(|block| block.instructions()).collect();
-        let line = |instruction: &Value| instruction.source_line().map(|at| at.line);
+        let line = |instruction: &Value| instruction.source_line().map(|at| (at.line, at.column));
         let is_end = |instruction: &Value| self.begin.owns(*instruction).as_deref() == Some("end");
         let lines = line(&self.begin.call)..=instructions.iter().find(|end| is_end(end)).and_then(line);
         let is_handler = |call: &Value| {

@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Builder, Declare, Function, Module, Rescoper, Type, Value};
 
-use self::capture::{Capture, Locals};
+use self::capture::{Capture, How, Locals};
 use self::extent::Extent;
 use self::marker::{Begin, Kind};
 use crate::device::UnitId;
@@ -63,7 +63,9 @@ impl Outliner<'_> {
             let captures = locals.captures(index, extent);
             self.outline_region(function, extent, captures, &declares)
         };
-        Ok(extents.iter().enumerate().map(outline).collect())
+        let bodies = extents.iter().enumerate().map(outline).collect();
+        locals.erase_moved();
+        Ok(bodies)
     }
 
     fn outline_region(
@@ -74,7 +76,7 @@ impl Outliner<'_> {
         declares: &HashMap<Value, Vec<Declare>>,
     ) -> Function {
         let begin = &extent.begin;
-        let (own, passed): (Vec<_>, Vec<_>) = captures.into_iter().partition(|capture| capture.is_own());
+        let (own, passed): (Vec<_>, Vec<_>) = captures.into_iter().partition(|capture| capture.how == How::Own);
         let mut parameters = begin.own_parameters();
         let own_count = parameters.len();
         if begin.kind != Kind::Kernel {
@@ -86,7 +88,7 @@ impl Outliner<'_> {
         let inside = Builder::before(Builder::at_end(entry).branch(blocks[0]));
 
         // What stands in the body for each value of the parent.
-        let mut copies: Vec<(Value, Value)> = own.iter().map(|capture| capture.make_own(&inside)).collect();
+        let mut copies: Vec<_> = own.iter().map(|capture| (capture.value, capture.new_variable(&inside))).collect();
         let outside = Builder::before(begin.branch);
         outside.set_location(begin.call.location());
         if begin.kind == Kind::Kernel {
@@ -115,7 +117,7 @@ impl Outliner<'_> {
             rescoper.adopt_instructions();
             let own_storage = body.instructions().into_iter().filter(|value| declares.contains_key(value));
             let own_storage: Vec<_> = own_storage.map(|value| (value, value)).collect();
-            for (old, new) in copies.into_iter().filter(|(old, new)| old != new).chain(own_storage) {
+            for (old, new) in copies.into_iter().chain(own_storage) {
                 declares.get(&old).into_iter().flatten().for_each(|declare| rescoper.declare(declare, new));
             }
         }
