@@ -28,7 +28,7 @@ pub fn fold_copy(module: &Module, copy: CodeCopy) -> Result<(), String> {
 /// Renames the routines of `omp.h` and `openacc.h` that a program declares for itself, as those headers do, so that
 /// they never meet another runtime's.
 pub(crate) fn rename_routines(module: &Module) {
-    const HEADERS: [&str; 1] = [include_str!("../../../include/omp.h")];
+    const HEADERS: [&str; 2] = [include_str!("../../../include/omp.h"), include_str!("../../../include/openacc.h")];
     let words = HEADERS.iter().flat_map(|header| header.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
     let routines: HashSet<_> = words.filter(|word| word.starts_with("omp_") || word.starts_with("acc_")).collect();
     for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
