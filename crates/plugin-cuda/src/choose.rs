@@ -21,7 +21,7 @@ pub fn best_image(images: &[GpuImage], card: &str, capability: u32, driver: (u32
         None => {
             let built = images.iter().map(|image| image.arch).collect::<Vec<_>>().join(", ");
             format!(
-                "no image suits {card}: the program was built for {built}; rebuild it with --offload-arch=sm_{capability}"
+                "no image suits {card}: the program is for {built}; rebuild it with --offload-arch=sm_{capability}"
             )
         }
     })

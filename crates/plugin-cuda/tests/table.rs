@@ -147,7 +147,7 @@ fn each_cause_of_having_no_gpu_is_named() {
         ("STAND_IN_FAIL=cuDeviceGetName=12345", "error 12345 from cuDeviceGetName"),
         ("STAND_IN_VERSION=10020", "it supports CUDA 10.2, and Ferry needs CUDA 11.0"),
         ("STAND_IN_VERSION=11070", "it supports CUDA 11.7, and the image for sm_75 needs CUDA 11.8"),
-        ("STAND_IN_CARDS=70", "built for sm_75, sm_90, sm_80; rebuild it with --offload-arch=sm_70"),
+        ("STAND_IN_CARDS=70", "is for sm_75, sm_90, sm_80; rebuild it with --offload-arch=sm_70"),
         ("STAND_IN_FAIL=cuDevicePrimaryCtxRetain=46", "in exclusive use"),
         ("STAND_IN_FAIL=cuModuleLoadDataEx=218", "cuModuleLoadDataEx)\\nthe stand-in's compiler log"),
         ("STAND_IN_FAIL=cuCtxSetLimit=2", "cannot reserve FERRY_GPU_STACK=8192"),

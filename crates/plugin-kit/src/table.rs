@@ -215,7 +215,9 @@ entries! {
         if bytes == 0 { Ok(()) } else { device::<G>(handle).fill(stream, to, byte, bytes) }
     }
 
-    fn copy_to_device(handle: DeviceHandle, stream: StreamHandle, to: DeviceAddress, from: *const c_void, bytes: usize) {
+    fn copy_to_device(
+        handle: DeviceHandle, stream: StreamHandle, to: DeviceAddress, from: *const c_void, bytes: usize
+    ) {
         if bytes == 0 { Ok(()) } else { device::<G>(handle).copy_to_device(stream, to, array(from.cast(), bytes)) }
     }
 
@@ -226,7 +228,9 @@ entries! {
         device::<G>(handle).copy_to_host(stream, slice::from_raw_parts_mut(to.cast(), bytes), from)
     }
 
-    fn copy_on_device(handle: DeviceHandle, stream: StreamHandle, to: DeviceAddress, from: DeviceAddress, bytes: usize) {
+    fn copy_on_device(
+        handle: DeviceHandle, stream: StreamHandle, to: DeviceAddress, from: DeviceAddress, bytes: usize
+    ) {
         if bytes == 0 { Ok(()) } else { device::<G>(handle).copy_on_device(stream, to, from, bytes) }
     }
 

@@ -59,7 +59,7 @@ impl Fault {
                 format!("divergent barrier: {who} reached a barrier after {ended} of the block's threads ended")
             }
             Self::BadShuffle { mask, source, existing } => format!(
-                "invalid shuffle: {who} read lane {source} under the mask {mask:#x}, in a warp of the lanes {existing:#x}"
+                "invalid shuffle: {who} read lane {source} with the mask {mask:#x}, in a warp of lanes {existing:#x}"
             ),
             Self::StackOverflow => format!("stack overflow: {who} needs more than {} KiB", STACK_BYTES >> 10),
             Self::Signal { number: libc::SIGFPE, .. } => format!("{who} divided an integer by zero, or overflowed one"),

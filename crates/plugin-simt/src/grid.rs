@@ -168,7 +168,7 @@ impl Grid<'_> {
         Ok(())
     }
 
-    /// Scheduling is deterministic, so a launch whose threads and memory are just as they were will never end by itself.
+    /// Scheduling is deterministic, so a launch whose threads and memory are just as they were will never end.
     fn spins_for_ever(&mut self) -> bool {
         if self.job.shares_host_memory || self.last_look.is_some_and(|look| look.taken.elapsed() < PATIENCE) {
             return false;

@@ -154,7 +154,8 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
   CALL_IN_CONTEXT;
   if (limit != CU_LIMIT_STACK_SIZE && current->has_launched) return CUDA_ERROR_INVALID_VALUE;
-  note("limit %s=%zu", limit == CU_LIMIT_STACK_SIZE ? "stack" : limit == CU_LIMIT_MALLOC_HEAP_SIZE ? "heap" : "printf", value);
+  const char *name = limit == CU_LIMIT_STACK_SIZE ? "stack" : limit == CU_LIMIT_MALLOC_HEAP_SIZE ? "heap" : "printf";
+  note("limit %s=%zu", name, value);
   return give(&current->limits.at(limit), value);
 }
 
@@ -174,7 +175,9 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
   int major = 0, minor = 0, target = atoi(after(ptx, ".target sm_").c_str());
   sscanf(after(ptx, ".version ").c_str(), "%d.%d", &major, &minor);
   require(target && target <= current->capability, "the PTX's target is no later than the card");
-  require(major && (major + 4) * 1000 + minor * 10 <= setting("STAND_IN_VERSION", 13000), "the driver knows the PTX's version");
+  int version;
+  cuDriverGetVersion(&version);
+  require(major && (major + 4) * 1000 + minor * 10 <= version, "the driver knows the PTX's version");
   note("load card=%d sm_%d", current->ordinal, target);
   return give(module, new CUmod_st{current, ptx, {}});
 }
@@ -365,7 +368,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
   long number = ++driver.launches;
   driver.changed.notify_all();
   return enqueue(stream, [=] {
-    await([] { return driver.launches >= setting("STAND_IN_HOLD", 0); }, "held kernels are launched with no wait between");
+    await([] { return driver.launches >= setting("STAND_IN_HOLD", 0); }, "held kernels come with no wait between");
     require(function->module->context, "a module stays loaded until its kernels have run");
     note("run %ld", number);
     if (number == setting("STAND_IN_FAULT", 0)) fault(function->module);
