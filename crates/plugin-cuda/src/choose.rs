@@ -20,9 +20,7 @@ pub fn best_image(images: &[GpuImage], card: &str, capability: u32, driver: (u32
         Some(&(_, at)) => too_old(driver, &format!("the image for {}", images[at].arch), needs(at)),
         None => {
             let built = images.iter().map(|image| image.arch).collect::<Vec<_>>().join(", ");
-            format!(
-                "no image suits {card}: the program is for {built}; rebuild it with --offload-arch=sm_{capability}"
-            )
+            format!("no image suits {card}: the program is for {built}; rebuild it with --offload-arch=sm_{capability}")
         }
     })
 }

@@ -245,8 +245,7 @@ fn a_fault_names_the_kernels_that_were_not_seen_to_finish() {
         ),
         (&["STAND_IN_FAULT=3", "STAND_IN_TRAP=assertion failed"], "\"assertion failed; the kernel is at a.c:3:1\""),
     ] {
-        if let run = isolated(settings, report) {
-            assert!(run.stdout.contains(reason), "{}", run.stdout);
-        }
+        let said = isolated(settings, report).stdout;
+        assert!(said.contains(reason), "{said}");
     }
 }

@@ -6,9 +6,6 @@ use std::process::{Command, Stdio};
 
 use super::sys::*;
 
-#[path = "../../tests/support/toolkit.rs"]
-mod toolkit;
-
 /// A Rust type's spelling in C.
 trait CType {
     fn spelling() -> String;
@@ -66,8 +63,8 @@ fn function_claims() -> Vec<String> {
 /// The compiler's complaints, if any claim is false.
 fn refute(claims: &[String]) -> Option<String> {
     let mut compiler = Command::new("cc")
-        .args(["-fsyntax-only", "-xc", "-", "-include", "cuda.h", "-DTEXT(x)=#x", "-DEXPANDED(x)=TEXT(x)", "-I"])
-        .arg(toolkit::include_folder())
+        .args(["-fsyntax-only", "-xc", "-", "-DTEXT(x)=#x", "-DEXPANDED(x)=TEXT(x)", "-include"])
+        .arg(ferry_nvidia::find("include/cuda.h").expect("`make setup` installs cuda.h"))
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()

@@ -1,7 +1,5 @@
 //! Builds the stand-in driver, and runs processes against it.
 
-mod toolkit;
-
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -42,8 +40,9 @@ fn stand_in() -> PathBuf {
     lock.lock().unwrap();
     let changed = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
     if sources.read_dir().unwrap().any(|source| changed(&source.as_ref().unwrap().path()) > changed(&library)) {
+        let header = ferry_nvidia::find("include/cuda.h").expect("`make setup` installs cuda.h");
         let mut compiler = Command::new("c++");
-        compiler.args(["-std=gnu++17", "-Wall", "-shared", "-fPIC", "-isystem"]).arg(toolkit::include_folder());
+        compiler.args(["-std=gnu++17", "-Wall", "-shared", "-fPIC", "-isystem"]).arg(header.parent().unwrap());
         assert!(compiler.arg(sources.join("driver.cpp")).arg("-o").arg(&library).status().unwrap().success());
     }
     folder
