@@ -1,4 +1,4 @@
-.PHONY: build setup demo test snapshots bench
+.PHONY: build setup demo test snapshots bench gpu-bundle
 
 build: setup
 	cargo build --release
@@ -20,3 +20,7 @@ snapshots: build
 bench: build
 	@scripts/setup.sh peers
 	target/release/ferry-bench $(BENCH)
+
+# BUNDLE takes the options of `gpu-bundle pack`, such as `--offload-arch=sm_80`.
+gpu-bundle: build
+	target/release/gpu-bundle pack target/gpu-bundle $(BUNDLE)

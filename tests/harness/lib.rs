@@ -6,7 +6,7 @@ mod sandbox;
 use std::path::{Path, PathBuf};
 
 pub use case::{Case, Device, Step};
-pub use sandbox::{Outcome, Sandbox, ferry_home};
+pub use sandbox::{Outcome, Sandbox, clear_settings, ferry_home};
 
 /// The repository's top folder.
 pub fn repository() -> &'static Path {

@@ -28,6 +28,15 @@ pub fn ferry_home() -> &'static Path {
     &HOME
 }
 
+/// Keeps the caller's settings of OpenMP, OpenACC and Ferry from a command.
+pub fn clear_settings(command: &mut Command) {
+    for (name, _) in env::vars_os() {
+        if ["OMP_", "ACC_", "FERRY_"].iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())) {
+            command.env_remove(name);
+        }
+    }
+}
+
 pub struct Sandbox(TempDir);
 
 impl Default for Sandbox {
@@ -58,11 +67,7 @@ impl Sandbox {
         let mut command = Command::new("timeout");
         command.args(["--kill-after=5", SECONDS]).arg(program).current_dir(self.0.path());
         command.env("PATH", path.expect("no folder's name has a colon")).env_remove("LD_LIBRARY_PATH");
-        for (name, _) in env::vars_os() {
-            if ["OMP_", "ACC_", "FERRY_"].iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())) {
-                command.env_remove(name);
-            }
-        }
+        clear_settings(&mut command);
         command
     }
 

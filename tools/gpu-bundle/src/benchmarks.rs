@@ -1,0 +1,138 @@
+//! Times each kernel in both models and in CUDA, and holds the times against the targets.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::Result;
+use crate::layout::Bundle;
+use crate::watch::{Lapse, Watch, ferry_program};
+
+pub const BENCHMARKS: [(&str, Target); 5] = [
+    ("triad", Target::Speed),
+    ("dot", Target::Speed),
+    ("modulo_sum", Target::Speed),
+    ("stencil", Target::Speed),
+    ("launch", Target::Overhead),
+];
+
+/// Each as `bench.h` names it, and as the table does.
+pub const SPELLINGS: [(&str, &str); 2] = [("plain", "OpenMP"), ("openacc", "OpenACC")];
+
+/// The programs take turns this many times, and each keeps its best time.
+const ROUNDS: usize = 3;
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    Speed,
+    Overhead,
+}
+
+impl Target {
+    /// Ferry's time against the baseline's, both in microseconds.
+    fn judge(self, ferry: f64, cuda: f64) -> String {
+        let (figure, target, met) = match self {
+            Self::Speed => (format!("{:.1}%", 100.0 * cuda / ferry), ">= 95%", cuda / ferry >= 0.95),
+            Self::Overhead => (format!("{:+.2} us", ferry - cuda), "<= +2 us", ferry - cuda <= 2.0),
+        };
+        format!("{figure:>10}  {target:<9} {}", if met { "met" } else { "MISSED" })
+    }
+}
+
+pub struct Speeds {
+    /// Where the baselines came from.
+    origin: String,
+    rows: Vec<Row>,
+}
+
+/// Times are in microseconds, and absent where a program went wrong.
+struct Row {
+    name: &'static str,
+    target: Target,
+    /// One for each spelling, then the baseline's if there are baselines.
+    times: Vec<Option<f64>>,
+}
+
+pub fn nvcc_command(nvcc: &Path, bundle: &Bundle, program: &Path) -> Command {
+    let mut command = Command::new(nvcc);
+    command.arg("-O3").arg(bundle.cuda().join("baselines.cu")).arg("-o").arg(program);
+    command
+}
+
+/// The baselines' program, and where it came from.
+fn baselines(bundle: &Bundle, watch: Watch, scratch: &Path) -> (Option<PathBuf>, String) {
+    if !bundle.cuda().exists() {
+        return (None, "none".into());
+    }
+    let built = scratch.join("baselines");
+    let works = |nvcc: &&str| watch.output(nvcc_command(Path::new(nvcc), bundle, &built).arg("-arch=native")).is_ok();
+    match ["nvcc", "/usr/local/cuda/bin/nvcc"].into_iter().find(works) {
+        Some(nvcc) => (Some(built), format!("compiled here by {nvcc}")),
+        None => (Some(bundle.bin("baselines")), "prebuilt, since no nvcc here compiles them".into()),
+    }
+}
+
+/// Prints each failure as it happens.
+pub fn measure(bundle: &Bundle, watch: Watch, filter: &str) -> Result<Speeds> {
+    let packed = |name: &str| name.contains(filter) && bundle.benchmark(name, SPELLINGS[0].0).exists();
+    let chosen: Vec<_> = BENCHMARKS.into_iter().filter(|(name, _)| packed(name)).collect();
+    let scratch = tempfile::tempdir()?;
+    let (baselines, origin) =
+        if chosen.is_empty() { Default::default() } else { baselines(bundle, watch, scratch.path()) };
+    let rounds = if baselines.is_some() { ROUNDS } else { 1 };
+    let rows = chosen.into_iter().map(|(name, target)| {
+        let mut commands = Vec::from(SPELLINGS.map(|(spelling, _)| ferry_program(&bundle.benchmark(name, spelling))));
+        commands.extend(baselines.iter().map(Command::new).map(|mut command| {
+            command.arg(name);
+            command
+        }));
+        Row { name, target, times: best_times(&mut commands, rounds, watch) }
+    });
+    Ok(Speeds { origin, rows: rows.collect() })
+}
+
+/// A program that goes wrong once is not run again.
+fn best_times(commands: &mut [Command], rounds: usize, watch: Watch) -> Vec<Option<f64>> {
+    let mut times = vec![Some(f64::INFINITY); commands.len()];
+    for _ in 0..rounds {
+        for (command, time) in commands.iter_mut().zip(&mut times) {
+            let Some(best) = *time else { continue };
+            let parse = |text: String| text.trim().parse::<f64>().map_err(|_| Lapse::Failed(format!("printed {text}")));
+            match watch.output(command).and_then(parse) {
+                Ok(seconds) => *time = Some(best.min(1e6 * seconds)),
+                Err(Lapse::NotRun) if best.is_finite() => (),
+                Err(lapse) => {
+                    println!("FAIL {}: {lapse}", command.get_program().display());
+                    *time = None;
+                }
+            }
+        }
+    }
+    times
+}
+
+impl Speeds {
+    pub fn all_ran(&self) -> bool {
+        self.rows.iter().flat_map(|row| &row.times).all(Option::is_some)
+    }
+}
+
+impl fmt::Display for Speeds {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.rows.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "CUDA baselines: {}", self.origin)?;
+        writeln!(out, "Kernel      Model       Ferry, us    CUDA, us   Against  Target")?;
+        let cell = |time: &Option<f64>| time.map_or_else(|| "failed".into(), |time| format!("{time:.2}"));
+        for Row { name, target, times } in &self.rows {
+            let cuda = times.get(SPELLINGS.len());
+            for ((_, model), ferry) in SPELLINGS.iter().zip(times) {
+                let verdict = ferry.zip(cuda.copied().flatten()).map(|(ferry, cuda)| target.judge(ferry, cuda));
+                let (ferry, cuda) = (cell(ferry), cuda.map_or_else(|| "-".into(), cell));
+                writeln!(out, "{name:<11} {model:<8} {ferry:>12}{cuda:>12}{}", verdict.unwrap_or_default())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,161 @@
+//! Builds a bundle.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use clap::{ArgMatches, arg, value_parser};
+use ferry_tests::{Case, Device, Outcome, Step, compiler_for, ferry_home, repository, sources_in};
+
+use crate::benchmarks::{BENCHMARKS, SPELLINGS, nvcc_command};
+use crate::layout::Bundle;
+use crate::{Result, cores, in_parallel, value, values};
+
+const MOST_BYTES: u64 = 50_000_000;
+
+pub fn command() -> clap::Command {
+    let names = BENCHMARKS.map(|(name, _)| name);
+    clap::Command::new("pack").about("Builds a bundle").args([
+        arg!(<FOLDER> "Where to put it; an older bundle there is replaced").value_parser(value_parser!(PathBuf)),
+        arg!(--"offload-arch" <LIST> "NVIDIA targets, or `simt` to try the bundle on the emulator")
+            .default_value("sm_75,sm_90"),
+        arg!(--tests <FOLDERS> "Folders of test programs")
+            .value_delimiter(',')
+            .default_values(["tests/programs", "examples"]),
+        arg!(--benchmarks <NAMES> "The benchmarks to include")
+            .value_delimiter(',')
+            .value_parser(names)
+            .default_values(names),
+    ])
+}
+
+pub fn pack(options: &ArgMatches) -> Result<()> {
+    let (folder, benchmarks) = (value::<PathBuf>(options, "FOLDER"), values::<String>(options, "benchmarks"));
+    let packer = Packer { bundle: Bundle(std::path::absolute(&folder)?), targets: value(options, "offload-arch") };
+    packer.start()?;
+    let mut tests = Vec::new();
+    for folder in values::<String>(options, "tests").iter().map(|folder| repository().join(folder)) {
+        if !folder.is_dir() {
+            return Err(format!("{} is no folder", folder.display()).into());
+        }
+        for source in sources_in(&folder) {
+            tests.push((source.strip_prefix(&folder)?.to_owned(), source));
+        }
+    }
+    let added = in_parallel(&tests, cores(), |(name, source)| packer.add_test(name, source));
+    let added = added.into_iter().collect::<Result<Vec<_>>>()?.into_iter().filter(|&added| added).count();
+    in_parallel(&benchmarks, cores(), |name| packer.add_benchmark(name)).into_iter().collect::<Result<()>>()?;
+    if packer.device() == Device::Cuda {
+        packer.add_baselines()?;
+    }
+    let bytes = packer.finish()?;
+    let (folder, benchmarks) = (folder.display(), benchmarks.len());
+    println!(
+        "{folder}: {added} tests and {benchmarks} benchmarks for {}, {:.1} MB",
+        packer.targets,
+        bytes as f64 / 1e6
+    );
+    Ok(())
+}
+
+struct Packer {
+    bundle: Bundle,
+    targets: String,
+}
+
+impl Packer {
+    fn device(&self) -> Device {
+        if self.targets == "simt" { Device::Simt } else { Device::Cuda }
+    }
+
+    fn start(&self) -> Result<()> {
+        let Self { bundle, targets } = self;
+        if self.device() == Device::Cuda && !targets.split(',').all(|target| target.starts_with("sm_")) {
+            return Err(format!("a bundle is for NVIDIA targets or for simt alone, not for {targets}").into());
+        }
+        if bundle.targets().exists() && bundle.bin("").exists() {
+            fs::remove_dir_all(&bundle.0)?;
+        }
+        fs::create_dir(&bundle.0).map_err(|error| format!("cannot make {}: {error}", bundle.0.display()))?;
+        fs::create_dir(bundle.bin(""))?;
+        fs::create_dir(bundle.test_source(Path::new("")))?;
+        fs::write(bundle.targets(), targets)?;
+        let plugin = if self.device() == Device::Simt { "libferry_simt.so" } else { "libferry_cuda.so" };
+        for name in ["libferry.so", plugin, "gpu-bundle"] {
+            copy(&ferry_home().join(name), &bundle.bin(name))?;
+        }
+        let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("files");
+        copy(&files.join("run.sh"), &bundle.0.join("run.sh"))?;
+        self.compile(&files.join("device.c"), &["-fopenmp", "-fopenacc"], &bundle.bin("device")).map(drop)
+    }
+
+    /// Returns the compiler's messages.
+    fn compile(&self, source: &Path, flags: &[impl AsRef<std::ffi::OsStr>], program: &Path) -> Result<String> {
+        let mut compiler = Command::new(ferry_home().join(compiler_for(source).ok_or("it is no source file")?));
+        compiler.arg(source).args(flags).arg(format!("--offload-arch={}", self.targets));
+        succeed(compiler.arg("-o").arg(program).arg("-lm"))
+    }
+
+    /// False for a test that runs nothing on this kind of device.
+    fn add_test(&self, name: &Path, source: &Path) -> Result<bool> {
+        let case = Case::read(source)?;
+        let runs = case.fails != Some(Step::Build) && case.may_offload() && !case.chooses_targets();
+        if !runs || !case.devices.contains(&self.device()) {
+            return Ok(false);
+        }
+        let messages = self.compile(source, &case.flags, &self.bundle.test_program(name))?;
+        copy(source, &self.bundle.test_source(name))?;
+        fs::write(self.bundle.build_messages(name), messages)?;
+        Ok(true)
+    }
+
+    fn add_benchmark(&self, name: &str) -> Result<()> {
+        let source = repository().join(format!("benchmarks/kernels/{name}.c"));
+        for (spelling, _) in SPELLINGS {
+            let flags = ["-O2", "-fopenmp", "-fopenacc", &format!("-DSPELLING={}", spelling.to_uppercase())];
+            self.compile(&source, &flags, &self.bundle.benchmark(name, spelling))?;
+        }
+        Ok(())
+    }
+
+    /// The source, and for nodes with no `nvcc` a program that needs only the driver.
+    fn add_baselines(&self) -> Result<()> {
+        for file in ["cuda/baselines.cu", "kernels/bench.h"].map(|file| repository().join("benchmarks").join(file)) {
+            copy(&file, &self.bundle.cuda().join(file.file_name().unwrap_or_default()))?;
+        }
+        let nvcc = ferry_nvidia::find("bin/nvcc").ok_or("nvcc is missing; `make setup` installs it")?;
+        let mut command = nvcc_command(&nvcc, &self.bundle, &self.bundle.bin("baselines"));
+        command.arg("-L").arg(nvcc.with_file_name("../lib"));
+        for number in self.targets.split(',').filter_map(|target| target.strip_prefix("sm_")) {
+            command.arg(format!("-gencode=arch=compute_{number},code=[sm_{number},compute_{number}]"));
+        }
+        succeed(&mut command).map(drop)
+    }
+
+    /// Returns the bundle's size.
+    fn finish(&self) -> Result<u64> {
+        let programs = self.bundle.bin("").read_dir()?.flatten().map(|entry| entry.path());
+        succeed(Command::new("strip").args(programs))?;
+        match size(&self.bundle.0)? {
+            bytes @ ..MOST_BYTES => Ok(bytes),
+            bytes => Err(format!("the bundle has {bytes} bytes, and must have under {MOST_BYTES}").into()),
+        }
+    }
+}
+
+/// Returns the command's standard error.
+fn succeed(command: &mut Command) -> Result<String> {
+    let outcome = Outcome::of(command);
+    outcome.ended(false).map_err(|fault| format!("{command:?} {fault}"))?;
+    Ok(outcome.stderr)
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    to.parent().map(fs::create_dir_all).transpose()?;
+    fs::copy(from, to).map_err(|error| format!("cannot copy {}: {error}", from.display()))?;
+    Ok(())
+}
+
+fn size(path: &Path) -> std::io::Result<u64> {
+    if path.is_dir() { path.read_dir()?.map(|entry| size(&entry?.path())).sum() } else { Ok(path.metadata()?.len()) }
+}
