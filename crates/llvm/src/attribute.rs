@@ -7,7 +7,7 @@ use crate::context::context;
 use crate::{Type, Value, filled, text_from};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Attribute(LLVMAttributeRef);
+pub struct Attribute(pub(crate) LLVMAttributeRef);
 
 /// What an attribute describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -20,6 +20,7 @@ mod builder;
 mod constant;
 mod context;
 mod debug;
+mod effects;
 mod function;
 mod global;
 mod instruction;
@@ -34,6 +35,7 @@ pub use block::Block;
 pub use builder::Builder;
 pub use context::{Message, in_new_context, take_messages};
 pub use debug::{Declare, Rescoper, SourceLine};
+pub use effects::Effects;
 pub use function::Function;
 pub use instruction::FastMath;
 pub use llvm_sys::{

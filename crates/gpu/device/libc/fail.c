@@ -1,0 +1,61 @@
+/* The ways in which a kernel prints a message or ends early. */
+#include "../machine.h"
+
+static unsigned claimed;
+
+__attribute__((noinline)) void __ferry_gpu_fail(const char *const *parts) {
+  /* A trap stops every thread, so only the one that writes the reason may raise it. */
+  acquire(&claimed);
+  volatile char *out = __ferry_gpu_environment.fault, *last = out + FAULT_BYTES - 1;
+  for (; *parts; parts++)
+    for (const char *in = *parts; *in && out < last;)
+      *out++ = *in++;
+  __ferry_gpu_trap();
+}
+
+/* The same for a reason in one part, with no use of the stack, which most kernels do not have. */
+INLINE void __ferry_gpu_stop(const char *reason) {
+  acquire(&claimed);
+  volatile char *out = __ferry_gpu_environment.fault, *last = out + FAULT_BYTES - 1;
+#pragma clang loop unroll(disable)
+  while (*reason && out < last)
+    *out++ = *reason++;
+  __ferry_gpu_trap();
+}
+
+__attribute__((noinline)) _Noreturn void __assert_fail(const char *test, const char *file, unsigned line, const char *) {
+  char digits[11] = {}, *first = digits + sizeof digits - 1;
+  do
+    *--first = '0' + line % 10;
+  while (line /= 10);
+  FAIL(file, ":", first, ": assertion `", test, "` failed");
+}
+
+/* std::__glibcxx_assert_fail */
+_Noreturn void _ZSt21__glibcxx_assert_failPKciS0_S0_(const char *file, int line, const char *function, const char *test) {
+  __assert_fail(test, file, line, function);
+}
+
+_Noreturn void abort(void) { __ferry_gpu_stop("the kernel called abort"); }
+_Noreturn void exit(int) { __ferry_gpu_stop("the kernel called exit"); }
+_Noreturn void _ZSt9terminatev(void) { __ferry_gpu_stop("the kernel called std::terminate"); }
+_Noreturn void __cxa_pure_virtual(void) { __ferry_gpu_stop("the kernel called a pure virtual function"); }
+_Noreturn void __cxa_deleted_virtual(void) { __ferry_gpu_stop("the kernel called a deleted virtual function"); }
+
+int printf(const char *format, ...);
+
+int puts(const char *text) {
+  printf("%s\n", text);
+  return 1;
+}
+
+int putchar(int character) {
+  printf("%c", character);
+  return (unsigned char)character;
+}
+
+void __ferry_report(const char *site, const char *message, int fatal) {
+  if (fatal)
+    FAIL(site, ": ", message);
+  printf("ferry: warning: %s: %s\n", site, message);
+}

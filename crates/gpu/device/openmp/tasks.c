@@ -1,0 +1,66 @@
+/* Tasks. The thread that creates one runs it at once, so every dependence is met and nothing is ever waited for. */
+#include "state.h"
+
+typedef struct {
+  const char *site;
+  unsigned flags;
+  void *storage;
+} Task;
+
+void *__ferry_gpu_push(void **top, size_t bytes, size_t alignment);
+void __ferry_gpu_pop(void **top, void *kept);
+
+void *__ferry_task_new(const char *site, unsigned flags, int) {
+  Task *task = __ferry_gpu_allocate(sizeof(Task));
+  if (!task)
+    FAIL(site, ": the device's heap has no room for a task");
+  *task = (Task){site, flags, NULL};
+  return task;
+}
+
+void *__ferry_task_storage(void *task, long bytes, long alignment) {
+  return __ferry_gpu_push(&((Task *)task)->storage, bytes, alignment);
+}
+
+/* Between these two, the thread runs the task's body. */
+INLINE void __ferry_gpu_enter_task(Context *saved, const Task *task) {
+  *saved = *SELF;
+  SELF->task_depth++;
+  SELF->in_final |= (task->flags & TASK_FINAL) != 0;
+}
+
+INLINE void __ferry_gpu_leave_task(Context *saved, Task *task) {
+  saved->cancelled_taskgroup = SELF->cancelled_taskgroup;
+  *SELF = *saved;
+  __ferry_gpu_pop(&task->storage, NULL);
+  __ferry_gpu_release(task);
+}
+
+void __ferry_taskgroup_enter(void) { SELF->taskgroup_depth++; }
+
+void __ferry_taskgroup_exit(void) {
+  if (SELF->cancelled_taskgroup == SELF->taskgroup_depth--)
+    SELF->cancelled_taskgroup = 0;
+}
+
+void __ferry_task_depend(void *, unsigned, const void *) {}
+void __ferry_taskwait(void) {}
+void __ferry_taskyield(void) { __ferry_gpu_pause(); }
+
+/* A copy's own thread is the only one that runs the tasks that name it, so they may combine straight into it. */
+void __ferry_task_reduction_alias(const void *, void *) {}
+void __ferry_task_reduction_unalias(const void *) {}
+void *__ferry_task_reduction_target(void *item) { return item; }
+
+/* A depend object may be mapped back to the host and used there. */
+typedef struct {
+  unsigned long kind;
+  const void *address;
+} Dependence;
+_Static_assert(sizeof(Dependence) == sizeof(omp_depend_t));
+
+void __ferry_depobj_set(void *object, unsigned kind, const void *address) {
+  *(Dependence *)object = (Dependence){kind, address};
+}
+void __ferry_depobj_update(void *object, unsigned kind) { ((Dependence *)object)->kind = kind; }
+void __ferry_depobj_destroy(void *) {}

@@ -1,0 +1,121 @@
+//! The same code as a shared object for the host, whose threads are the fibres of the `simt` plugin. It is not
+//! optimised again, so the emulator sees the accesses and barriers that PTX is made from.
+
+use std::collections::HashMap;
+use std::mem::offset_of;
+use std::path::Path;
+use std::process::Command;
+
+use ferry_abi::gpu::{MACHINE, Machine};
+use ferry_llvm::{Builder, Function, Module, Opcode, Output, TargetMachine, Type, Value};
+use ferry_middle::location;
+
+use super::working_copy;
+use crate::analysis::{as_transfer, origins};
+use crate::library::PAUSE;
+use crate::lower::atomics::accessed_bytes;
+use crate::lower::{Lowered, define};
+
+const ACCESS: &str = "__ferry_gpu_access";
+
+/// Each function of `device/machine.h` has the name of its field.
+macro_rules! fields {
+    ($($name:ident)*) => {
+        [$((concat!("__ferry_gpu_", stringify!($name)), offset_of!(Machine, $name))),*]
+    };
+}
+const SERVICES: [(&str, usize); 15] = fields!(
+    thread threads block blocks shared barrier shuffle pause is_local nanoseconds trap print allocate release access
+);
+
+pub fn simt(lowered: &Lowered, triple: &str) -> Result<Vec<u8>, String> {
+    let (module, machine) = (working_copy(lowered), TargetMachine::new(triple, "", "", 1)?);
+    module.set_triple(triple);
+    module.set_data_layout(&machine.data_layout());
+    let mut places = HashMap::new();
+    for function in module.definitions() {
+        function.instructions().into_iter().for_each(|instruction| instrument(&module, instruction, &mut places));
+        // A large frame must not step over the page that guards a fibre's stack.
+        function.set_text_attribute("probe-stack", "inline-asm");
+    }
+    lowered.kernels.iter().filter_map(|name| module.function(name)).for_each(|kernel| take_slots(&module, kernel));
+    bind(&module);
+    // The plugin writes even those that kernels only read.
+    module
+        .variables()
+        .into_iter()
+        .filter(|variable| !variable.is_local())
+        .for_each(|variable| variable.set_read_only(false));
+    module.verify()?;
+    link(&machine.emit(&module, Output::Object)?)
+}
+
+/// Lets other threads run wherever this one may be waiting for them, and has each doubtful address checked.
+fn instrument(module: &Module, instruction: Value, places: &mut HashMap<String, Value>) {
+    let observes = (instruction.is_atomic() || instruction.is_volatile()) && instruction.is_used();
+    if observes || instruction.is(Opcode::LLVMFence) {
+        module.call(&Builder::before(instruction), PAUSE, Type::void(), &[]);
+    }
+    let (pointers, bytes) = match (instruction.accessed_pointer(), as_transfer(instruction)) {
+        (Some(pointer), _) => ([Some(pointer), None], Value::i64(accessed_bytes(module, instruction) as i64)),
+        (_, Some((to, from))) => ([Some(to), from], instruction.operand(2)),
+        _ => return,
+    };
+    let is_doubtful =
+        |pointer: &Value| !origins(*pointer).into_iter().all(|origin| origin.is_alloca() || origin.is_global());
+    for pointer in pointers.into_iter().flatten().filter(is_doubtful) {
+        let place = location(instruction).map(|at| at.to_string()).unwrap_or_default();
+        let place = *places.entry(place).or_insert_with_key(|place| module.add_text(place));
+        let builder = Builder::before(instruction);
+        module.call(&builder, ACCESS, Type::void(), &[pointer, builder.resize(bytes, Type::i64(), false), place]);
+    }
+}
+
+/// Gives the kernel's name to a function that loads its parameters from an array.
+fn take_slots(module: &Module, kernel: Function) {
+    let name = kernel.name();
+    kernel.set_name(&format!("{name}.gpu"));
+    kernel.internalize();
+    let entry = module.add_function(&name, Type::void().function(&[Type::ptr()]));
+    let builder = Builder::at_end(entry.append_block());
+    let load = |(slot, parameter): (usize, Value)| {
+        builder.load(parameter.ty(), builder.address(Type::i64(), entry.parameters()[0], &[Value::i64(slot as i64)]))
+    };
+    builder.call(kernel, &kernel.parameters().into_iter().enumerate().map(load).collect::<Vec<_>>());
+    builder.ret(None);
+}
+
+fn bind(module: &Module) {
+    let table = module.add_variable(&MACHINE.to_string_lossy(), Type::ptr());
+    table.set_initializer(Value::null());
+    for (function, offset) in SERVICES.into_iter().filter_map(|(name, offset)| Some((module.function(name)?, offset))) {
+        define(function, |builder, parameters| {
+            let field = builder.offset(builder.load(Type::ptr(), table), Value::i64(offset as i64));
+            Some(builder.call_indirect(function.value_type(), builder.load(Type::ptr(), field), parameters))
+        });
+    }
+}
+
+fn link(object: &[u8]) -> Result<Vec<u8>, String> {
+    let run = || {
+        let folder = tempfile::tempdir()?;
+        std::fs::write(folder.path().join("image.o"), object)?;
+        let output = Command::new(Path::new(env!("FERRY_LLVM_BIN")).join("clang"))
+            .args([
+                "-shared",
+                "-nostartfiles",
+                "-Wl,-Bsymbolic,-z,defs,--as-needed",
+                "image.o",
+                "-lm",
+                "-o",
+                "image.so",
+            ])
+            .current_dir(folder.path())
+            .output()?;
+        if !output.status.success() {
+            return Err(std::io::Error::other(String::from_utf8_lossy(&output.stderr)));
+        }
+        std::fs::read(folder.path().join("image.so"))
+    };
+    run().map_err(|error| format!("the simt image cannot be linked: {error}"))
+}

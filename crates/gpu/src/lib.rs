@@ -1,0 +1,65 @@
+//! The GPU back end: one lowering of target-neutral device code, with two outputs. One is PTX. The other is the same
+//! optimised IR compiled for the host, which the `simt` plugin runs with a fibre per GPU thread.
+//!
+//! The steps are [`prepare`], [`lower`] and [`emit`]; `device/` holds the library that is linked into every image.
+//! This crate knows no directive's syntax and no driver.
+
+mod analysis;
+mod emit;
+mod library;
+mod lower;
+mod math;
+mod prepare;
+mod remarks;
+mod target;
+mod tools;
+
+use ferry_abi::gpu::join_image;
+use ferry_abi::parallel::CodeCopy;
+use ferry_diag::Diagnostic;
+use ferry_middle::{Program, Result, internal_error};
+pub use target::{Card, Target};
+pub use tools::find_ptxas;
+
+use crate::library::Unit;
+use crate::lower::Lowered;
+
+pub struct Built {
+    /// For each target, the bytes that its plugin loads.
+    pub images: Vec<Vec<u8>>,
+    /// Warnings, and the remarks for `-Rpass=offload`.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Builds one image for each target. All of NVIDIA's share one lowering.
+pub fn build(program: &Program, targets: &[Target]) -> Result<Built> {
+    let mut built = Built { images: vec![Vec::new(); targets.len()], diagnostics: Vec::new() };
+    for copy in [CodeCopy::Nvptx, CodeCopy::Simt] {
+        if targets.iter().all(|target| target.code_copy() != copy) {
+            continue;
+        }
+        let lowered = lower_for(program, copy, &mut built.diagnostics)?;
+        for (target, image) in targets.iter().zip(&mut built.images).filter(|(target, _)| target.code_copy() == copy) {
+            let code = match *target {
+                Target::Nvidia(card) => emit::ptx(&lowered, card)?,
+                Target::Simt => emit::simt(&lowered, &program.triple()).map_err(internal_error)?,
+            };
+            *image = join_image(&lowered.facts, &code);
+        }
+    }
+    Ok(built)
+}
+
+fn lower_for(program: &Program, copy: CodeCopy, diagnostics: &mut Vec<Diagnostic>) -> Result<Lowered> {
+    let mut code = program.code_for(copy)?;
+    code.look_up_by_name();
+    let unit = Unit::new(code).map_err(internal_error)?;
+    let mut found = prepare::prepare(&unit, copy).map_err(internal_error)?;
+    if found.iter().any(Diagnostic::is_error) {
+        return Err(found);
+    }
+    let lowered = lower::lower(unit, &mut found).map_err(internal_error)?;
+    found.retain(|diagnostic| !diagnostics.contains(diagnostic));
+    diagnostics.extend(found);
+    Ok(lowered)
+}

@@ -1,0 +1,79 @@
+//! Works out what a plugin must know to launch a kernel.
+
+use ferry_abi::gpu::{KernelFacts, KernelFlags, MAX_BLOCK_THREADS};
+use ferry_abi::parallel::{LoopFlags, ReduceFlags};
+use ferry_llvm::{Function, Value};
+use ferry_middle::{Construct, Region, kernel_slots};
+
+use crate::analysis::{Calls, calls_any, origins};
+use crate::library::{ALLOCATE, SHARED};
+
+/// The size for a block that has both regions that name a size and regions that do not.
+const USUAL_THREADS: u32 = 256;
+
+/// The routines whose answer is the block's size.
+const SIZE_QUERIES: [&str; 4] = [
+    "__ferry_omp_get_max_threads",
+    "__ferry_omp_get_thread_limit",
+    "__ferry_omp_get_teams_thread_limit",
+    "__ferry_omp_get_num_procs",
+];
+
+/// What the kernel's regions say, before any is lowered.
+pub fn of_regions(calls: &Calls, kernel: Function) -> KernelFacts {
+    let instructions = calls.instructions(kernel);
+    let (mut flags, mut flat) = (KernelFlags::empty(), None);
+    let (mut wishes, mut limit) = (Vec::new(), None);
+    for region in instructions.iter().copied().filter_map(Region::of) {
+        match region.construct {
+            Construct::Teams(teams) => {
+                flags |= KernelFlags::BLOCKS;
+                limit = limit.max(teams.thread_limit.as_int().filter(|&limit| limit > 0));
+            }
+            Construct::Parallel(parallel) => {
+                flags |= KernelFlags::THREADS;
+                wishes.push(largest(parallel.threads));
+            }
+            Construct::Loop(nest) if nest.flags.contains(LoopFlags::TEAMS) => {
+                flat = flat.or(Some(nest.flags.contains(LoopFlags::THREADS)));
+            }
+            Construct::Reduce(reduce) if reduce.flags.contains(ReduceFlags::TEAMS) => flags |= KernelFlags::REDUCES,
+            _ => {}
+        }
+    }
+    flags.set(KernelFlags::FLAT, flat == Some(true));
+    if instructions.iter().any(|&instruction| calls_any(instruction, &SIZE_QUERIES)) {
+        flags |= KernelFlags::THREADS;
+    }
+    if instructions.iter().any(|&instruction| calls_any(instruction, &["__ferry_omp_set_num_threads"])) {
+        wishes.push(MAX_BLOCK_THREADS);
+    }
+
+    let most = wishes.iter().copied().max().unwrap_or(0);
+    let wished = if most > 0 && wishes.contains(&0) { most.max(USUAL_THREADS) } else { most };
+    let wished_threads = limit.map_or(wished, |limit| limit.min(MAX_BLOCK_THREADS.into()) as u32);
+    KernelFacts { flags, slots: kernel_slots(kernel), shared_bytes: 0, wished_threads }
+}
+
+/// The most threads that a `num_threads` value may ask for, or 0 if it may leave the choice open.
+fn largest(threads: Value) -> u32 {
+    let bound = |origin: Value| origin.as_int().unwrap_or(i64::MAX).clamp(0, MAX_BLOCK_THREADS.into()) as u32;
+    let bounds: Vec<_> = origins(threads).into_iter().map(bound).collect();
+    match bounds.iter().copied().max() {
+        Some(most) if most > USUAL_THREADS || !bounds.contains(&0) => most,
+        _ => 0,
+    }
+}
+
+/// Adds what the finished code needs.
+pub fn add_needs(calls: &Calls, kernel: Function, facts: &mut KernelFacts) {
+    let instructions = calls.instructions(kernel);
+    let uses = |name| instructions.iter().any(|&instruction| calls_any(instruction, &[name]));
+    if !uses(SHARED) {
+        facts.shared_bytes = 0;
+    }
+    let is_indirect = instructions.iter().any(|instruction| instruction.is_call() && instruction.callee().is_none());
+    let recurses = calls.reached(&[kernel], |_| true).into_iter().any(|function| calls.is_recursive(function));
+    facts.flags.set(KernelFlags::UNBOUNDED_STACK, is_indirect || recurses);
+    facts.flags.set(KernelFlags::HEAP, uses(ALLOCATE));
+}

@@ -1,0 +1,193 @@
+//! Refuses what a GPU cannot run, at the user's line and with the chain of calls that leads there.
+//!
+//! A function that is only in a vtable or another table may well never be called. What it cannot run is a warning,
+//! and ends the kernel if it is reached.
+
+use ferry_diag::{Diagnostic, Severity};
+use ferry_llvm::{Builder, Function, Opcode, Type, TypeKind, Value};
+use ferry_middle::{Reach, Region, display_name, kernel_site, kernel_slots, parse_site, references};
+
+use crate::library::Unit;
+use crate::lower::printf;
+use crate::math;
+
+/// A kernel's parameters may fill 4096 bytes.
+const MAX_SLOTS: u32 = 512;
+
+/// The intrinsics, by the start of their names, that speak of the host's stack, registers or instructions.
+const HOST_INTRINSICS: [&str; 14] = [
+    "x86.",
+    "eh.",
+    "frameaddress",
+    "returnaddress",
+    "addressofreturnaddress",
+    "read_register",
+    "write_register",
+    "readcyclecounter",
+    "get.rounding",
+    "set.rounding",
+    "experimental.constrained.",
+    "thread.pointer",
+    "clear_cache",
+    "init.trampoline",
+];
+
+pub fn check(unit: &Unit) -> Vec<Diagnostic> {
+    let kernels = unit.kernels();
+    let indirect = || unit.indirect.iter().filter_map(|name| unit.module.function(name));
+    let roots = || kernels.iter().copied().chain(indirect()).map(|function| *function);
+    let called = Reach::through(roots(), |global| !global.is_variable());
+    let all = Reach::from(roots().chain(unit.module.variables()));
+    let mut diagnostics: Vec<_> = kernels.iter().filter_map(|&kernel| too_many_slots(kernel)).collect();
+    let mut stops = Vec::new();
+    for function in all.globals.iter().filter_map(|global| global.as_function()) {
+        for block in function.blocks() {
+            let mut faults = block.instructions().into_iter().filter_map(|at| Some((at, fault(unit, at)?)));
+            if called.contains(*function) {
+                for (at, fault) in faults {
+                    let fault = called.explain_at(fault, at);
+                    if !diagnostics.contains(&fault) {
+                        diagnostics.push(fault);
+                    }
+                }
+            } else if let Some((at, fault)) = faults.next() {
+                stops.push((at, fault));
+            }
+        }
+    }
+    for &variable in all.globals.iter().filter(|global| global.is_variable()) {
+        diagnostics.extend(initializer_fault(unit, variable).map(|fault| all.explain(fault, variable)));
+    }
+
+    let mut warned = None;
+    for (at, fault) in stops {
+        let function = at.function();
+        let name = display_name(&function.name());
+        if warned.replace(function) != Some(function) {
+            diagnostics.push(only_if_called(&name, &fault).at(ferry_middle::location(at)));
+        }
+        stop_at(unit, at, &format!("in `{name}`: {}", fault.message));
+    }
+    if !diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+        replace_missing_functions(unit);
+    }
+    diagnostics
+}
+
+fn only_if_called(name: &str, fault: &Diagnostic) -> Diagnostic {
+    let message = format!("a kernel that calls `{name}` through a pointer will fail here: {}", fault.message);
+    Diagnostic::warning("offload-indirect", message)
+}
+
+fn too_many_slots(kernel: Function) -> Option<Diagnostic> {
+    let slots = Some(kernel_slots(kernel)).filter(|&slots| slots > MAX_SLOTS)?;
+    let message = format!("the kernel uses {slots} variables from outside, and a GPU takes at most {MAX_SLOTS}");
+    let location = parse_site(&kernel_site(kernel)?).0;
+    Some(Diagnostic::error(message).at(location).hint("gather some of them in a structure"))
+}
+
+fn fault(unit: &Unit, instruction: Value) -> Option<Diagnostic> {
+    let operands = instruction.operands();
+    let lacking = operands.iter().chain([&instruction]).find_map(|value| lacking_type(value.ty()));
+    if let Some(name) = lacking {
+        return Some(Diagnostic::error(format!("a GPU has no `{name}`")).hint("use `double`"));
+    }
+    if instruction.called_value().is_some_and(Value::is_inline_asm) {
+        return Some(Diagnostic::error("a GPU cannot run the host's inline assembly"));
+    }
+    if instruction.is(Opcode::LLVMIndirectBr) || instruction.is(Opcode::LLVMCallBr) {
+        return Some(Diagnostic::error("a GPU cannot run a computed `goto`").hint("use `switch`"));
+    }
+    let used = operands.into_iter().filter(|operand| operand.is_constant()).flat_map(Value::globals_within);
+    used.into_iter().find_map(|global| match global.as_function() {
+        Some(function) if function.is_declaration() => function_fault(unit, function, instruction),
+        Some(_) => None,
+        None => variable_fault(unit, global),
+    })
+}
+
+fn lacking_type(ty: Type) -> Option<&'static str> {
+    match ty.kind() {
+        TypeKind::LLVMX86_FP80TypeKind => Some("long double"),
+        TypeKind::LLVMFP128TypeKind => Some("__float128"),
+        _ => ty.parts().into_iter().find_map(lacking_type),
+    }
+}
+
+fn is_provided(unit: &Unit, name: &str) -> bool {
+    unit.runtime_defines(name) || math::is_function(name)
+}
+
+fn function_fault(unit: &Unit, function: Function, user: Value) -> Option<Diagnostic> {
+    let name = function.name();
+    if let Some(intrinsic) = name.strip_prefix("llvm.") {
+        if intrinsic.starts_with("va_start") || intrinsic.starts_with("va_copy") {
+            return Some(Diagnostic::error("a GPU cannot run a function that reads variable arguments"));
+        }
+        let is_hosts = HOST_INTRINSICS.iter().any(|start| intrinsic.starts_with(start));
+        return is_hosts.then(|| Diagnostic::error(format!("a GPU has nothing like the host's `{intrinsic}`")));
+    }
+    let lowered =
+        Region::of(user).is_some() || printf::format_position(user).is_some() || name.starts_with("__ferry_critical_");
+    Some(match name.as_str() {
+        _ if lowered || is_provided(unit, &name) => return None,
+        "__cxa_throw" | "__cxa_rethrow" | "__cxa_allocate_exception" => {
+            Diagnostic::error("a GPU cannot throw an exception").hint("use `assert`, or return the failure")
+        }
+        "__dynamic_cast" => Diagnostic::error("a GPU cannot run `dynamic_cast`"),
+        "__errno_location" => Diagnostic::error("a GPU has no `errno`"),
+        "__ferry_task_detach" => Diagnostic::error("a GPU runs each task at once, so it cannot `detach` one"),
+        _ if name.starts_with("__ferry_op_") => Diagnostic::error("a kernel on a GPU cannot use another device"),
+        _ => Diagnostic::error(format!("`{}` cannot run on a GPU", display_name(&name))).hint(
+            "no device code defines it; if it is yours, mark it `declare target` or `routine` where it is defined",
+        ),
+    })
+}
+
+fn variable_fault(unit: &Unit, variable: Value) -> Option<Diagnostic> {
+    let name = display_name(&variable.name());
+    if variable.is_thread_local() {
+        return Some(Diagnostic::error(format!("`{name}` is thread-local, and a GPU has no such variables")));
+    }
+    let missing = variable.is_declaration() && !unit.runtime_defines(&variable.name());
+    missing.then(|| Diagnostic::error(format!("the variable `{name}` does not exist on a GPU")))
+}
+
+fn initializer_fault(unit: &Unit, variable: Value) -> Option<Diagnostic> {
+    let name = display_name(&variable.name());
+    let used: Vec<_> =
+        references(variable).into_iter().map(|(used, _)| used).filter(|used| used.is_variable()).collect();
+    if Reach::through(used.iter().copied(), Value::is_variable).contains(variable) {
+        let message = format!("the first value of `{name}` leads back to its own address, which PTX cannot express");
+        return Some(Diagnostic::error(message).hint("assign that pointer in a kernel"));
+    }
+    used.into_iter().find_map(|used| variable_fault(unit, used))
+}
+
+/// Replaces the instruction and the rest of its block.
+fn stop_at(unit: &Unit, instruction: Value, reason: &str) {
+    let (builder, head) = (Builder::before(instruction), instruction.block());
+    head.split_at(if instruction.is_phi() { head.instructions()[0] } else { instruction });
+    builder.go_to(head);
+    unit.stop(&builder, reason);
+    builder.unreachable();
+}
+
+/// Tables may still name functions that do not exist or whose very signature is impossible.
+fn replace_missing_functions(unit: &Unit) {
+    unit.module.definitions().into_iter().for_each(Function::remove_unreachable_blocks);
+    for function in
+        unit.module.functions().into_iter().filter(|function| function.users().len() > function.calls().len())
+    {
+        let missing = function.is_declaration() && !is_provided(unit, &function.name());
+        if missing || lacking_type(function.value_type()).is_some() {
+            let stub = unit.module.add_function("missing", Type::void().function(&[]));
+            stub.internalize();
+            let builder = Builder::at_end(stub.append_block());
+            let name = display_name(&function.name());
+            unit.stop(&builder, &format!("the kernel called `{name}` through a pointer, and it cannot run on a GPU"));
+            builder.unreachable();
+            function.replace_uses_with(*stub);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The targets that this crate builds images for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use ferry_abi::parallel::CodeCopy;
+use ferry_llvm::TargetMachine;
+
+pub(crate) const NVPTX_TRIPLE: &str = "nvptx64-nvidia-cuda";
+
+/// Each known compute capability with the PTX version that it is given, both times ten. That is the oldest version
+/// that knows the card, so that old drivers load it, but at least 7.1, which added pointers in packed initialisers.
+const CARDS: [(u32, u32); 14] = [
+    (70, 71),
+    (72, 71),
+    (75, 71),
+    (80, 71),
+    (86, 71),
+    (87, 74),
+    (88, 90),
+    (89, 78),
+    (90, 78),
+    (100, 86),
+    (103, 88),
+    (110, 90),
+    (120, 87),
+    (121, 88),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Nvidia(Card),
+    Simt,
+}
+
+/// A generation of NVIDIA's GPUs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Card {
+    capability: u32,
+    ptx: u32,
+}
+
+impl Card {
+    /// The card that code is optimised for before the targets part ways.
+    pub(crate) const OLDEST: Self = Self { capability: CARDS[0].0, ptx: CARDS[0].1 };
+
+    pub(crate) fn machine(self) -> Result<TargetMachine, String> {
+        TargetMachine::new(NVPTX_TRIPLE, &format!("sm_{}", self.capability), &format!("+ptx{}", self.ptx), 3)
+    }
+}
+
+impl Target {
+    /// The kind of plugin that runs its images.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Nvidia(_) => "cuda",
+            Self::Simt => "simt",
+        }
+    }
+
+    pub(crate) fn code_copy(self) -> CodeCopy {
+        match self {
+            Self::Nvidia(_) => CodeCopy::Nvptx,
+            Self::Simt => CodeCopy::Simt,
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nvidia(card) => write!(f, "sm_{}", card.capability),
+            Self::Simt => f.write_str("simt"),
+        }
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let cards = || CARDS.into_iter().map(|(capability, ptx)| Self::Nvidia(Card { capability, ptx }));
+        // Ferry uses none of the instructions that a name such as `sm_90a` adds.
+        let plain = name.strip_suffix(['a', 'f']).filter(|_| name.starts_with("sm_")).unwrap_or(name);
+        cards().chain([Self::Simt]).find(|target| target.to_string() == plain).ok_or_else(|| {
+            let known: Vec<_> = cards().map(|target| target.to_string()).collect();
+            format!("'{name}' is not a GPU that Ferry builds for; those are {}", known.join(", "))
+        })
+    }
+}
