@@ -95,15 +95,15 @@ impl Diagnostic {
     }
 }
 
-/// One line of a source file, without its ending; `None` if the file or the line is not there.
-pub fn source_line(file: &str, line: u32) -> Option<String> {
-    let bytes = std::fs::read(file).ok()?;
-    String::from_utf8_lossy(&bytes).lines().nth(line.checked_sub(1)? as usize).map(str::to_owned)
+/// The lines of a source file, without their endings; none if it cannot be read.
+pub fn source_lines(file: &str) -> Vec<String> {
+    let bytes = std::fs::read(file).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect()
 }
 
 fn quote<'a>(group: Group<'a>, location: Option<&'a Location>) -> Group<'a> {
     let Some(location) = location else { return group };
-    let Some(text) = source_line(&location.file, location.line) else {
+    let Some(text) = source_lines(&location.file).into_iter().nth((location.line as usize).wrapping_sub(1)) else {
         return group.element(Origin::path(&location.file).line(location.line as usize));
     };
     let span = match location.column as usize {

@@ -1,9 +1,29 @@
-//! Rewrites C and C++ directives into plain code with marker calls.
+//! Rewrites C and C++ directives into plain code with marker calls (see `include/ferry/markers.h`).
+//!
+//! The folders follow the work: `source` finds the directives, `clang` and `analysis` learn what their names mean,
+//! `rewriter` copies the text, and `openmp` writes each directive out of the parts in `lower`.
+
+mod analysis;
+mod clang;
+mod lower;
+mod openmp;
+mod rewriter;
+mod source;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use ferry_diag::Diagnostic;
+use ferry_directive::{Dialect, Standard};
+
+use analysis::Program;
+use rewriter::Rewriter;
+
+/// The result of a step that can meet an error in the user's program.
+type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
+
+/// Syntax trees are walked recursively, and generated code can have expressions thousands of terms deep.
+const STACK_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -42,12 +62,94 @@ pub struct Rewritten {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// The models whose directives appear in preprocessed text.
-pub fn models_used(preprocessed: &[u8]) -> Models {
-    let has = |word: &[u8]| preprocessed.windows(word.len()).any(|window| window == word);
-    Models { openmp: has(b"#pragma omp"), openacc: has(b"#pragma acc") }
+impl Language {
+    /// Its name for Clang's `-x`.
+    fn clang_name(self) -> &'static str {
+        if self == Self::C { "c" } else { "c++" }
+    }
+
+    fn dialect(self) -> Dialect {
+        if self == Self::C { Dialect::C } else { Dialect::Cxx }
+    }
 }
 
-pub fn rewrite(_request: &Request) -> Rewritten {
-    Rewritten { text: None, diagnostics: vec![Diagnostic::error("directives are not supported yet")] }
+impl Models {
+    fn has(self, standard: Standard) -> bool {
+        if standard == Standard::OpenMp { self.openmp } else { self.openacc }
+    }
+}
+
+impl Request<'_> {
+    fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.clang_flags.iter().filter_map(|flag| flag.to_str())
+    }
+
+    /// Whether the language is C++11 or later.
+    fn is_modern_cxx(&self) -> bool {
+        let standard = self.flags().rfind(|flag| flag.starts_with("-std=") || *flag == "-ansi");
+        self.language == Language::Cxx
+            && !standard.is_some_and(|flag| ["98", "03", "ansi"].iter().any(|old| flag.ends_with(old)))
+    }
+
+    /// Whether an infinity in the code may be taken for undefined.
+    fn assumes_finite_math(&self) -> bool {
+        let promises =
+            ["-Ofast", "-ffast-math", "-ffinite-math-only", "-fno-honor-infinities", "-ffp-model=aggressive"];
+        self.flags().any(|flag| promises.contains(&flag))
+    }
+
+    /// The declarations that rewritten code needs.
+    fn prelude(&self) -> String {
+        let shared = [
+            "\n#pragma clang attribute push(__attribute__((nothrow)), apply_to = function)\n",
+            include_str!("../../../include/ferry/abi.h"),
+            include_str!("../../../include/ferry/markers.h"),
+            "\n#pragma clang attribute pop\n",
+            include_str!("../prelude/common.h"),
+        ];
+        let mut text = shared.concat();
+        if self.language == Language::Cxx {
+            text = format!("extern \"C\" {{{text}}}\n{}", include_str!("../prelude/templates.h"));
+        }
+        if self.is_modern_cxx() {
+            text += include_str!("../prelude/closures.h");
+        }
+        format!("# 1 \"<ferry>\" 3\n{text}")
+    }
+}
+
+/// The models whose directives appear in preprocessed text.
+pub fn models_used(preprocessed: &[u8]) -> Models {
+    let pragmas = source::find_pragmas(&String::from_utf8_lossy(preprocessed));
+    let has = |standard| pragmas.iter().any(|pragma| pragma.standard == standard);
+    Models { openmp: has(Standard::OpenMp), openacc: has(Standard::OpenAcc) }
+}
+
+pub fn rewrite(request: &Request) -> Rewritten {
+    let outcome = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || rewrite_unit(request));
+        let thread = thread.map_err(|error| vec![Diagnostic::error(format!("cannot start a thread: {error}"))])?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    match outcome {
+        Ok((text, diagnostics)) => Rewritten { text: Some(text), diagnostics },
+        Err(diagnostics) => Rewritten { text: None, diagnostics },
+    }
+}
+
+fn rewrite_unit(request: &Request) -> Result<(String, Vec<Diagnostic>), Vec<Diagnostic>> {
+    let unless_failed =
+        |found: Vec<Diagnostic>| if found.iter().any(Diagnostic::is_error) { Err(found) } else { Ok(found) };
+    let (source, written) = analysis::probe_directives(request)?;
+    let kind = if request.language == Language::C { "cpp-output" } else { "c++-cpp-output" };
+    let mut flags = request.clang_flags.to_vec();
+    flags.extend(["-ferror-limit=0", "-Qunused-arguments", "-x", kind].map(OsString::from));
+    let unit = clang::Unit::parse(Path::new("ferry-probe"), Some(&source.text), &flags)
+        .ok_or_else(|| vec![Diagnostic::error(format!("libclang could not read `{}`", request.source.display()))])?;
+    let from_clang = unless_failed(analysis::clang_diagnostics(request, &source, &unit, &written))?;
+    let program = Program::analyse(&source, request.language, unit.root(), &written)?;
+    let (text, own) = Rewriter::run(&program, request);
+    let diagnostics = unless_failed([from_clang, own].concat())?;
+    let first_line = source.line_marker(source.text.find('\n').map_or(0, |end| end + 1));
+    Ok((source::flatten_markers(&[&first_line[1..], &request.prelude(), &text].concat()), diagnostics))
 }

@@ -1,0 +1,67 @@
+/* The part of the C++ prelude that needs C++11: range-based loops, and lambdas that kernels call. */
+
+namespace __ferry {
+
+template <class T, unsigned long n> T *first_of(T (&array)[n], int) { return array; }
+template <class T, unsigned long n> T *end_of(T (&array)[n], int) { return array + n; }
+template <class R> auto first_of(R &range, int) -> decltype(range.begin()) { return range.begin(); }
+template <class R> auto end_of(R &range, int) -> decltype(range.end()) { return range.end(); }
+template <class R> auto first_of(R &range, long) -> decltype(begin(range)) { return begin(range); }
+template <class R> auto end_of(R &range, long) -> decltype(end(range)) { return end(range); }
+
+/* No trait tells a closure from another class, but its name does. */
+template <class T> constexpr bool is_closure() {
+  return __builtin_strncmp(__PRETTY_FUNCTION__, "bool __ferry::is_closure() [T = (lambda", 39) == 0;
+}
+
+/* Makes a closure's captures work on the device: what it captures by reference is mapped, and those references and
+ * its pointers are redirected. `__builtin_dump_struct` shows each capture that is a number or a pointer as an lvalue,
+ * and any other by its address. */
+struct captures {
+  void *op;
+  const char *name;
+  unsigned to, from;
+  /* Whether the closure is the operation's last `copy` argument, rather than a mapped item. */
+  bool copied;
+  const char *closure;
+  unsigned long bytes;
+
+  bool holds(const void *address) const { return (unsigned long)((const char *)address - closure) < bytes; }
+
+  void redirect(const void *pointer, const void *target, long size, unsigned flags) const {
+    bool in_copy = copied && holds(pointer);
+    if (size || !in_copy) __ferry_op_map(op, name, flags, target, size, target, in_copy ? 0 : pointer);
+    if (in_copy) __ferry_op_arg_translate(op, (const char *)pointer - closure);
+  }
+
+  template <class T> void object(T *address) const {
+    if (holds((const void *)address)) return;
+    for (const void *const *word = (const void *const *)closure; holds(word); word++)
+      if (*word == (const void *)address) redirect(word, *word, sizeof(T), __is_const(T) ? to : to | from);
+    visit<T>(address);
+  }
+
+  template <class T> void capture(T &value, ...) const { object(__builtin_addressof(value)); }
+  template <class T> void capture(T *&pointer, int) const { pointer_capture(pointer); }
+  template <class T> void capture(T *const &pointer, int) const { pointer_capture(pointer); }
+  template <class T> void capture(T *&&address, int) const { object(address); }
+  template <class R, class... A> void capture(R (*&&)(A...), int) const {}
+  template <class P> void pointer_capture(P &pointer) const {
+    object(&pointer);
+    redirect((const void *)&pointer, (const void *)pointer, 0, to);
+  }
+
+  template <class... A> void operator()(const char *, A &&...) const {}
+  template <class I, class T, class N, class V> void operator()(const char *, I &&, T &&, N &&, V &&value) const {
+    capture(static_cast<V &&>(value), 0);
+  }
+
+  template <class T> void visit(const volatile void *address) const {
+    if constexpr (is_closure<__remove_cv(T)>()) {
+      captures inner = {op, name, to, from, copied && !closure, (const char *)address, sizeof(T)};
+      __builtin_dump_struct((__remove_cv(T) *)address, inner);
+    }
+  }
+};
+
+} // namespace __ferry

@@ -1,0 +1,230 @@
+//! Nodes of Clang's syntax tree.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use clang_sys::*;
+
+use super::{Type, Unit, offset, string};
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'u> {
+    raw: CXCursor,
+    unit: PhantomData<&'u Unit>,
+}
+
+/// The kinds of node that Ferry tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The file, a namespace or an `extern "C"` block.
+    Namespace,
+    Record,
+    Function,
+    Variable,
+    Parameter,
+    /// A structured binding, among others.
+    UnexposedDeclaration,
+    Field,
+    Typedef,
+    Name,
+    Member,
+    This,
+    Call,
+    Lambda,
+    Parentheses,
+    /// A conversion or temporary that is not written.
+    Implicit,
+    Unary,
+    Binary,
+    Conditional,
+    Subscript,
+    Sizeof,
+    Throw,
+    OtherExpression,
+    Compound,
+    Declaration,
+    If,
+    For,
+    RangeFor,
+    While,
+    Switch,
+    Case,
+    Label,
+    LabelReference,
+    Goto,
+    Break,
+    Continue,
+    Return,
+    Null,
+    /// A statement under an attribute or one of Clang's own pragmas.
+    Attributed,
+    Other,
+}
+
+const KINDS: &[(Kind, &[CXCursorKind])] = &[
+    (Kind::Implicit, &[CXCursor_UnexposedExpr]),
+    (Kind::Name, &[CXCursor_DeclRefExpr]),
+    (Kind::Namespace, &[CXCursor_TranslationUnit, CXCursor_Namespace, CXCursor_LinkageSpec]),
+    (Kind::Record, &[CXCursor_StructDecl, CXCursor_UnionDecl, CXCursor_ClassDecl, CXCursor_ClassTemplate]),
+    (Kind::Record, &[CXCursor_ClassTemplatePartialSpecialization]),
+    (Kind::Function, &[CXCursor_FunctionDecl, CXCursor_CXXMethod, CXCursor_FunctionTemplate]),
+    (Kind::Function, &[CXCursor_Constructor, CXCursor_Destructor, CXCursor_ConversionFunction]),
+    (Kind::Variable, &[CXCursor_VarDecl]),
+    (Kind::Parameter, &[CXCursor_ParmDecl]),
+    (Kind::UnexposedDeclaration, &[CXCursor_UnexposedDecl]),
+    (Kind::Field, &[CXCursor_FieldDecl]),
+    (Kind::Typedef, &[CXCursor_TypedefDecl]),
+    (Kind::Member, &[CXCursor_MemberRefExpr]),
+    (Kind::This, &[CXCursor_CXXThisExpr]),
+    (Kind::Call, &[CXCursor_CallExpr]),
+    (Kind::Lambda, &[CXCursor_LambdaExpr]),
+    (Kind::Parentheses, &[CXCursor_ParenExpr]),
+    (Kind::Unary, &[CXCursor_UnaryOperator]),
+    (Kind::Binary, &[CXCursor_BinaryOperator, CXCursor_CompoundAssignOperator]),
+    (Kind::Conditional, &[CXCursor_ConditionalOperator]),
+    (Kind::Subscript, &[CXCursor_ArraySubscriptExpr]),
+    (Kind::Sizeof, &[CXCursor_UnaryExpr]),
+    (Kind::Throw, &[CXCursor_CXXThrowExpr]),
+    (Kind::Compound, &[CXCursor_CompoundStmt]),
+    (Kind::Declaration, &[CXCursor_DeclStmt]),
+    (Kind::If, &[CXCursor_IfStmt]),
+    (Kind::For, &[CXCursor_ForStmt]),
+    (Kind::RangeFor, &[CXCursor_CXXForRangeStmt]),
+    (Kind::While, &[CXCursor_WhileStmt, CXCursor_DoStmt]),
+    (Kind::Switch, &[CXCursor_SwitchStmt]),
+    (Kind::Case, &[CXCursor_CaseStmt, CXCursor_DefaultStmt]),
+    (Kind::Label, &[CXCursor_LabelStmt]),
+    (Kind::LabelReference, &[CXCursor_LabelRef]),
+    (Kind::Goto, &[CXCursor_GotoStmt]),
+    (Kind::Break, &[CXCursor_BreakStmt]),
+    (Kind::Continue, &[CXCursor_ContinueStmt]),
+    (Kind::Return, &[CXCursor_ReturnStmt]),
+    (Kind::Null, &[CXCursor_NullStmt]),
+    (Kind::Attributed, &[CXCursor_UnexposedStmt]),
+];
+
+impl<'u> Cursor<'u> {
+    pub(super) fn new(raw: CXCursor) -> Self {
+        Self { raw, unit: PhantomData }
+    }
+
+    /// Calls one of libclang's queries on this cursor.
+    fn ask<T>(self, query: unsafe extern "C" fn(CXCursor) -> T) -> T {
+        // SAFETY: the unit is live, and libclang's queries accept a cursor of any kind.
+        unsafe { query(self.raw) }
+    }
+
+    fn follow(self, query: unsafe extern "C" fn(CXCursor) -> CXCursor) -> Option<Self> {
+        let raw = self.ask(query);
+        (!(CXCursor_InvalidFile..=CXCursor_InvalidCode).contains(&raw.kind)).then(|| Self::new(raw))
+    }
+
+    pub fn kind(self) -> Kind {
+        let other = if self.is_expression() { Kind::OtherExpression } else { Kind::Other };
+        KINDS.iter().find(|(_, raw)| raw.contains(&self.raw.kind)).map_or(other, |&(kind, _)| kind)
+    }
+
+    pub fn is_expression(self) -> bool {
+        (CXCursor_UnexposedExpr..CXCursor_UnexposedStmt).contains(&self.raw.kind)
+    }
+
+    pub fn children(self) -> Vec<Self> {
+        extern "C" fn collect(child: CXCursor, _: CXCursor, found: CXClientData) -> CXChildVisitResult {
+            // SAFETY: `found` is the vector below, which nothing else touches during the visit.
+            unsafe { &mut *found.cast::<Vec<Cursor>>() }.push(Cursor::new(child));
+            CXChildVisit_Continue
+        }
+        let mut found: Vec<Self> = Vec::new();
+        // SAFETY: the unit is live and `found` outlives the visit.
+        unsafe { clang_visitChildren(self.raw, collect, (&raw mut found).cast()) };
+        found
+    }
+
+    /// Its text. Most statements stop short of their semicolon.
+    pub fn range(self) -> Range<usize> {
+        let extent = self.ask(clang_getCursorExtent);
+        // SAFETY: the unit is live.
+        let (start, end) = unsafe { (offset(clang_getRangeStart(extent)), offset(clang_getRangeEnd(extent))) };
+        start..end.max(start)
+    }
+
+    /// Where a declaration's name is.
+    pub fn name_offset(self) -> usize {
+        // SAFETY: the unit is live.
+        unsafe { offset(self.ask(clang_getCursorLocation)) }
+    }
+
+    pub fn name(self) -> String {
+        // SAFETY: the string is new.
+        unsafe { string(self.ask(clang_getCursorSpelling)) }
+    }
+
+    /// The same number for every declaration of one entity.
+    pub fn entity(self) -> usize {
+        Self::new(self.ask(clang_getCanonicalCursor)).name_offset()
+    }
+
+    pub fn ty(self) -> Type<'u> {
+        Type::new(self.ask(clang_getCursorType))
+    }
+
+    /// The declaration that a name, member access or call refers to.
+    pub fn referenced(self) -> Option<Self> {
+        self.follow(clang_getCursorReferenced)
+    }
+
+    pub fn definition(self) -> Option<Self> {
+        self.follow(clang_getCursorDefinition)
+    }
+
+    /// The scope that a declaration belongs to, wherever it is written.
+    pub fn parent(self) -> Option<Self> {
+        self.follow(clang_getCursorSemanticParent)
+    }
+
+    pub fn initializer(self) -> Option<Self> {
+        self.follow(clang_Cursor_getVarDeclInitializer)
+    }
+
+    pub fn has_static_storage(self) -> bool {
+        self.ask(clang_Cursor_hasVarDeclGlobalStorage) == 1
+    }
+
+    pub fn is_thread_local(self) -> bool {
+        self.ask(clang_getCursorTLSKind) != CXTLS_None
+    }
+
+    pub fn is_bit_field(self) -> bool {
+        self.ask(clang_Cursor_isBitField) != 0
+    }
+
+    pub fn is_static_method(self) -> bool {
+        self.ask(clang_CXXMethod_isStatic) != 0
+    }
+
+    /// Whether an expression, or a variable's initialiser, is a constant.
+    pub fn is_constant(self) -> bool {
+        self.evaluate().is_some()
+    }
+
+    pub fn integer_value(self) -> Option<i64> {
+        self.evaluate().flatten()
+    }
+
+    fn evaluate(self) -> Option<Option<i64>> {
+        let result = self.ask(clang_Cursor_Evaluate);
+        if result.is_null() {
+            return None;
+        }
+        // SAFETY: the result is not null, and is read before it is freed.
+        unsafe {
+            let value = match clang_EvalResult_getKind(result) {
+                kind if kind == CXEval_Int => Some(Some(clang_EvalResult_getAsLongLong(result))),
+                kind if kind == CXEval_Float => Some(None),
+                _ => None,
+            };
+            clang_EvalResult_dispose(result);
+            value
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Expands `declare mapper` where its type is mapped: a loop over the objects, with the mapper's own items inside.
+
+use ferry_abi::data::MapFlags;
+use ferry_directive::{Argument, ClauseKind, Map, MapType, Name};
+
+use super::declared::in_sight;
+use super::map::Mapping;
+use super::path::Piece;
+use crate::Outcome;
+use crate::analysis::Construct;
+use crate::clang::{Cursor, Shape, Type};
+use crate::rewriter::Rewriter;
+
+const MOTION: MapFlags = MapFlags::TO.union(MapFlags::FROM);
+
+#[derive(Clone, Copy)]
+struct Mapper<'u> {
+    construct: &'u Construct<'u>,
+    ty: Type<'u>,
+    variable: &'u Name,
+}
+
+impl<'u> Rewriter<'u> {
+    /// The flags that a `map` clause asks for.
+    pub fn map_flags(map: &Map) -> MapFlags {
+        let mut flags = match map.map_type {
+            MapType::To => MapFlags::TO,
+            MapType::From => MapFlags::FROM,
+            MapType::ToFrom => MOTION,
+            MapType::Alloc | MapType::Release => MapFlags::empty(),
+            MapType::Delete => MapFlags::DELETE,
+        };
+        flags.set(MapFlags::ALWAYS, map.always);
+        flags.set(MapFlags::PRESENT, map.present);
+        flags
+    }
+
+    fn mappers(&self, place: usize, wanted: Option<&Name>) -> Vec<Mapper<'u>> {
+        let name = |id: Option<&Name>| id.map_or("default", |id| &id.text).rsplit("::").next().map(str::to_owned);
+        let read = |construct: &'u Construct<'u>| match &construct.directive.argument {
+            Argument::Mapper { id, type_name, variable } if name(id.as_ref()) == name(wanted) => {
+                Some(Mapper { construct, ty: construct.named_type(*type_name)?, variable })
+            }
+            _ => None,
+        };
+        in_sight(&self.declared.mappers, place).into_iter().filter_map(read).collect()
+    }
+
+    /// The members of a structure that have a default mapper, or hold members that do.
+    fn members_with_mappers(&self, ty: Type<'u>, place: usize) -> Vec<Cursor<'u>> {
+        let mappers = self.mappers(place, None);
+        let has_mapper = |field: &Cursor<'u>| {
+            let ty = field.ty().innermost();
+            mappers.iter().any(|mapper| mapper.ty.same_as(ty)) || !self.members_with_mappers(ty, place).is_empty()
+        };
+        let fields = if mappers.is_empty() || ty.shape() != Shape::Record { Vec::new() } else { ty.fields() };
+        fields.into_iter().filter(has_mapper).collect()
+    }
+
+    /// Maps a piece that holds objects of type `ty`, or arrays of them, through their mapper if they have one.
+    pub fn map_objects(
+        &mut self,
+        construct: &Construct<'u>,
+        piece: &Piece,
+        ty: Option<Type<'u>>,
+        mapping: &Mapping,
+    ) -> Outcome {
+        let mappers = self.mappers(mapping.place, mapping.mapper);
+        let (rank, ty) = (ty.map_or(0, Type::rank), ty.map(Type::innermost));
+        if let Some(&mapper) = mappers.iter().find(|mapper| ty.is_some_and(|ty| mapper.ty.same_as(ty))) {
+            return self.apply(mapper, piece, rank, mapping);
+        }
+        let Some(ty) = ty.filter(|ty| ty.shape() != Shape::Unknown) else {
+            for mapper in mappers {
+                let element = format!("__remove_cv(__remove_all_extents(__typeof__({})))", piece.first);
+                let test = format!("if constexpr (__is_same({element}, {}))", mapper.ty.name());
+                self.under(test, |w| w.apply(mapper, piece, rank, mapping))?;
+                self.push("else");
+            }
+            self.map_piece(piece, mapping);
+            return Ok(());
+        };
+        if let Some(name) = mapping.mapper.filter(|name| name.text != "default") {
+            let message = format!("no mapper `{}` is declared for the type `{}`", name.text, ty.name());
+            return Err(Box::new(self.program.error_at(construct, name.span, message)));
+        }
+        let nested = self.members_with_mappers(ty, mapping.place);
+        if nested.is_empty() {
+            self.map_piece(piece, mapping);
+            return Ok(());
+        }
+        self.for_objects(piece, rank, mapping, |w, object| {
+            for field in ty.fields().into_iter().filter(|field| !field.name().is_empty()) {
+                let member = format!("{}.{}", object.first, field.name());
+                if field.is_bit_field() || field.ty().is_reference() {
+                    let message =
+                        format!("`{}` needs a mapper of its own, since `{}` has no address", ty.name(), field.name());
+                    return Err(Box::new(w.program.error(construct, message)));
+                }
+                let member = Piece { bytes: format!("sizeof({member})"), first: member, ..object.clone() };
+                w.map_objects(construct, &member, Some(field.ty()), mapping)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Allocates or releases the piece as a whole, and writes `each` for every object in it.
+    fn for_objects(
+        &mut self,
+        piece: &Piece,
+        rank: usize,
+        mapping: &Mapping,
+        each: impl FnOnce(&mut Self, &Piece) -> Outcome,
+    ) -> Outcome {
+        if !mapping.is_update {
+            self.map_piece(piece, &Mapping { flags: mapping.flags - MOTION, ..mapping.clone() });
+        }
+        let ty = self.element_type(&piece.first, rank);
+        let objects = self.define(&format!("{ty} *"), "objects", format!("({ty} *){}", self.address(&piece.first)));
+        self.repeat(&format!("{} / sizeof({ty})", piece.bytes), |w, k| {
+            each(w, &Piece { first: format!("{objects}[{k}]"), bytes: format!("sizeof({ty})"), ..piece.clone() })
+        })
+    }
+
+    fn apply(&mut self, mapper: Mapper<'u>, piece: &Piece, rank: usize, outer: &Mapping) -> Outcome {
+        let Mapper { construct, variable, .. } = mapper;
+        if outer.expanding.contains(&construct.index) {
+            let error =
+                self.program.error(construct, "a mapper that maps further objects of its own type is not supported");
+            return Err(Box::new(error.hint("walk the structure in a loop, with `target enter data` for each node")));
+        }
+        self.for_objects(piece, rank, outer, |w, object| {
+            for clause in &construct.directive.clauses {
+                let ClauseKind::Map(map) = &clause.kind else { continue };
+                // OpenMP 5.2, table 5.3: data moves only in the directions that both clauses allow.
+                let own = Self::map_flags(map);
+                let flags = (outer.flags - MOTION) | (own - MOTION) | (outer.flags & own & MOTION);
+                for item in map.items.iter().filter(|_| !outer.is_update || flags.intersects(MOTION)) {
+                    let mapping = Mapping {
+                        name: format!("{} (by its mapper, {})", outer.name, construct.text(item.span)),
+                        flags,
+                        mapper: map.mapper.as_ref(),
+                        expanding: [&outer.expanding[..], &[construct.index]].concat(),
+                        ..outer.clone()
+                    };
+                    let is_inside = item.root_name() == Some(&variable.text);
+                    w.substituting(&[(&variable.text, &object.first)], |w| {
+                        w.for_iterators(construct, &clause.iterators, &mut |w| {
+                            if is_inside && item.steps.is_empty() && map.mapper.is_none() {
+                                w.map_piece(object, &mapping);
+                                return Ok(());
+                            }
+                            w.map_item_within(construct, item, &mapping, is_inside.then_some(object))
+                        })
+                    })?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,14 @@
+//! The code that both standards' directives are made of. Nothing here knows which clause asked for it.
+
+pub mod atomic;
+mod atomic_form;
+mod declared;
+pub mod kernel;
+pub mod map;
+mod mapper;
+pub mod nest;
+pub mod path;
+pub mod private;
+pub mod reduction;
+
+pub use declared::Declared;

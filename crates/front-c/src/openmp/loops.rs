@@ -1,0 +1,265 @@
+//! `distribute`, `for`, `simd` and `loop`, the loop transformations, and `scan`.
+
+use ferry_abi::parallel::{CancelKind, LoopFlags, ParallelFlags, ReduceFlags, Schedule};
+use ferry_directive::{Binding, ClauseKind, Leaf, ReductionModifier, ScheduleKind};
+
+use super::sharing::{Copies, Sources};
+use super::team::reducers;
+use super::{clause, has};
+use crate::Outcome;
+use crate::analysis::Construct;
+use crate::clang::Kind;
+use crate::lower::nest::{Nest, Sharing, Wanted};
+use crate::rewriter::{Region, Rewriter, emit};
+
+impl<'u> Rewriter<'u> {
+    /// Evaluates the bounds of the loops that `collapse` and `ordered` name.
+    pub(super) fn associated_nest(&mut self, construct: &Construct<'u>) -> Outcome<Nest<'u>> {
+        let constant = |span: Option<_>| span.and_then(|span| construct.constant(span)).map(|value| value as usize);
+        let collapse = constant(clause!(construct, ClauseKind::Collapse { count, .. } => *count)).unwrap_or(1);
+        let ordered = clause!(construct, ClauseKind::Ordered(depth) => constant(*depth));
+        if ordered.flatten().is_some_and(|depth| depth < collapse) {
+            return Err(Box::new(self.program.error(construct, "`ordered` cannot name fewer loops than `collapse`")));
+        }
+        let is_numbered = ordered.is_some()
+            || clause!(construct, ClauseKind::Linear { .. } => ()).is_some()
+            || self.has_scan(construct);
+        let exactly = ordered.flatten().unwrap_or(if is_numbered { collapse } else { 0 });
+        self.nest(construct, &Wanted { collapse, exactly, tile: Vec::new() })
+    }
+
+    fn has_scan(&self, construct: &Construct) -> bool {
+        clause!(construct, ClauseKind::Reduction(reduction) if reduction.modifier == ReductionModifier::Inscan => ())
+            .is_some()
+    }
+
+    /// How `levels` share the loop, as the clauses have it.
+    pub(super) fn sharing(&self, construct: &Construct<'u>, mut levels: LoopFlags) -> Outcome<Sharing> {
+        let directive = construct.directive;
+        let is_promised = directive.has(Leaf::Simd)
+            || directive.has(Leaf::Loop)
+            || clause!(construct, ClauseKind::Order(_) => ()).is_some();
+        let is_sequenced = |inner: &Construct| matches!(inner.directive.innermost(), Leaf::Ordered | Leaf::Scan);
+        // A condition may be what makes the promise true, so one that is not constant withdraws it.
+        let is_withdrawn = directive.has(Leaf::Simd)
+            && super::condition(directive, Leaf::Simd)
+                .is_some_and(|condition| construct.constant(condition).is_none_or(|value| value == 0));
+        levels.set(
+            LoopFlags::INDEPENDENT,
+            is_promised && !is_withdrawn && !self.program.constructs_in(&construct.body).iter().any(is_sequenced),
+        );
+        let mut sharing = Sharing::new(levels);
+        let (mut lanes, mut safe_lanes) = (None, None);
+        for kind in directive.kinds() {
+            match *kind {
+                ClauseKind::Schedule(schedule) => {
+                    sharing.chunk = schedule.chunk.map(|chunk| self.expr(construct, chunk));
+                    sharing.schedule = match schedule.kind {
+                        ScheduleKind::Static => Schedule::Static,
+                        ScheduleKind::Dynamic => Schedule::Dynamic,
+                        ScheduleKind::Guided => Schedule::Guided,
+                        ScheduleKind::Runtime => Schedule::Runtime,
+                        ScheduleKind::Auto => Schedule::Default,
+                    };
+                }
+                ClauseKind::DistSchedule(chunk) => sharing.team_chunk = chunk.map(|chunk| self.expr(construct, chunk)),
+                ClauseKind::Simdlen(length) => lanes = Some(length),
+                ClauseKind::Safelen(length) => safe_lanes = Some(length),
+                _ => {}
+            }
+        }
+        let [wished, safe] = [lanes, safe_lanes].map(|length| length.and_then(|length| construct.constant(length)));
+        if let (Some(length), Some(wished), Some(safe)) = (lanes, wished, safe)
+            && wished > safe
+        {
+            return Err(Box::new(self.program.error_at(construct, length, "`simdlen` cannot be more than `safelen`")));
+        }
+        // As written, so that a template argument is still a constant.
+        [sharing.lanes, sharing.safe_lanes] =
+            [lanes, safe_lanes].map(|length| length.map(|length| format!("({})", self.clause_text(construct, length))));
+        Ok(sharing)
+    }
+
+    pub(super) fn shared_loop(&mut self, construct: &Construct<'u>) -> Outcome {
+        let mut levels = LoopFlags::empty();
+        levels.set(LoopFlags::TEAMS, construct.directive.has(Leaf::Distribute));
+        levels.set(LoopFlags::THREADS, construct.directive.has(Leaf::For));
+        if self.has_scan(construct) && levels.contains(LoopFlags::THREADS) {
+            // Each iteration needs the sum of all before it, so one thread runs them in order.
+            self.under("if (__ferry_single())", |w| w.run_loop(construct, LoopFlags::empty(), ReduceFlags::empty()))?;
+        } else {
+            let mut flags = reducers(construct);
+            // The teams' copies of a `distribute simd` reduction may share one original.
+            flags.set(
+                ReduceFlags::NOWAIT,
+                flags.contains(ReduceFlags::NOWAIT) || (flags.is_empty() && !levels.is_empty()),
+            );
+            self.run_loop(construct, levels, flags)?;
+        }
+        if levels.contains(LoopFlags::THREADS) {
+            self.end_worksharing(construct);
+        }
+        Ok(())
+    }
+
+    fn run_loop(&mut self, construct: &Construct<'u>, levels: LoopFlags, flags: ReduceFlags) -> Outcome {
+        self.scoped(construct, |w| {
+            let sharing = w.sharing(construct, levels)?;
+            let mut nest = w.associated_nest(construct)?;
+            let copies = w.open_copies(construct, &Sources::default())?;
+            if copies.has_last_values() {
+                w.trim_empty_rows(construct, &mut nest)?;
+            }
+            let is_shared = levels.contains(LoopFlags::THREADS);
+            w.in_order(construct, &nest, is_shared, |w, each| {
+                w.iterate(construct, &nest, &sharing, |w| {
+                    w.start_iteration(&copies, &nest.position(), &nest.is_last());
+                    each(w, &mut |w| {
+                        w.cancellable_iteration(construct, Leaf::For, CancelKind::Worksharing, |w| {
+                            w.iteration(construct, &nest, &copies)
+                        })
+                    })
+                })
+            })?;
+            w.close_copies(construct, copies, Some(&nest), flags)
+        })
+    }
+
+    /// The body, with what an `inscan` reduction does before and after it.
+    pub(super) fn iteration(&mut self, construct: &Construct<'u>, nest: &Nest<'u>, copies: &Copies<'u>) -> Outcome {
+        let scanned = copies.reductions.iter().filter(|(modifier, _)| *modifier == ReductionModifier::Inscan);
+        let scanned: Vec<_> = scanned.map(|(_, reduced)| reduced.clone()).collect();
+        let scan = self.program.constructs_in(&nest.body).iter().find(|inner| inner.directive.has(Leaf::Scan));
+        if !scanned.is_empty() && scan.is_none() {
+            return Err(Box::new(
+                self.program.error(construct, "an `inscan` reduction needs a `scan` directive in its loop"),
+            ));
+        }
+        let is_exclusive = scan.is_some_and(|scan| clause!(scan, ClauseKind::Exclusive(_) => ()).is_some());
+        scanned.iter().try_for_each(|reduced| if is_exclusive { self.reload(reduced) } else { self.reset(reduced) })?;
+        self.openmp.scans.push(scanned.clone());
+        let outcome = self.run_body(construct, nest, |w| {
+            w.statements(construct, nest.body.clone());
+            Ok(())
+        });
+        self.openmp.scans.pop();
+        outcome?;
+        scanned.iter().filter(|_| is_exclusive).try_for_each(|reduced| self.combine_alone(reduced))
+    }
+
+    /// The original holds the sum so far. The copy holds it too in the scan phase, and one term in the input phase.
+    pub(super) fn scan(&mut self, construct: &Construct<'u>) -> Outcome {
+        let is_exclusive = clause!(construct, ClauseKind::Exclusive(_) => ()).is_some();
+        self.openmp.scans.last().cloned().unwrap_or_default().iter().try_for_each(|reduced| match is_exclusive {
+            true => self.reset(reduced),
+            false => self.combine_alone(reduced).and_then(|()| self.reload(reduced)),
+        })
+    }
+
+    /// Whether a `loop` that binds to teams may use their threads too: nothing in it could want them for itself.
+    pub(super) fn spreads_over_threads(&self, construct: &Construct<'u>) -> bool {
+        let wants_threads = |inner: &Construct| {
+            let is_serial = clause!(inner, ClauseKind::Bind(binding) => *binding) == Some(Binding::Thread);
+            inner.directive.has(Leaf::Parallel) || (inner.directive.has(Leaf::Loop) && !is_serial)
+        };
+        let is_orphan =
+            |it: &Construct| it.parent.is_none() && clause!(it, ClauseKind::Bind(Binding::Parallel) => ()).is_some();
+        let has_orphans = self.program.constructs.iter().any(|it| it.directive.leaves == [Leaf::Loop] && is_orphan(it));
+        let mut may_call_orphan = false;
+        construct.statement.into_iter().for_each(|statement| {
+            statement.visit(&mut |node| {
+                let is_elsewhere = || {
+                    node.referenced()
+                        .is_some_and(|callee| callee.kind() == Kind::Function && callee.definition().is_none())
+                };
+                may_call_orphan |=
+                    node.kind() == Kind::Call && !self.program.calls_system(node) && (has_orphans || is_elsewhere());
+                !may_call_orphan
+            });
+        });
+        !may_call_orphan && !self.program.constructs_in(&construct.body).iter().any(wants_threads)
+    }
+
+    /// What a `loop` binds to (OpenMP 5.2, section 11.7.1).
+    fn binding_of(&self, construct: &Construct<'u>) -> Binding {
+        let leaves = &construct.directive.leaves;
+        let enclosing = self.program.ancestors(construct).next().map(|outer| outer.directive.innermost());
+        clause!(construct, ClauseKind::Bind(binding) => *binding).unwrap_or(
+            match leaves.iter().rev().nth(1).copied().or(enclosing) {
+                Some(Leaf::Teams) => Binding::Teams,
+                Some(Leaf::Parallel) => Binding::Parallel,
+                _ => Binding::Thread,
+            },
+        )
+    }
+
+    pub(super) fn generic_loop(&mut self, construct: &Construct<'u>) -> Outcome {
+        let league = reducers(construct) & ReduceFlags::TEAMS;
+        let outer = self.program.ancestors(construct).next().filter(|_| construct.directive.leaves.len() == 1);
+        let has_idle_threads = outer.is_some_and(|outer| match outer.directive.innermost() {
+            Leaf::Loop => self.binding_of(outer) == Binding::Teams,
+            leaf => leaf == Leaf::Distribute,
+        });
+        let is_serial = clause!(construct, ClauseKind::Bind(Binding::Thread) => ()).is_some();
+        match self.binding_of(construct) {
+            Binding::Teams if self.spreads_over_threads(construct) => {
+                self.on_spare_threads(construct, LoopFlags::TEAMS | LoopFlags::THREADS, league | ReduceFlags::THREADS)
+            }
+            Binding::Teams => {
+                self.run_loop(construct, LoopFlags::TEAMS, if league.is_empty() { ReduceFlags::NOWAIT } else { league })
+            }
+            _ if has_idle_threads && !is_serial => {
+                self.on_spare_threads(construct, LoopFlags::THREADS, ReduceFlags::THREADS)
+            }
+            Binding::Parallel => {
+                self.run_loop(construct, LoopFlags::THREADS, ReduceFlags::THREADS)?;
+                self.end_worksharing(construct);
+                Ok(())
+            }
+            Binding::Thread => self.run_loop(construct, LoopFlags::empty(), reducers(construct)),
+        }
+    }
+
+    fn on_spare_threads(&mut self, construct: &Construct<'u>, levels: LoopFlags, flags: ReduceFlags) -> Outcome {
+        self.mark_shared(construct);
+        self.region("parallel", &[&self.site(construct), &ParallelFlags::OPTIONAL.bits(), &0], |w, _| {
+            w.framed(Region::Parallel, construct, |w| w.run_loop(construct, levels, flags))
+        })
+    }
+
+    /// `tile` or `unroll` with no directive above it that takes the loops it makes.
+    pub(super) fn transformed_loop(&mut self, construct: &Construct<'u>) -> Outcome {
+        let is_unroll = construct.directive.has(Leaf::Unroll);
+        if is_unroll && self.program.transformations(construct).0.is_empty() {
+            self.block(|w| w.check_unrolled(construct))?;
+            let how = match clause!(construct, ClauseKind::Partial(Some(factor)) => *factor) {
+                Some(factor) => format!("unroll_count({})", self.positive_constant(construct, factor)?),
+                None => format!("unroll({})", if has(construct, &ClauseKind::Full) { "full" } else { "enable" }),
+            };
+            emit!(self, "\n#pragma clang loop {how}");
+            self.bare_statement(construct);
+            return Ok(());
+        }
+        let tile = if is_unroll { Vec::new() } else { self.tile_sizes(construct)? };
+        let nest = self.nest(construct, &Wanted { collapse: 1, exactly: 0, tile })?;
+        self.iterate(construct, &nest, &Sharing::new(LoopFlags::empty()), |w| {
+            w.iteration(construct, &nest, &Copies::default())
+        })?;
+        // A variable that outlives its loop ends as it would have without the directive.
+        let mut outer_ran = String::from("1");
+        for counter in &nest.counters {
+            if let Some(variable) = counter.variable().filter(|variable| !variable.is_declared_in(&construct.body)) {
+                emit!(self, "if ({outer_ran}) {} = {};", self.spell(variable), counter.value_at(&counter.count));
+            }
+            outer_ran += &format!(" && {}", counter.count);
+        }
+        Ok(())
+    }
+
+    fn check_unrolled(&mut self, construct: &Construct<'u>) -> Outcome {
+        match self.program.associated_loops(construct).first() {
+            Some(&statement) => self.program.canonical_loop(statement).map(drop),
+            None => Err(Box::new(self.program.error(construct, "`unroll` must be followed by a `for` loop"))),
+        }
+    }
+}

@@ -1,0 +1,341 @@
+//! Tasks. One may outlive the function that made it, so its copies live in its own storage, and it is handed the
+//! address of everything else that it uses.
+
+use ferry_abi::data::DependKind;
+use ferry_abi::parallel::{CancelKind, LoopFlags, ReduceFlags, TaskFlags};
+use ferry_directive::{Argument, ClauseKind, DefaultKind, DependKind as Written, Item, Leaf, Reduction};
+
+use super::sharing::Sources;
+use super::{clause, condition, has};
+use crate::Outcome;
+use crate::analysis::{Construct, Storage, Var, Variable};
+use crate::lower::reduction::Reduced;
+use crate::rewriter::{Region, Rewriter, call, emit, first_uses};
+
+/// The tasks that a `taskloop` makes for each thread, if no clause says how many.
+const TASKS_PER_THREAD: u32 = 8;
+
+/// Something that a task is handed the address of.
+struct Handed<'u> {
+    address: String,
+    ty: String,
+    role: Role<'u>,
+}
+
+enum Role<'u> {
+    Shared(Var<'u>),
+    /// The task's own copy, and whether it is only what a `lastprivate` copy starts from.
+    Copy(Var<'u>, bool),
+    /// A copy of the generated variable of this name.
+    Temporary(String),
+    /// What a reduction combines into.
+    Target,
+}
+
+fn depend_kind(kind: Written) -> DependKind {
+    match kind {
+        Written::In => DependKind::In,
+        Written::Out | Written::InOut => DependKind::Out,
+        Written::MutexInOutSet => DependKind::MutexInOutSet,
+        Written::InOutSet => DependKind::InOutSet,
+        Written::Depobj => DependKind::Object,
+    }
+}
+
+fn reduction_items<'a>(construct: &Construct<'a>) -> impl Iterator<Item = (&'a Reduction, &'a Item)> + use<'a> {
+    let reductions = construct.directive.kinds().filter_map(|kind| match kind {
+        ClauseKind::Reduction(reduction) | ClauseKind::InReduction(reduction) => Some(reduction),
+        _ => None,
+    });
+    reductions.flat_map(|reduction| reduction.items.iter().map(move |item| (reduction, item)))
+}
+
+impl<'u> Rewriter<'u> {
+    /// Calls the runtime's `function` with `owner` for each item of the `depend` clauses.
+    pub(super) fn dependences(&mut self, construct: &Construct<'u>, function: &str, owner: &str) -> Outcome {
+        for clause in &construct.directive.clauses {
+            let ClauseKind::Depend { kind, all_memory, items } = &clause.kind else { continue };
+            if *all_memory {
+                self.call(function, &[&owner, &(DependKind::AllMemory as u32), &0]);
+            }
+            for item in items {
+                self.for_iterators(construct, &clause.iterators, &mut |w| {
+                    let address = w.first_address(construct, item)?;
+                    w.call(function, &[&owner, &(depend_kind(*kind) as u32), &address]);
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn first_address(&mut self, construct: &Construct<'u>, item: &Item) -> Outcome<String> {
+        let first =
+            if item.has_section() { self.path(construct, item)?.first() } else { self.expr(construct, item.span) };
+        Ok(self.void_address(&first))
+    }
+
+    fn reduction_target(&mut self, construct: &Construct<'u>, item: &Item) -> Outcome<String> {
+        let address = format!("(void *){}", self.first_address(construct, item)?);
+        Ok(self.define("void *", "target", call("task_reduction_target", &[&address])))
+    }
+
+    /// Makes the copies for the `in_reduction` clauses of a construct that runs at once.
+    pub(super) fn join_task_reductions(&mut self, construct: &Construct<'u>) -> Outcome<Vec<Reduced<'u>>> {
+        let mut shares = Vec::new();
+        for kind in construct.directive.kinds() {
+            let ClauseKind::InReduction(reduction) = kind else { continue };
+            for item in &reduction.items {
+                let target = self.reduction_target(construct, item)?;
+                shares.push(self.open_reduction(construct, &reduction.op, item, Some(&target), None)?);
+            }
+        }
+        Ok(shares)
+    }
+
+    /// Whether all the threads of the innermost team share the variable (OpenMP 5.2, section 5.1.2).
+    fn is_shared_by_team(&self, construct: &Construct, variable: &Variable) -> bool {
+        let is_automatic = variable.storage == Storage::Automatic;
+        let is_combined = construct.directive.has(Leaf::Parallel);
+        for frame in self.frames.iter().rev() {
+            match frame.bindings.get(&variable.id) {
+                Some(binding) if binding.is_private => return false,
+                Some(_) if frame.region == Region::Kernel => return true,
+                _ if is_automatic && variable.is_declared_in(&frame.body) => return false,
+                _ if matches!(frame.region, Region::Parallel | Region::Teams) => return true,
+                _ => {}
+            }
+        }
+        is_combined || !is_automatic
+    }
+
+    fn new_task(&mut self, construct: &Construct<'u>) -> Outcome<String> {
+        let defers = self.expr_or(
+            construct,
+            condition(
+                construct.directive,
+                construct.directive.leaves.iter().copied().find(|&leaf| leaf == Leaf::Taskloop).unwrap_or(Leaf::Task),
+            ),
+            1,
+        );
+        let is_final = self.expr_or(construct, clause!(construct, ClauseKind::Final(condition) => *condition), 0);
+        let flags = format!(
+            "({defers} ? 0 : {}) | ({is_final} ? {} : 0)",
+            TaskFlags::UNDEFERRED.bits(),
+            TaskFlags::FINAL.bits()
+        );
+        let priority = self.expr_or(construct, clause!(construct, ClauseKind::Priority(priority) => *priority), 0);
+        let task = self.define("void *", "task", call("task_new", &[&self.site(construct), &flags, &priority]));
+        self.dependences(construct, "task_depend", &task)?;
+        if let Some(event) = clause!(construct, ClauseKind::Detach(event) => event) {
+            let event = self.spell(&*self.item_variable(construct, event)?);
+            emit!(self, "{event} = (__typeof__({event})){};", call("task_detach", &[&task]));
+        }
+        Ok(task)
+    }
+
+    fn task_storage(&mut self, task: &str, ty: &str) -> String {
+        self.define(
+            "void *",
+            "storage",
+            call("task_storage", &[&task, &format!("sizeof({ty})"), &format!("__alignof__({ty})")]),
+        )
+    }
+
+    /// Makes the task's copies, and gathers the addresses that it needs.
+    fn hand_over(&mut self, construct: &Construct<'u>, task: &str, temporaries: &[String]) -> Outcome<Vec<Handed<'u>>> {
+        let privatised = self.privatised(construct)?;
+        let events = self.listed(construct, |kind| matches!(kind, ClauseKind::Detach(_)));
+        let all_shared = clause!(construct, ClauseKind::Default(DefaultKind::Shared) => ()).is_some();
+        let undecided = self.undecided(construct);
+        let mut handed = Vec::new();
+        for found in first_uses(&self.region_uses(construct)) {
+            let variable = &found.variable;
+            let clauses = privatised.iter().find(|it| it.variable.id == variable.id);
+            let is_implicit = !all_shared && undecided.iter().any(|it| it.variable.id == variable.id);
+            let is_copied = match clauses {
+                Some(clauses) => clauses.first,
+                None => events.contains(&variable.id) || (is_implicit && !self.is_shared_by_team(construct, variable)),
+            };
+            let is_last = clauses.is_some_and(|clauses| clauses.last);
+            let is_shared = (!is_copied && clauses.is_none()) || is_last;
+            let is_global = variable.storage != Storage::Automatic && self.binding(variable.id).is_none();
+            if self.is_cxx()
+                && variable.is_constant(self.program.source)
+                && found.access != crate::analysis::Access::Escape
+            {
+                continue;
+            }
+            if is_copied {
+                let ty = self.type_of(variable);
+                let address = self.task_storage(task, &ty);
+                self.construct_at(variable, &ty, &address, Some(&self.spell(variable)));
+                handed.push(Handed { address, ty, role: Role::Copy(variable.clone(), is_last) });
+            }
+            if is_shared && !is_global {
+                let (ty, address) = (self.type_of(variable), self.void_address(&self.spell(variable)));
+                handed.push(Handed { address, ty, role: Role::Shared(variable.clone()) });
+            }
+        }
+        for name in temporaries {
+            let ty = self.alias(format!("__typeof_unqual__({name})"));
+            let address = self.task_storage(task, &ty);
+            emit!(self, "__builtin_memcpy({address}, (const void *)&{name}, sizeof({ty}));");
+            handed.push(Handed { address, ty, role: Role::Temporary(name.clone()) });
+        }
+        for (_, item) in reduction_items(construct) {
+            handed.push(Handed {
+                address: self.reduction_target(construct, item)?,
+                ty: String::new(),
+                role: Role::Target,
+            });
+        }
+        Ok(handed)
+    }
+
+    /// Binds what the task was handed.
+    fn take_over(&mut self, construct: &Construct<'u>, handed: &[Handed<'u>], id: u32) -> Outcome<Sources> {
+        let mut sources = Sources::default();
+        for (slot, Handed { ty, role, .. }) in handed.iter().enumerate() {
+            let address = self.define("void *", "handed", call("mark_arg", &[&id, &slot]));
+            match role {
+                Role::Shared(variable) => self.bind_pointer(variable, ty, &address, false),
+                Role::Copy(variable, is_snapshot) => {
+                    self.own(variable, ty, &address);
+                    if *is_snapshot
+                        || self.allocation(construct, variable.id).is_some()
+                            && self.is_firstprivate(construct, variable)
+                    {
+                        sources.snapshots.insert(variable.id, format!("(*({ty} *){address})"));
+                    } else {
+                        sources.copied.insert(variable.id);
+                    }
+                    if !is_snapshot {
+                        self.bind_pointer(variable, ty, &address, true);
+                    }
+                }
+                Role::Temporary(name) => emit!(self, "{ty} {name} = *({ty} *){address};"),
+                Role::Target => sources.targets.push(address),
+            }
+        }
+        // A firstprivate variable that the body never mentions was not handed over.
+        let unused = self
+            .privatised(construct)?
+            .into_iter()
+            .filter(|it| it.first && !sources.snapshots.contains_key(&it.variable.id));
+        sources.copied.extend(unused.map(|it| it.variable.id).collect::<Vec<_>>());
+        Ok(sources)
+    }
+
+    fn is_firstprivate(&self, construct: &Construct<'u>, variable: &Variable) -> bool {
+        self.listed(construct, |kind| matches!(kind, ClauseKind::Firstprivate(_))).contains(&variable.id)
+    }
+
+    /// Creates one task. `body` gets the sources of its private copies.
+    fn spawn(
+        &mut self,
+        construct: &Construct<'u>,
+        temporaries: &[String],
+        body: impl FnOnce(&mut Self, &Sources) -> Outcome,
+    ) -> Outcome {
+        let task = self.new_task(construct)?;
+        let handed = self.hand_over(construct, &task, temporaries)?;
+        let addresses: String = handed.iter().map(|it| format!(", (const void *){}", it.address)).collect();
+        self.region("task", &[&self.site(construct), &format!("{task}{addresses}")], |w, id| {
+            w.framed(Region::Task, construct, |w| {
+                let sources = w.take_over(construct, &handed, id)?;
+                let is_wanted = format!("if (!{})", call("cancelled", &[&(CancelKind::Taskgroup as u32)]));
+                w.under(is_wanted, |w| w.scoped(construct, |w| body(w, &sources)))
+            })
+        })
+    }
+
+    pub(super) fn task(&mut self, construct: &Construct<'u>) -> Outcome {
+        self.spawn(construct, &[], |w, sources| {
+            let copies = w.open_copies(construct, sources)?;
+            w.cancellable(construct, Leaf::Task, |w| w.body(construct))?;
+            w.close_copies(construct, copies, None, ReduceFlags::empty())
+        })
+    }
+
+    pub(super) fn taskloop(&mut self, construct: &Construct<'u>) -> Outcome {
+        let is_grouped = !has(construct, &ClauseKind::Nogroup);
+        let sharing = self.sharing(construct, LoopFlags::empty())?;
+        let nest = self.associated_nest(construct)?;
+        let total = self.define("unsigned long", "total", nest.total());
+        let grain =
+            clause!(construct, ClauseKind::Grainsize { strict, size } => (*strict, self.expr(construct, *size)));
+        let wanted = match (&grain, clause!(construct, ClauseKind::NumTasks { count, .. } => *count)) {
+            (Some((true, size)), _) => format!("({total} + {size} - 1) / {size}"),
+            (Some((false, size)), _) => format!("{total} / {size}"),
+            (None, count) => {
+                self.expr_or(construct, count, format!("{TASKS_PER_THREAD} * __ferry_omp_get_num_threads()"))
+            }
+        };
+        let wanted = self.define("unsigned long", "wanted", wanted);
+        let tasks = self.define(
+            "unsigned long",
+            "tasks",
+            format!("{total} < {wanted} || !{total} ? {total} : {wanted} + !{wanted}"),
+        );
+        let start_of = |k: &str| match &grain {
+            Some((true, size)) => format!("({k} * {size} < {total} ? {k} * {size} : {total})"),
+            _ => format!("{k} * ({total} / {tasks}) + ({k} < {total} % {tasks} ? {k} : {total} % {tasks})"),
+        };
+        is_grouped.then(|| self.call("taskgroup_enter", &[]));
+        self.repeat(&tasks, |w, k| {
+            let start = w.define("unsigned long", "start", start_of(k));
+            let end = w.define("unsigned long", "end", start_of(&format!("({k} + 1)")));
+            w.spawn(construct, &[nest.temporaries(), vec![start.clone(), end.clone()]].concat(), |w, sources| {
+                let copies = w.open_copies(construct, sources)?;
+                w.iterate_range(construct, &nest, &sharing, &start..&end, |w| {
+                    w.start_iteration(&copies, &nest.position(), &nest.is_last());
+                    w.cancellable_iteration(construct, Leaf::Taskloop, CancelKind::Taskgroup, |w| {
+                        w.iteration(construct, &nest, &copies)
+                    })
+                })?;
+                w.close_copies(construct, copies, Some(&nest), ReduceFlags::empty())
+            })
+        })?;
+        is_grouped.then(|| self.call("taskgroup_exit", &[]));
+        Ok(())
+    }
+
+    /// A `task_reduction` needs no copy of its own: the tasks that join it combine straight into the original.
+    pub(super) fn taskgroup(&mut self, construct: &Construct<'u>) -> Outcome {
+        self.call("taskgroup_enter", &[]);
+        self.body(construct)?;
+        self.call("taskgroup_exit", &[]);
+        Ok(())
+    }
+
+    /// With `depend`, an empty task.
+    pub(super) fn taskwait(&mut self, construct: &Construct<'u>) -> Outcome {
+        if construct.directive.clauses.is_empty() {
+            self.call("taskwait", &[]);
+            return Ok(());
+        }
+        let flags = if has(construct, &ClauseKind::Nowait) { TaskFlags::empty() } else { TaskFlags::UNDEFERRED };
+        let task = self.define("void *", "task", call("task_new", &[&self.site(construct), &flags.bits(), &0]));
+        self.dependences(construct, "task_depend", &task)?;
+        self.region("task", &[&self.site(construct), &task], |_, _| Ok(()))
+    }
+
+    pub(super) fn depobj(&mut self, construct: &Construct<'u>) -> Outcome {
+        let Argument::Items(objects) = &construct.directive.argument else { return Ok(()) };
+        for object in objects {
+            let object = format!("(void *)&{}", self.expr(construct, object.span));
+            self.dependences(construct, "depobj_set", &object)?;
+            for kind in construct.directive.kinds() {
+                match kind {
+                    ClauseKind::DepobjUpdate(kind) => {
+                        self.call("depobj_update", &[&object, &(depend_kind(*kind) as u32)])
+                    }
+                    ClauseKind::Destroy(_) => self.call("depobj_destroy", &[&object]),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}
