@@ -51,6 +51,11 @@ pub use value::Value;
 
 use std::ffi::{CStr, CString, c_char};
 
+/// The folder that holds `clang` and the other programs of the LLVM that Ferry was built with.
+pub fn programs() -> &'static std::path::Path {
+    env!("FERRY_LLVM_BIN").as_ref()
+}
+
 /// The name of an unnamed value.
 const UNNAMED: *const c_char = c"".as_ptr();
 
