@@ -100,14 +100,10 @@ impl Request<'_> {
 
     /// The declarations that rewritten code needs.
     fn prelude(&self) -> String {
-        let shared = [
-            "\n#pragma clang attribute push(__attribute__((nothrow)), apply_to = function)\n",
-            include_str!("../../../include/ferry/abi.h"),
-            include_str!("../../../include/ferry/markers.h"),
-            "\n#pragma clang attribute pop\n",
-            include_str!("../prelude/common.h"),
-        ];
-        let mut text = shared.concat();
+        let headers = [include_str!("../../../include/ferry/abi.h"), include_str!("../../../include/ferry/markers.h")];
+        // No entry point throws, and saying so keeps the markers plain calls.
+        let mut text = headers.concat().replace(");\n", ") __attribute__((nothrow));\n");
+        text += include_str!("../prelude/common.h");
         if self.language == Language::Cxx {
             text = format!("extern \"C\" {{{text}}}\n{}", include_str!("../prelude/templates.h"));
         }
