@@ -12,39 +12,48 @@ mod math;
 mod prepare;
 mod remarks;
 mod target;
-mod tools;
 
 use ferry_abi::gpu::join_image;
 use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
 use ferry_middle::{Program, Result, internal_error};
 pub use target::{Card, Target};
-pub use tools::find_ptxas;
 
 use crate::library::Unit;
 use crate::lower::Lowered;
 
+pub struct Image {
+    pub target: Target,
+    /// What the target's plugin loads.
+    pub bytes: Vec<u8>,
+    /// The PTX within those bytes.
+    pub ptx: Option<String>,
+}
+
 pub struct Built {
-    /// For each target, the bytes that its plugin loads.
-    pub images: Vec<Vec<u8>>,
+    /// In the order in which the targets were given, but with `simt` last.
+    pub images: Vec<Image>,
     /// Warnings, and the remarks for `-Rpass=offload`.
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// Builds one image for each target. All of NVIDIA's share one lowering.
 pub fn build(program: &Program, targets: &[Target]) -> Result<Built> {
-    let mut built = Built { images: vec![Vec::new(); targets.len()], diagnostics: Vec::new() };
+    let mut built = Built { images: Vec::new(), diagnostics: Vec::new() };
     for copy in [CodeCopy::Nvptx, CodeCopy::Simt] {
         if targets.iter().all(|target| target.code_copy() != copy) {
             continue;
         }
         let lowered = lower_for(program, copy, &mut built.diagnostics)?;
-        for (target, image) in targets.iter().zip(&mut built.images).filter(|(target, _)| target.code_copy() == copy) {
-            let code = match *target {
-                Target::Nvidia(card) => emit::ptx(&lowered, card)?,
-                Target::Simt => emit::simt(&lowered, &program.triple()).map_err(internal_error)?,
+        for &target in targets.iter().filter(|target| target.code_copy() == copy) {
+            let (code, ptx) = match target {
+                Target::Nvidia(card) => {
+                    let text = emit::ptx(&lowered, card, program.requires)?;
+                    ([text.as_bytes(), &[0]].concat(), Some(text))
+                }
+                Target::Simt => (emit::simt(&lowered, &program.triple()).map_err(internal_error)?, None),
             };
-            *image = join_image(&lowered.facts, &code);
+            built.images.push(Image { target, bytes: join_image(&lowered.facts, &code), ptx });
         }
     }
     Ok(built)

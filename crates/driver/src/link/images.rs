@@ -55,8 +55,16 @@ impl Builder<'_> {
         self.add_object("registration", &ferry_cpu::registration(&self.program, &self.images)?)
     }
 
-    fn gpu_images(&mut self, _archs: &[Arch]) -> Result<()> {
-        Err(Diagnostic::error("GPU images are not supported yet").into())
+    fn gpu_images(&mut self, archs: &[Arch]) -> Result<()> {
+        let targets = archs.iter().map(|arch| arch.to_string().parse()).collect::<Result<Vec<_>, String>>();
+        let built = ferry_gpu::build(&self.program, &targets.map_err(Diagnostic::error)?)?;
+        for image in built.images {
+            if let Some(ptx) = &image.ptx {
+                self.save(&format!("{}.ptx", image.target), ptx.as_bytes())?;
+            }
+            self.images.push(Image::bytes(image.target.kind(), &image.target.to_string(), image.bytes));
+        }
+        self.report(built.diagnostics)
     }
 
     fn report(&self, mut diagnostics: Vec<Diagnostic>) -> Result<()> {

@@ -6,8 +6,9 @@ use ferry_llvm::{Builder, Function, Module, Opcode, Type, TypeKind, Value};
 use ferry_middle::{internal_error, location};
 
 use crate::library::link_on_demand;
-use crate::{math, tools};
+use crate::math;
 
+const FILE: &str = "nvvm/libdevice/libdevice.10.bc";
 const PREFIX: &str = "__nv_";
 
 pub fn link(module: &Module) -> ferry_middle::Result<()> {
@@ -44,7 +45,7 @@ fn read(needed_by: Function) -> ferry_middle::Result<Module> {
         let hint = "run `make setup` in Ferry's folder, or set CUDA_HOME to a CUDA installation";
         vec![error.at(needed_by.calls().into_iter().find_map(location)).hint(hint)]
     };
-    let path = tools::find_libdevice().ok_or_else(|| refuse("which was not found".to_owned()))?;
+    let path = ferry_nvidia::find(FILE).ok_or_else(|| refuse("which was not found".to_owned()))?;
     let library = std::fs::read(&path).map_err(|error| error.to_string()).and_then(Module::parse);
     library.map_err(|error| refuse(format!("and {} cannot be read: {error}", path.display())))
 }

@@ -1,5 +1,6 @@
 //! PTX text for one generation of NVIDIA's GPUs.
 
+use ferry_abi::image::Requires;
 use ferry_llvm::{Builder, Module, Opcode, Ordering, Output, Type, Value};
 use ferry_middle::internal_error;
 
@@ -28,26 +29,24 @@ const REGISTERS: [(&str, &str); 5] = [
 /// The functions that the driver supplies.
 const SYSTEM_CALLS: [(&str, &str); 3] = [(PRINT, "vprintf"), (ALLOCATE, "malloc"), ("__ferry_gpu_release", "free")];
 
-pub fn ptx(lowered: &Lowered, card: Card) -> ferry_middle::Result<Vec<u8>> {
+pub fn ptx(lowered: &Lowered, card: Card, requires: Requires) -> ferry_middle::Result<String> {
     let module = working_copy(lowered);
     libdevice::link(&module)?;
+    atomics::order_for_ptx(&module, requires);
     generate(&module, &lowered.kernels, card).map_err(internal_error)
 }
 
-fn generate(module: &Module, kernels: &[String], card: Card) -> Result<Vec<u8>, String> {
+fn generate(module: &Module, kernels: &[String], card: Card) -> Result<String, String> {
     // PTX with debug information is assembled without optimisation.
     module.strip_debug_info();
     for kernel in kernels.iter().filter_map(|name| module.function(name)) {
         kernel.set_calling_convention(KERNEL_CONVENTION);
     }
-    atomics::order_for_ptx(module);
     bind(module);
     module.verify()?;
     let machine = card.machine()?;
     module.run_passes("default<O3>", Some(&machine))?;
-    let mut text = machine.emit(module, Output::Assembly)?;
-    text.push(0);
-    Ok(text)
+    Ok(String::from_utf8_lossy(&machine.emit(module, Output::Assembly)?).into_owned())
 }
 
 fn bind(module: &Module) {

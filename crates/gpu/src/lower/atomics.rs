@@ -1,13 +1,12 @@
 //! Atomic accesses as PTX allows them: up to 8 bytes wide, never on a thread's own stack, and ordered among the
 //! threads of one device.
 
+use ferry_abi::image::Requires;
 use ferry_llvm::{Builder, Function, Module, Opcode, Ordering, Type, Value};
 
 use super::new_function;
 use crate::analysis::{calls_any, origins};
 use crate::library::{ALLOCATE, IS_LOCAL, SHARED, Unit};
-
-const DEVICE_SCOPE: &str = "device";
 
 fn accesses(module: &Module) -> Vec<Value> {
     let instructions = module.definitions().into_iter().flat_map(Function::instructions);
@@ -88,13 +87,15 @@ pub fn avoid_local_memory(module: &Module, kernels: &[Function]) -> Result<(), S
     Ok(())
 }
 
-/// Gives every atomic instruction the device's scope. The back end ignores the ordering of a read-modify-write, so
-/// that becomes a relaxed one between fences, as PTX's memory model prescribes.
-pub fn order_for_ptx(module: &Module) {
+/// Gives every atomic instruction the device's scope, unless the host shares its memory. The back end ignores the
+/// ordering of a read-modify-write, so that becomes a relaxed one between fences, as PTX's memory model prescribes.
+pub fn order_for_ptx(module: &Module, requires: Requires) {
     use Ordering::*;
+    // The unnamed scope is the whole system.
+    let scope = if requires.contains(Requires::UNIFIED_SHARED_MEMORY) { "" } else { "device" };
     for instruction in module.definitions().into_iter().flat_map(Function::instructions) {
         let Some(ordering) = instruction.ordering() else { continue };
-        instruction.set_sync_scope(DEVICE_SCOPE);
+        instruction.set_sync_scope(scope);
         if instruction.atomic_op().is_none() {
             continue;
         }
@@ -106,10 +107,10 @@ pub fn order_for_ptx(module: &Module) {
         };
         instruction.set_ordering(LLVMAtomicOrderingMonotonic);
         if let Some(ordering) = before {
-            Builder::before(instruction).fence(ordering).set_sync_scope(DEVICE_SCOPE);
+            Builder::before(instruction).fence(ordering).set_sync_scope(scope);
         }
         if after {
-            Builder::after(instruction).fence(LLVMAtomicOrderingAcquireRelease).set_sync_scope(DEVICE_SCOPE);
+            Builder::after(instruction).fence(LLVMAtomicOrderingAcquireRelease).set_sync_scope(scope);
         }
     }
 }

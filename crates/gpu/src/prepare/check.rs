@@ -13,6 +13,7 @@ use crate::math;
 
 /// A kernel's parameters may fill 4096 bytes.
 const MAX_SLOTS: u32 = 512;
+const MAX_PRINTED: usize = 32;
 
 /// The intrinsics, by the start of their names, that speak of the host's stack, registers or instructions.
 const HOST_INTRINSICS: [&str; 14] = [
@@ -126,6 +127,9 @@ fn function_fault(unit: &Unit, function: Function, user: Value) -> Option<Diagno
         }
         let is_hosts = HOST_INTRINSICS.iter().any(|start| intrinsic.starts_with(start));
         return is_hosts.then(|| Diagnostic::error(format!("a GPU has nothing like the host's `{intrinsic}`")));
+    }
+    if printf::format_position(user).is_some_and(|format| user.arguments().len() - format - 1 > MAX_PRINTED) {
+        return Some(Diagnostic::error(format!("a GPU's `printf` takes at most {MAX_PRINTED} values")));
     }
     let lowered =
         Region::of(user).is_some() || printf::format_position(user).is_some() || name.starts_with("__ferry_critical_");
