@@ -60,12 +60,17 @@ impl Block {
 
     /// Moves `first` and what follows it to a new block, which is returned. This block is left with no terminator.
     pub fn split_at(self, first: Value) -> Block {
-        assert!(first.block() == self);
+        assert!(first.block() == self && !first.is_phi());
         let tail = self.new_after();
         // The first replacement also renames this block in its successors' phis. The second cannot, since the new
         // block has no successors yet, so it only gives the incoming edges back.
+        // If this block is its own successor, the first looks for its phis in the new block, so they wait there.
+        let phis = self.phis();
+        tail.take(&phis);
         self.as_value().replace_uses_with(tail.as_value());
         tail.as_value().replace_uses_with(self.as_value());
+        let builder = Builder::at_start(self);
+        phis.into_iter().for_each(|phi| builder.take(phi));
         let moved: Vec<_> = std::iter::successors(Some(first), |instruction| instruction.next()).collect();
         tail.take(&moved);
         tail
@@ -75,6 +80,8 @@ impl Block {
     /// its debug records.
     pub fn move_into(self, function: Function) -> Block {
         let new = function.append_block();
+        // The phis go first, so that they are renamed too if this block is its own successor.
+        new.take(&self.phis());
         self.as_value().replace_uses_with(new.as_value());
         new.take(&self.instructions());
         // Records left behind are owned by the context until an instruction adopts them.

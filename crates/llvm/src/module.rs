@@ -218,7 +218,7 @@ impl Module {
 
     /// A new C string.
     pub fn add_text(&self, text: &str) -> Value {
-        self.add_constant(".text", Value::bytes(c_string(text).as_bytes_with_nul()))
+        self.add_constant(".str", Value::bytes(c_string(text).as_bytes_with_nul()))
     }
 
     /// A new external name for a definition.

@@ -61,11 +61,11 @@ static INLINE void reduce_warps(Reduction reduction, Partial *mine) {
     return;
   if (thread % WARP_SIZE == 0)
     __builtin_memcpy(&TEAM->partials[thread / WARP_SIZE], mine, reduction.bytes);
-  __ferry_barrier();
+  __ferry_gpu_barrier(0);
   if (thread < warps)
     __builtin_memcpy(mine, &TEAM->partials[thread], reduction.bytes);
   /* The next reduction must not overwrite the partials before they are read. */
-  __ferry_barrier();
+  __ferry_gpu_barrier(0);
   if (thread < warps)
     reduce_warp(reduction, mine, warps);
 }

@@ -171,7 +171,7 @@ fn initializer_fault(unit: &Unit, variable: Value) -> Option<Diagnostic> {
 /// Replaces the instruction and the rest of its block.
 fn stop_at(unit: &Unit, instruction: Value, reason: &str) {
     let (builder, head) = (Builder::before(instruction), instruction.block());
-    head.split_at(if instruction.is_phi() { head.instructions()[0] } else { instruction });
+    head.split_at(if instruction.is_phi() { head.instructions()[head.phis().len()] } else { instruction });
     builder.go_to(head);
     unit.stop(&builder, reason);
     builder.unreachable();
