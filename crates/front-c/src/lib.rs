@@ -1,11 +1,14 @@
 //! Rewrites C and C++ directives into plain code with marker calls (see `include/ferry/markers.h`).
 //!
 //! The folders follow the work: `source` finds the directives, `clang` and `analysis` learn what their names mean,
-//! `rewriter` copies the text, and `openmp` writes each directive out of the parts in `lower`.
+//! `rewriter` copies the text, and `openmp` and `openacc` write each directive out of the parts in `lower`.
+//! `dependence` finds the parallel loops that OpenACC leaves to the compiler.
 
 mod analysis;
 mod clang;
+mod dependence;
 mod lower;
+mod openacc;
 mod openmp;
 mod rewriter;
 mod source;

@@ -119,6 +119,11 @@ impl Written {
 }
 
 impl<'u> Construct<'u> {
+    /// The same directive, as if it governed only `body`, a part of its statement.
+    pub fn narrowed(&self, body: Range<usize>) -> Self {
+        Self { body, ..self.clone() }
+    }
+
     /// The directive and its statement.
     pub fn range(&self) -> Range<usize> {
         self.written.probe.range.start..self.body.end

@@ -39,6 +39,7 @@ pub enum Passing {
     DeviceAddress,
 }
 
+#[derive(Clone)]
 pub struct Capture<'u> {
     pub variable: Var<'u>,
     /// By [`Category`], since in a template only the generated code can tell which applies.
@@ -156,6 +157,18 @@ impl<'u> Rewriter<'u> {
         captures: &[Capture<'u>],
         body: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
+        self.launch_after(construct, op, 0, captures, |w, _| body(w))
+    }
+
+    /// The same, where `op` has `taken` arguments already; `body` gets the kernel's id, to read them with.
+    pub fn launch_after(
+        &mut self,
+        construct: &Construct<'u>,
+        op: &str,
+        taken: usize,
+        captures: &[Capture<'u>],
+        body: impl FnOnce(&mut Self, u32) -> Outcome,
+    ) -> Outcome {
         // A `const` number is declared again from a copy, and so stays a constant expression if it was one.
         let is_constant = |capture: &&Capture| {
             let variable = &capture.variable;
@@ -178,8 +191,8 @@ impl<'u> Rewriter<'u> {
                     .iter()
                     .zip(types)
                     .enumerate()
-                    .for_each(|(slot, (capture, ty))| w.receive(capture, &ty, id, slot));
-                w.block(body)
+                    .for_each(|(slot, (capture, ty))| w.receive(capture, &ty, id, taken + slot));
+                w.block(|w| body(w, id))
             })
         })
     }
@@ -264,6 +277,22 @@ impl<'u> Rewriter<'u> {
             emit!(self, "__ferry::captures{{{fields}}}.template visit<{ty}>({address});");
         }
         Ok(())
+    }
+
+    /// Maps in `op`, a data region, what launches inside it would otherwise each map for `capture`.
+    pub fn hold(&mut self, construct: &Construct<'u>, op: &str, capture: &Capture<'u>) -> Outcome {
+        let variable = &capture.variable;
+        let is_this = variable.storage == Storage::This;
+        let known = if is_this { Some(Category::Aggregate) } else { Category::of(variable) };
+        let lvalue = if is_this { "(*this)".into() } else { self.spell(variable) };
+        Category::ALL.into_iter().filter(|&category| known.is_none_or(|known| known == category)).try_for_each(
+            |category| {
+                let Passing::Mapped(flags) = capture.passing[category as usize] else { return Ok(()) };
+                let flags = if variable.is_const { flags - MapFlags::FROM } else { flags };
+                let test = if known.is_some() { "1".into() } else { category.test(&format!("__typeof__({lvalue})")) };
+                self.under(format!("if ({test})"), |w| w.map_implicitly(construct, op, variable, &lvalue, flags))
+            },
+        )
     }
 
     /// Maps all of `lvalue`, which `variable` names or points to.

@@ -71,7 +71,7 @@ impl<'u> Rewriter<'u> {
         }
         self.pieces(&path, within, &mut |w, role, piece| match (role, mapping.links) {
             (Role::Data, _) => w.map_objects(construct, &piece, path.element, &mapping),
-            (Role::Link, links) => {
+            (Role::Link | Role::Rows, links) => {
                 links.into_iter().for_each(|flags| w.map_piece(&piece, &Mapping { flags, ..mapping.clone() }));
                 Ok(())
             }

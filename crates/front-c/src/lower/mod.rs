@@ -2,7 +2,7 @@
 
 pub mod atomic;
 mod atomic_form;
-mod declared;
+pub mod declared;
 pub mod kernel;
 pub mod map;
 mod mapper;

@@ -168,7 +168,19 @@ impl<'u> Rewriter<'u> {
         }
         tilings.extend((!wanted.tile.is_empty()).then(|| wanted.tile.clone()));
         let required = tilings.iter().map(Vec::len).fold(wanted.exactly, usize::max);
-        let mut loops = self.read_loops(construct, required.max(wanted.collapse))?;
+        let loops = self.read_loops(construct, required.max(wanted.collapse))?;
+        self.nest_of(construct, loops, tilings, wanted)
+    }
+
+    /// Evaluates the bounds of `loops`, and applies each of `tilings` in turn.
+    pub fn nest_of(
+        &mut self,
+        construct: &Construct<'u>,
+        mut loops: Vec<Loop<'u>>,
+        tilings: Vec<Vec<String>>,
+        wanted: &Wanted,
+    ) -> Outcome<Nest<'u>> {
+        let required = tilings.iter().map(Vec::len).fold(wanted.exactly, usize::max);
         let regular = self.regular_depth(&loops);
         if regular < required {
             let error = self
@@ -215,7 +227,7 @@ impl<'u> Rewriter<'u> {
         sizes.into_iter().map(|given| Ok(format!("{}UL", size(given)?))).collect()
     }
 
-    fn read_loops(&self, construct: &Construct<'u>, depth: usize) -> Outcome<Vec<Loop<'u>>> {
+    pub fn read_loops(&self, construct: &Construct<'u>, depth: usize) -> Outcome<Vec<Loop<'u>>> {
         let statements = self.program.associated_loops(construct);
         if statements.len() < depth.max(1) {
             let name = construct.directive.name();
@@ -240,7 +252,7 @@ impl<'u> Rewriter<'u> {
     }
 
     /// How many of the loops are perfectly nested, with bounds that do not depend on each other.
-    fn regular_depth(&self, loops: &[Loop<'u>]) -> usize {
+    pub fn regular_depth(&self, loops: &[Loop<'u>]) -> usize {
         let is_regular = |&depth: &usize| {
             let depends = |outer: &Loop| {
                 let declared_there = |found: &crate::analysis::Use| found.variable.is_declared_in(&outer.header_range);

@@ -48,6 +48,8 @@ pub enum Role {
     Data,
     /// A pointer, inside a structure or array, that leads to the data.
     Link,
+    /// A section of pointers, each of which leads to a row of the data.
+    Rows,
 }
 
 type Visit<'a, 'u> = &'a mut dyn FnMut(&mut Rewriter<'u>, Role, Piece) -> Outcome;
@@ -79,6 +81,18 @@ impl Path<'_> {
     pub fn bytes(&self) -> String {
         let lengths = self.steps.iter().filter_map(Step::section).map(|section| format!("{} * ", section.length));
         format!("({}(long)sizeof({}))", lengths.collect::<String>(), self.first())
+    }
+
+    /// How many bytes the subscripts put between the start of an array and the item.
+    pub fn offset(&self) -> String {
+        let mut operand = self.root.clone();
+        self.steps.iter().fold("0L".into(), |sum, step| {
+            operand = step.apply(&operand);
+            match step {
+                Step::Subscript { lower, .. } => format!("{sum} + {lower} * (long)sizeof({operand})"),
+                Step::Member(_) => sum,
+            }
+        })
     }
 
     /// How many pointers lie between the root and the data.
@@ -277,7 +291,7 @@ impl<'u> Rewriter<'u> {
             return visit(self, Role::Data, piece);
         }
         if matches!(rest.first(), Some(Step::Subscript { operand: Shape::Pointer, .. })) {
-            visit(self, Role::Link, Piece { bytes: whole.clone(), ..piece.clone() })?;
+            visit(self, Role::Rows, Piece { bytes: whole.clone(), ..piece.clone() })?;
         }
         let stride = stride.as_deref().unwrap_or("1");
         let merged = self.define("int", "contiguous", format!("{stride} == 1 && {}", covers_all(&element, rest)));

@@ -97,12 +97,13 @@ impl<'u> Rewriter<'u> {
             emit!(self, "_Static_assert(__is_trivially_destructible({}), {message});", reduced.element);
         }
         self.reset(&reduced)?;
-        self.rebase(&variable, &reduced.copy, &own, path.starts_at_zero());
+        let offset = format!("((unsigned long){own} - (unsigned long)&{}[0])", self.spell(&variable));
+        self.rebase(&variable, &reduced.copy, Some(&*offset).filter(|_| !path.starts_at_zero()));
         Ok(reduced)
     }
 
     /// Whether all the lengths in `item` are constants, and its size is modest.
-    fn is_small(&self, construct: &Construct<'u>, item: &Item, element: Option<Type>) -> bool {
+    pub fn is_small(&self, construct: &Construct<'u>, item: &Item, element: Option<Type>) -> bool {
         let length = |step: &ferry_directive::Step| match step.kind {
             ferry_directive::StepKind::Section { length, .. } => u64::try_from(construct.constant(length?)?).ok(),
             _ => Some(1),
@@ -112,13 +113,12 @@ impl<'u> Rewriter<'u> {
         bytes.is_some_and(|bytes| (1..=STACK_BYTES).contains(&bytes))
     }
 
-    /// Binds an array or pointer so that the subscripts that led to `section` lead to `copy`.
-    fn rebase(&mut self, variable: &Var<'u>, copy: &str, section: &str, starts_at_zero: bool) {
+    /// Binds an array or pointer so that the subscripts that led `offset` bytes into it lead to `copy`.
+    pub fn rebase(&mut self, variable: &Var<'u>, copy: &str, offset: Option<&str>) {
         let ty = self.type_of(variable);
-        let start = format!("(unsigned long)&{}[0]", self.spell(variable));
         // The shifted address lies outside the copy, which only an integer may do.
-        let shifted = format!("(void *)((unsigned long){copy} - ((unsigned long){section} - {start}))");
-        let base = self.define("void *", "base", if starts_at_zero { copy } else { &shifted });
+        let shifted = offset.map(|offset| format!("(void *)((unsigned long){copy} - {offset})"));
+        let base = self.define("void *", "base", shifted.as_deref().unwrap_or(copy));
         match variable.shape {
             Shape::Pointer => {
                 let name = self.bind_local(variable);

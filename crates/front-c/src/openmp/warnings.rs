@@ -1,7 +1,7 @@
 //! Warnings about valid programs that almost surely do not do what their authors meant.
 
 use ferry_diag::Diagnostic;
-use ferry_directive::{ClauseKind, Leaf, MapType};
+use ferry_directive::{ClauseKind, Leaf, MapType, Standard};
 
 use crate::analysis::{Access, Construct, Storage, Use, Variable};
 use crate::clang::{Kind, Shape};
@@ -10,12 +10,7 @@ use crate::rewriter::Rewriter;
 
 impl<'u> Rewriter<'u> {
     /// A scalar that is firstprivate only by default, is written in the region, and is then read by the host.
-    pub(super) fn warn_of_lost_scalars(
-        &mut self,
-        construct: &Construct<'u>,
-        uses: &[&Use<'u>],
-        captures: &[Capture<'u>],
-    ) {
+    pub fn warn_of_lost_scalars(&mut self, construct: &Construct<'u>, uses: &[&Use<'u>], captures: &[Capture<'u>]) {
         let inner = self.program.constructs_in(&construct.body);
         let is_result = |kind: &ClauseKind| matches!(kind, ClauseKind::Reduction(_) | ClauseKind::Lastprivate { .. });
         let outermost = construct.statement.and_then(|statement| self.program.construct_at(statement));
@@ -38,12 +33,21 @@ impl<'u> Rewriter<'u> {
                 && (results.contains(&variable.id) || self.is_read_later(construct, variable))
             {
                 let name = &variable.name;
+                let clause = match construct.directive.standard() {
+                    Standard::OpenMp => format!("map(tofrom: {name})"),
+                    Standard::OpenAcc => format!("copy({name})"),
+                };
                 let message = format!("the host never sees the value that this region gives `{name}`");
                 self.diagnostics.push(
                     Diagnostic::warning("offload-lost-scalar", message)
                         .at(self.program.name_location(construct))
-                        .note(self.program.source.location(write.range.clone()), "a scalar that is not mapped is firstprivate, so this writes a copy")
-                        .hint(format!("add `map(tofrom: {name})` to get the result, or `firstprivate({name})` if the copy is meant")),
+                        .note(
+                            self.program.source.location(write.range.clone()),
+                            "a scalar that is not mapped is firstprivate, so this writes a copy",
+                        )
+                        .hint(format!(
+                            "add `{clause}` to get the result, or `firstprivate({name})` if the copy is meant"
+                        )),
                 );
             }
         }

@@ -14,7 +14,7 @@ use crate::analysis::{Construct, Program, Use};
 use crate::clang::Cursor;
 use crate::lower::Declared;
 use crate::source::free_words;
-use crate::{Outcome, Request, openmp};
+use crate::{Outcome, Request, openacc, openmp};
 pub use code::call;
 pub(crate) use code::emit;
 pub use scope::{Binding, Frame, Region, first_uses};
@@ -28,6 +28,7 @@ pub struct Rewriter<'u> {
     /// The regions around the point being written, from the file itself inwards.
     pub frames: Vec<Frame>,
     pub openmp: openmp::State<'u>,
+    pub openacc: openacc::State<'u>,
     out: String,
     numbers_used: u32,
     /// Changes to text that is no directive: by offset, how many bytes to drop and what to write.
@@ -49,6 +50,7 @@ impl<'u> Rewriter<'u> {
             declared: Declared::default(),
             frames: vec![Frame { region: Region::Inline, body: 0..0, bindings: HashMap::new() }],
             openmp: openmp::State::default(),
+            openacc: openacc::State::default(),
             out: String::with_capacity(whole.end),
             numbers_used: 0,
             edits: BTreeMap::new(),
@@ -56,6 +58,7 @@ impl<'u> Rewriter<'u> {
             substitutions: Vec::new(),
         };
         rewriter.declare_openmp();
+        rewriter.declare_openacc();
         rewriter.copy(whole);
         (rewriter.out, rewriter.diagnostics)
     }
@@ -97,7 +100,7 @@ impl<'u> Rewriter<'u> {
     pub fn construct(&mut self, construct: &Construct<'u>) -> Outcome {
         let outcome = match construct.directive.standard() {
             Standard::OpenMp => self.openmp_construct(construct),
-            Standard::OpenAcc => Err(Box::new(self.program.error(construct, "OpenACC is not supported yet"))),
+            Standard::OpenAcc => self.openacc_construct(construct),
         };
         self.evaluated.retain(|(index, _), _| *index != construct.index);
         outcome
@@ -128,15 +131,20 @@ impl<'u> Rewriter<'u> {
     }
 
     /// Gives the code written next the line of `offset`.
-    fn move_to(&mut self, offset: usize) {
+    pub fn move_to(&mut self, offset: usize) {
         self.out += &self.program.source.line_marker(offset);
+    }
+
+    /// Writes `range` of the program on its own lines.
+    pub fn lines(&mut self, range: Range<usize>) {
+        self.move_to(range.start);
+        self.copy(range);
     }
 
     /// Writes statements of the program in a block, on their own lines, and returns to `construct`'s line.
     pub fn statements(&mut self, construct: &Construct, range: Range<usize>) {
         self.push("{");
-        self.move_to(range.start);
-        self.copy(range);
+        self.lines(range);
         self.move_to(construct.range().start);
         self.push("}");
     }

@@ -1,0 +1,179 @@
+//! Writes a loop as its plan says.
+//!
+//! ```c
+//! loop gang vector reduction(+:s)   =>   parallel { private s; loop(TEAMS | THREADS) { … } combine s; }
+//! ```
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::rc::Rc;
+
+use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
+use ferry_directive::{ClauseKind, Leaf, Size};
+
+use super::plan::{Asked, Free, Plan, Plans, Territory};
+use crate::Outcome;
+use crate::analysis::Construct;
+use crate::analysis::loops::Loop;
+use crate::lower::nest::{Nest, Sharing, Wanted, numbered_loop};
+use crate::rewriter::{Region, Rewriter};
+
+/// The size of a tile that is left to the compiler.
+const DEFAULT_TILE: i64 = 8;
+
+impl<'u> Rewriter<'u> {
+    /// Runs `contents` with `plans` as those of the region being written.
+    pub(super) fn with_plans(&mut self, plans: Rc<Plans<'u>>, contents: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let outer = std::mem::replace(&mut self.openacc.plans, plans);
+        let outcome = contents(self);
+        self.openacc.plans = outer;
+        outcome
+    }
+
+    /// A `loop` directive. One that no compute region has planned is in a routine, whose level says what is free.
+    pub(super) fn acc_loop(&mut self, construct: &Construct<'u>) -> Outcome {
+        let plans = self.openacc.plans.clone();
+        if let Some(plan) = plans.get(&construct.range().start) {
+            return self.planned_loop(plan);
+        }
+        let Some(statement) = construct.statement else { return Ok(()) };
+        self.for_device_types(construct, |w| {
+            let routine = construct.function.and_then(|function| w.openacc.routines.get(&function.entity()));
+            let level = routine.map(|routine| Asked::by(&w.acc_clauses(routine)));
+            let own = Asked::by(&w.acc_clauses(construct));
+            if own.gang && level.as_ref().is_some_and(|level| !level.gang) {
+                let error = w.program.error(construct, "a `gang` loop needs a routine that is declared `gang`");
+                return Err(Box::new(error));
+            }
+            let level = level.unwrap_or(own);
+            let free = Free { gangs: level.gang, threads: level.gang || level.thread, is_whole: false };
+            let (kind, gang_private) = (Leaf::AccRoutine, HashSet::new());
+            let territory = Territory { construct, statement, kind, gang_private, has_private_memory: true };
+            let mut plans = Plans::new();
+            w.plan_directive(&territory, construct, free, &mut plans)?;
+            w.with_plans(Rc::new(plans), |w| w.acc_loop(construct))
+        })
+    }
+
+    /// Writes statements of a region, with the code for each planned loop that has no directive in its place.
+    pub(super) fn acc_statements(&mut self, construct: &Construct<'u>, range: Range<usize>) -> Outcome {
+        self.acc_statements_from(construct, range.start, range)
+    }
+
+    /// The same, where no plan before `first` counts.
+    fn acc_statements_from(&mut self, construct: &Construct<'u>, first: usize, range: Range<usize>) -> Outcome {
+        let plans = self.openacc.plans.clone();
+        let (mut copied, mut searched) = (range.start, first);
+        self.push("{");
+        for (&start, plan) in plans.range(first..range.end.max(first)) {
+            if start >= searched && !plan.has_directive && !plan.nest.is_empty() {
+                self.lines(copied..start);
+                self.planned_loop(plan)?;
+                copied = plan.range().end;
+            }
+            if plan.has_directive || !plan.nest.is_empty() {
+                searched = searched.max(plan.range().end);
+            }
+        }
+        self.lines(copied..range.end);
+        self.move_to(construct.range().start);
+        self.push("}");
+        Ok(())
+    }
+
+    /// Writes the loop as the program has it.
+    fn unchanged_loop(&mut self, plan: &Plan<'u>) -> Outcome {
+        let body = plan.construct.body.clone();
+        self.acc_statements_from(&plan.construct, body.start + usize::from(!plan.has_directive), body)
+    }
+
+    pub(super) fn planned_loop(&mut self, plan: &Plan<'u>) -> Outcome {
+        let construct = &plan.construct;
+        let mut others = if plan.threads { ReduceFlags::THREADS } else { ReduceFlags::empty() };
+        others.set(ReduceFlags::TEAMS, plan.gangs && plan.is_whole);
+        self.scoped(construct, |w| {
+            // A team's threads combine into something that is the team's alone, unless the whole league combines.
+            let mut staged = Vec::new();
+            for reduction in plan.reductions.iter().filter(|_| others == ReduceFlags::THREADS) {
+                if !w.is_exclusive(&reduction.variable) {
+                    staged.push(w.open_acc_reduction(construct, reduction)?);
+                }
+            }
+            if plan.threads {
+                w.region("parallel", &[&w.site(construct), &ParallelFlags::OPTIONAL.bits(), &0], |w, _| {
+                    w.framed(Region::Parallel, construct, |w| w.thread_share(plan, others))
+                })?;
+            } else {
+                w.scoped(construct, |w| w.thread_share(plan, others))?;
+            }
+            staged.iter().try_for_each(|reduced| w.combine(construct, reduced, ReduceFlags::empty()))
+        })
+    }
+
+    /// One thread's part: its private copies, its iterations, and its contribution to each reduction.
+    fn thread_share(&mut self, plan: &Plan<'u>, others: ReduceFlags) -> Outcome {
+        let construct = &plan.construct;
+        let is_parallel = !plan.nest.is_empty();
+        let mut opened = Vec::new();
+        for reduction in &plan.reductions {
+            let is_exclusive = self.is_exclusive(&reduction.variable);
+            if is_parallel || !is_exclusive {
+                opened.push((self.open_acc_reduction(construct, reduction)?, is_exclusive));
+            }
+        }
+        let private = plan.clauses.iter().filter(|clause| matches!(clause.kind, ClauseKind::Private(_)));
+        private.flat_map(|clause| clause.kind.items()).try_for_each(|item| self.privatise_item(construct, item))?;
+        let counters = if plan.has_directive { self.program.loop_variables(construct) } else { Vec::new() };
+        for variable in counters.iter().chain(&plan.temporaries).filter(|it| !it.is_declared_in(&construct.body)) {
+            if self.frames.last().is_none_or(|frame| !frame.bindings.contains_key(&variable.id)) {
+                self.privatise(variable, None, None);
+            }
+        }
+        match plan.proof.as_ref().filter(|proof| !proof.conditions.is_empty()) {
+            _ if !is_parallel => self.unchanged_loop(plan)?,
+            None => self.block(|w| w.shared_iterations(plan))?,
+            Some(proof) => {
+                let holds = self.guard(proof);
+                self.under(format!("if ({holds})"), |w| w.shared_iterations(plan))?;
+                let once = Sharing::new(levels(plan) - LoopFlags::INDEPENDENT);
+                self.under("else", |w| {
+                    w.loop_region(construct, &once, &[numbered_loop("1")], |w, _| w.unchanged_loop(plan))
+                })?;
+            }
+        }
+        opened
+            .iter()
+            .try_for_each(|(reduced, is_exclusive)| self.close_reduction(construct, reduced, others, *is_exclusive))
+    }
+
+    /// Evaluates the bounds of the plan's loops.
+    pub(super) fn planned_nest(&mut self, plan: &Plan<'u>) -> Outcome<Nest<'u>> {
+        let construct = &plan.construct;
+        let size = |size: &Size| match size.given() {
+            Some(size) => self.positive_constant(construct, size),
+            None => Ok(DEFAULT_TILE),
+        };
+        let sizes = Asked::by(&plan.clauses).tile.iter().rev().map(size).collect::<Outcome<Vec<_>>>()?;
+        let sizes = sizes.iter().filter(|_| sizes.len() <= plan.nest.len()).map(|size| format!("{size}UL"));
+        let wanted = Wanted { collapse: plan.nest.len(), ..Wanted::default() };
+        let loops = plan.nest.iter().map(|found: &Loop| self.program.canonical_loop(found.statement));
+        self.nest_of(construct, loops.collect::<Outcome<_>>()?, vec![sizes.collect()], &wanted)
+    }
+
+    fn shared_iterations(&mut self, plan: &Plan<'u>) -> Outcome {
+        let construct = &plan.construct;
+        let nest = self.planned_nest(plan)?;
+        let chunk = Asked::by(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.gangs);
+        let sharing =
+            Sharing { team_chunk: chunk.map(|chunk| self.expr(construct, chunk)), ..Sharing::new(levels(plan)) };
+        self.iterate(construct, &nest, &sharing, |w| {
+            w.run_body(construct, &nest, |w| w.acc_statements(construct, nest.body.clone()))
+        })
+    }
+}
+
+fn levels(plan: &Plan) -> LoopFlags {
+    let levels =
+        [(plan.gangs, LoopFlags::TEAMS), (plan.threads, LoopFlags::THREADS), (plan.lanes, LoopFlags::INDEPENDENT)];
+    levels.into_iter().filter_map(|(is_used, flag)| is_used.then_some(flag)).collect()
+}

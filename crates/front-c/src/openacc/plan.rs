@@ -1,0 +1,396 @@
+//! Decides, for each loop of a compute region or routine, whether it is parallel and at which levels (section 2.9).
+//!
+//! The outermost parallel loop gets the gangs. The threads go to the loop that asks for workers or lanes; if none
+//! does, to the first parallel loop inside the gangs' loop, or else to that loop itself. Any parallel loop below is
+//! left to the vectoriser.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+
+use ferry_diag::Diagnostic;
+use ferry_directive::{Clause, ClauseKind, Expr, Leaf, Size};
+
+use super::private::Reduction;
+use crate::Outcome;
+use crate::analysis::loops::Loop;
+use crate::analysis::{Access, Construct, Storage, Var, VariableId};
+use crate::clang::{Cursor, Kind, Shape};
+use crate::dependence::{Independence, Obstacle, Role, any_node};
+use crate::rewriter::Rewriter;
+
+/// By the offset of the loop's directive, or of the loop itself if it has none.
+pub type Plans<'u> = BTreeMap<usize, Plan<'u>>;
+
+pub struct Plan<'u> {
+    /// The loop's directive; if it has none, that of `kernels`, narrowed to the loop.
+    pub construct: Construct<'u>,
+    pub has_directive: bool,
+    pub clauses: Vec<Clause>,
+    /// The loops that are shared out as one; none if it is sequential.
+    pub nest: Vec<Loop<'u>>,
+    pub gangs: bool,
+    pub threads: bool,
+    /// Whether iterations may share a vector.
+    pub lanes: bool,
+    /// Whether it is all of its kernel.
+    pub is_whole: bool,
+    /// Scalars that get a private copy though no clause says so.
+    pub temporaries: Vec<Var<'u>>,
+    pub reductions: Vec<Reduction<'u>>,
+    /// What analysis found, for a loop that the program does not call independent.
+    pub proof: Option<Independence<'u>>,
+}
+
+/// The code whose loops are planned.
+pub struct Territory<'a, 'u> {
+    pub construct: &'a Construct<'u>,
+    pub statement: Cursor<'u>,
+    /// A compute construct, or `AccRoutine` for a loop outside any.
+    pub kind: Leaf,
+    /// The variables of which each gang has its own, besides those declared inside.
+    pub gang_private: HashSet<VariableId>,
+    /// Whether one of those is an array, a structure or a section.
+    pub has_private_memory: bool,
+}
+
+/// The levels that no loop around has taken.
+#[derive(Clone, Copy)]
+pub struct Free {
+    pub gangs: bool,
+    pub threads: bool,
+    /// Whether a loop here would be all of its kernel.
+    pub is_whole: bool,
+}
+
+/// What a loop's clauses ask for.
+#[derive(Default)]
+pub struct Asked {
+    pub gang: bool,
+    /// `worker` or `vector`.
+    pub thread: bool,
+    seq: bool,
+    auto: bool,
+    independent: bool,
+    collapse: Option<Expr>,
+    pub tile: Vec<Size>,
+    pub chunk: Option<Size>,
+}
+
+impl Asked {
+    pub fn by(clauses: &[Clause]) -> Self {
+        let mut asked = Self::default();
+        for clause in clauses {
+            match &clause.kind {
+                ClauseKind::Gang { chunk, .. } => (asked.gang, asked.chunk) = (true, *chunk),
+                ClauseKind::Worker(_) | ClauseKind::Vector(_) => asked.thread = true,
+                ClauseKind::Seq => asked.seq = true,
+                ClauseKind::Auto => asked.auto = true,
+                ClauseKind::Independent => asked.independent = true,
+                ClauseKind::Collapse { count, .. } => asked.collapse = Some(*count),
+                ClauseKind::Tile(sizes) => asked.tile = sizes.clone(),
+                _ => {}
+            }
+        }
+        asked
+    }
+
+    fn is_promised(&self, kind: Leaf) -> bool {
+        self.independent || !self.seq && !self.auto && kind != Leaf::AccKernels
+    }
+}
+
+/// The most loops that are collapsed when no clause says how many.
+const MAX_AUTOMATIC_DEPTH: usize = 4;
+
+impl Plan<'_> {
+    /// The text that the loop's code replaces.
+    pub fn range(&self) -> Range<usize> {
+        if self.has_directive { self.construct.range() } else { self.construct.body.clone() }
+    }
+}
+
+impl<'u> Rewriter<'u> {
+    /// Plans every loop in `node`.
+    pub(super) fn plan_code(
+        &mut self,
+        territory: &Territory<'_, 'u>,
+        node: Cursor<'u>,
+        free: Free,
+        plans: &mut Plans<'u>,
+    ) -> Outcome {
+        let directive = self.program.governing(node).filter(|construct| construct.directive.has(Leaf::AccLoop));
+        match (directive, node.kind()) {
+            (Some(construct), _) => self.plan_directive(territory, construct, free, plans),
+            (_, Kind::Lambda | Kind::Record) => Ok(()),
+            (_, Kind::For) if territory.kind == Leaf::AccKernels && free.threads => {
+                let mut construct = territory.construct.narrowed(self.program.source.statement_range(node));
+                construct.statement = Some(node);
+                self.plan_loop(territory, Plan::sequential(construct, false, Vec::new()), free, plans)
+            }
+            _ => {
+                let is_wrapper = node.lone_statement().range() != node.range();
+                let is_whole = free.is_whole && is_wrapper;
+                let free =
+                    Free { is_whole, gangs: free.gangs && (is_whole || territory.kind != Leaf::AccKernels), ..free };
+                node.children().into_iter().try_for_each(|child| self.plan_code(territory, child, free, plans))
+            }
+        }
+    }
+
+    pub(super) fn plan_directive(
+        &mut self,
+        territory: &Territory<'_, 'u>,
+        construct: &Construct<'u>,
+        free: Free,
+        plans: &mut Plans<'u>,
+    ) -> Outcome {
+        let mut plan = Plan::sequential(construct.clone(), true, self.acc_clauses_of(construct, Leaf::AccLoop));
+        for clause in &plan.clauses {
+            let ClauseKind::Reduction(reduction) = &clause.kind else { continue };
+            for item in &reduction.items {
+                let variable =
+                    self.root_variable(construct, item).map_or_else(|| self.item_variable(construct, item), Ok)?;
+                plan.reductions.push(Reduction { op: reduction.op.clone(), variable, item: Some(item.clone()) });
+            }
+        }
+        self.plan_loop(territory, plan, free, plans)
+    }
+
+    fn plan_loop(
+        &mut self,
+        territory: &Territory<'_, 'u>,
+        mut plan: Plan<'u>,
+        free: Free,
+        plans: &mut Plans<'u>,
+    ) -> Outcome {
+        let asked = Asked::by(&plan.clauses);
+        let collapse = asked.collapse.map(|count| self.positive_constant(&plan.construct, count)).transpose()?;
+        let depth = collapse.map_or(1, |count| count as usize).max(asked.tile.len());
+        let Some(statement) = plan.construct.statement.map(Cursor::lone_statement) else { return Ok(()) };
+        let is_loop = matches!(statement.kind(), Kind::For | Kind::RangeFor);
+        if !is_loop || asked.is_promised(territory.kind) && territory.kind != Leaf::AccSerial {
+            plan.nest = self.read_loops(&plan.construct, depth)?;
+            plan.nest.truncate(depth);
+        } else if !asked.seq && territory.kind != Leaf::AccSerial {
+            let wanted = if collapse.is_some() || depth > 1 { depth } else { MAX_AUTOMATIC_DEPTH };
+            if let Err(obstacle) = self.prove(territory, &mut plan, statement, wanted) {
+                self.remark(|w| w.sequential_remark(statement, &obstacle));
+            }
+        }
+        plan.is_whole = free.is_whole;
+        if !plan.nest.is_empty() {
+            self.choose_levels(territory, &mut plan, &asked, free)?;
+            self.remark(|w| w.parallel_remark(&plan, statement));
+        }
+        let in_kernels = territory.kind == Leaf::AccKernels;
+        let gangs = free.gangs && !plan.gangs && !in_kernels && !asked.thread && !plan.threads;
+        let inside = Free { gangs, threads: free.threads && !plan.threads, is_whole: false };
+        let body = plan.nest.last().map(|innermost| innermost.body).or(statement.children().pop());
+        plans.insert(plan.range().start, plan);
+        body.map_or(Ok(()), |body| self.plan_code(territory, body, inside, plans))
+    }
+
+    /// Gives `plan` the loops, up to `wanted` of them, that analysis shows to be independent.
+    fn prove(
+        &self,
+        territory: &Territory<'_, 'u>,
+        plan: &mut Plan<'u>,
+        statement: Cursor<'u>,
+        wanted: usize,
+    ) -> Result<(), Obstacle<'u>> {
+        let is_counted = |found: &Loop| found.variable().is_some();
+        let read = |statement: Cursor<'u>| {
+            let is_for = statement.kind() == Kind::For;
+            is_for.then(|| self.program.canonical_loop(statement).ok().filter(is_counted)).flatten()
+        };
+        let mut nest: Vec<_> =
+            std::iter::successors(read(statement), |outer| read(outer.body.lone_statement())).take(wanted).collect();
+        let Some(function) = territory.construct.function.filter(|_| !nest.is_empty()) else {
+            return Err(Obstacle {
+                at: statement,
+                reason: "it does not count from a start to a bound in fixed steps".into(),
+            });
+        };
+        nest.truncate(self.regular_depth(&nest));
+        let private =
+            plan.clauses.iter().filter(|clause| clause.kind.privatises()).flat_map(|clause| clause.kind.items());
+        let private = private.filter_map(|item| self.root_variable(&plan.construct, item));
+        let counters = if plan.has_directive { self.program.loop_variables(&plan.construct) } else { Vec::new() };
+        let own: Vec<_> = private.chain(counters).map(|variable| variable.id).collect();
+        let proof = self.program.independence(function, &nest, &own)?;
+        nest.truncate(proof.depth);
+        plan.nest = nest;
+        plan.temporaries = proof.temporaries.clone();
+        let found = proof.reductions.iter().cloned().map(|(variable, op)| Reduction { op, variable, item: None });
+        plan.reductions.extend(found);
+        plan.proof = Some(proof);
+        Ok(())
+    }
+
+    fn choose_levels(
+        &mut self,
+        territory: &Territory<'_, 'u>,
+        plan: &mut Plan<'u>,
+        asked: &Asked,
+        free: Free,
+    ) -> Outcome {
+        let body = &plan.construct.body;
+        let inner = self.program.constructs_in(body).iter().filter(|inner| inner.directive.has(Leaf::AccLoop));
+        let inner: Vec<_> = inner.map(|inner| Asked::by(&self.acc_clauses(inner))).collect();
+        let in_kernels = territory.kind == Leaf::AccKernels;
+        let gang_call = plan.construct.statement.and_then(|statement| self.gang_routine_call(statement));
+        let leaves_gangs = !in_kernels && inner.iter().any(|inner| inner.gang) || gang_call.is_some();
+        let is_sized =
+            self.acc_clauses(territory.construct).iter().any(|it| matches!(it.kind, ClauseKind::NumGangs(_)));
+        // Gangs that nobody counted can be added to a loop that is the whole kernel without anything showing it.
+        let takes_gangs = !asked.thread || in_kernels || free.is_whole && !is_sized;
+        plan.gangs = free.gangs && (asked.gang || takes_gangs && !leaves_gangs);
+        if let Some(call) = gang_call.filter(|_| plan.gangs) {
+            let error = self.program.error_in_code(call, "a `gang` routine cannot be called from inside a `gang` loop");
+            return Err(Box::new(error.note(self.program.name_location(&plan.construct), "this loop has the gangs")));
+        }
+        let is_safe = plan.proof.is_some() || self.classify_scalars(territory, plan);
+        let leaves_threads = inner.iter().any(|inner| inner.thread || inner.is_promised(territory.kind) && plan.gangs);
+        let is_shared_safely =
+            is_safe && !(plan.gangs && plan.proof.is_none() && self.may_use_gang_memory(territory, plan));
+        let wants_threads =
+            !leaves_threads && !(leaves_gangs && !plan.gangs) && is_shared_safely && asked.chunk.is_none();
+        plan.threads = free.threads && (asked.thread || wants_threads);
+        let mut copied =
+            plan.clauses.iter().filter(|clause| clause.kind.privatises()).flat_map(|clause| clause.kind.items());
+        let is_scalar = |item| {
+            self.item_variable(&plan.construct, item).is_ok_and(|it| !matches!(it.shape, Shape::Array | Shape::Record))
+        };
+        plan.lanes = is_shared_safely && inner.is_empty() && copied.all(is_scalar);
+        Ok(())
+    }
+
+    pub(super) fn gang_routine_call(&self, code: Cursor<'u>) -> Option<Cursor<'u>> {
+        let is_gang = |routine: &&Construct| Asked::by(&self.acc_clauses(routine)).gang;
+        let calls_one = |node: Cursor| {
+            let callee = node.referenced().filter(|_| node.kind() == Kind::Call);
+            callee.and_then(|callee| self.openacc.routines.get(&callee.entity())).is_some_and(is_gang)
+        };
+        let mut found = None;
+        _ = !self.openacc.routines.is_empty()
+            && any_node(code, |node| calls_one(node) && found.insert(node).is_expression());
+        found
+    }
+
+    fn is_gang_private(&self, territory: &Territory<'_, 'u>, variable: &Var<'u>) -> bool {
+        let is_local = match territory.kind {
+            Leaf::AccRoutine => variable.storage == Storage::Automatic,
+            _ => variable.is_declared_in(&territory.construct.body),
+        };
+        let mut around = self.program.constructs_in(&territory.construct.range()).iter();
+        is_local || territory.gang_private.contains(&variable.id) || around.any(|it| self.program.hides(it, variable))
+    }
+
+    /// Gives private copies and reductions to the scalars that a loop which is promised independent assigns. False if
+    /// one of a gang's own scalars carries a value, so that only one thread of the gang may run the loop.
+    fn classify_scalars(&self, territory: &Territory<'_, 'u>, plan: &mut Plan<'u>) -> bool {
+        let (program, code, body) = (self.program, plan.construct.body.clone(), plan.nest[0].body);
+        let listed =
+            self.listed(&plan.construct, |kind| matches!(kind, ClauseKind::Private(_) | ClauseKind::Reduction(_)));
+        let is_counter = |variable: &Var| plan.nest.iter().filter_map(Loop::variable).any(|it| it.id == variable.id);
+        let mut is_safe = true;
+        for variable in program.assigned_in(&code).into_iter().filter(|it| !listed.contains(&it.id) && !is_counter(it))
+        {
+            let is_own = self.is_gang_private(territory, &variable);
+            let function = territory.construct.function.unwrap_or(territory.statement);
+            let is_live = match territory.kind {
+                Leaf::AccParallel if is_own => {
+                    program.has_address_taken(territory.statement, &variable)
+                        || program.is_read_after(territory.statement, &code, &variable)
+                }
+                _ => program.is_live_after(function, &code, &variable),
+            };
+            let is_read = program.uses_of(&code, &variable).any(|found| found.access != Access::Write);
+            match program.role(body, &variable) {
+                Role::Temporary if !is_live || is_read && program.always_assigns(body, &variable) => {
+                    is_safe &= !(is_live && is_own);
+                    plan.temporaries.extend((!is_live || !is_own).then_some(variable));
+                }
+                Role::Temporary => is_safe &= !(is_own && is_read),
+                Role::Reduction(op) => plan.reductions.push(Reduction { op, variable, item: None }),
+                Role::Carried => is_safe &= !is_own,
+            }
+        }
+        is_safe
+    }
+
+    /// Whether a gang loop may use memory of which each gang, but not each iteration, has its own.
+    fn may_use_gang_memory(&self, territory: &Territory<'_, 'u>, plan: &Plan<'u>) -> bool {
+        let code = &plan.construct.body;
+        let own = plan.clauses.iter().filter(|clause| clause.kind.privatises()).flat_map(|clause| clause.kind.items());
+        let own: Vec<_> = own.filter_map(|item| self.root_variable(&plan.construct, item)).map(|it| it.id).collect();
+        let is_whole = plan.is_whole && !territory.has_private_memory;
+        let may_change = |found: &&crate::analysis::Use<'u>| match found.access {
+            Access::Write | Access::Update => !found.whole,
+            access => access == Access::Escape,
+        };
+        self.program.uses_in(code).iter().filter(may_change).map(|found| &found.variable).any(|variable| {
+            let is_outside = !variable.is_declared_in(code) && !own.contains(&variable.id);
+            let is_plain_pointer = variable.shape == Shape::Pointer
+                && territory.kind != Leaf::AccRoutine
+                && (is_whole || !territory.has_private_memory && !variable.is_declared_in(&territory.construct.body));
+            let is_hidden_inside = self.program.constructs_in(code).iter().any(|it| self.program.hides(it, variable));
+            is_outside && !is_plain_pointer && !is_hidden_inside && self.is_gang_private(territory, variable)
+        })
+    }
+
+    fn sequential_remark(&self, statement: Cursor<'u>, obstacle: &Obstacle<'u>) -> Diagnostic {
+        let source = self.program.source;
+        let remark = Diagnostic::remark(format!("this loop is sequential, because {}", obstacle.reason));
+        let remark = remark.at(source.line(statement.range().start));
+        let hint = "if its iterations are independent, say so with `#pragma acc loop independent`";
+        match obstacle.at.range() == statement.range() {
+            true => remark.hint(hint),
+            false => remark.note(source.location(obstacle.at.range()), "here").hint(hint),
+        }
+    }
+
+    fn parallel_remark(&self, plan: &Plan<'u>, statement: Cursor<'u>) -> Diagnostic {
+        let levels = [(plan.gangs, "gangs"), (plan.threads, "threads"), (plan.lanes, "vector lanes")];
+        let levels: Vec<_> = levels.into_iter().filter_map(|(is_used, name)| is_used.then_some(name)).collect();
+        let subject =
+            if plan.nest.len() > 1 { format!("this nest of {} loops", plan.nest.len()) } else { "this loop".into() };
+        let title = match &plan.proof {
+            _ if levels.is_empty() => format!("{subject} is independent, but runs in order: no level is left for it"),
+            Some(_) => format!("{subject} is proved independent, and is spread over {}", levels.join(", ")),
+            None => format!("{subject} is spread over {}", levels.join(", ")),
+        };
+        let mut remark = Diagnostic::remark(title).at(self.program.source.line(statement.range().start));
+        for variable in &plan.temporaries {
+            remark =
+                remark.note(None, format!("`{}` is private: each iteration sets it before using it", variable.name));
+        }
+        for Reduction { op, variable, .. } in plan.reductions.iter().filter(|reduction| reduction.item.is_none()) {
+            remark = remark.note(None, format!("`{}` is recognised as a `{}` reduction", variable.name, op.spelling()));
+        }
+        match plan.proof.as_ref().is_some_and(|proof| !proof.conditions.is_empty()) {
+            true => remark.note(None, "it first tests that its accesses do not overlap, and runs in order if they may"),
+            false => remark,
+        }
+    }
+}
+
+impl<'u> Plan<'u> {
+    fn sequential(construct: Construct<'u>, has_directive: bool, clauses: Vec<Clause>) -> Self {
+        let (nest, temporaries, reductions) = Default::default();
+        let (gangs, threads, lanes, is_whole) = Default::default();
+        Self {
+            construct,
+            has_directive,
+            clauses,
+            nest,
+            gangs,
+            threads,
+            lanes,
+            is_whole,
+            temporaries,
+            reductions,
+            proof: None,
+        }
+    }
+}
