@@ -33,7 +33,9 @@ impl Arch {
             "gpu" => Self::AnyGpu,
             "none" => Self::None,
             _ if let Some(level) = CPU_LEVELS.into_iter().find(|level| *level == name) => Self::Cpu(Some(level)),
-            _ if is_gpu(name) => Self::Gpu(name.to_owned()),
+            _ if name == "simt" || name.starts_with("sm_") => {
+                Self::Gpu(name.parse::<ferry_gpu::Target>().map_err(Diagnostic::error)?.to_string())
+            }
             _ => {
                 let known = format!("sm_NN, gpu, cpu, {}, simt, native and none", CPU_LEVELS.join(", "));
                 return Err(Diagnostic::error(format!("unknown offload target `{name}`"))
@@ -67,10 +69,6 @@ impl Arch {
         }
         images
     }
-}
-
-fn is_gpu(name: &str) -> bool {
-    name == "simt" || name.starts_with("sm_")
 }
 
 impl fmt::Display for Arch {

@@ -1,9 +1,34 @@
-//! This machine's devices.
+//! This machine's devices, as the runtime finds them.
 
+use std::fmt::Write;
+
+use ferry::device::survey;
+
+/// The `--offload-arch` name of each NVIDIA GPU.
 pub fn visible_gpus() -> Vec<String> {
-    Vec::new()
+    let cuda = survey().into_iter().find(|kind| kind.kind == "cuda").and_then(|kind| kind.devices.ok());
+    cuda.into_iter().flatten().map(|card| card.arch.to_string_lossy().into_owned()).collect()
 }
 
+/// The output of `ferry devices`.
 pub fn listing() -> String {
-    "listing devices is not supported yet\n".to_owned()
+    let mut listing = String::new();
+    let mut row = |kind: &str, arch: &str, about: &str| writeln!(listing, "{kind:<6}{arch:<16}{about}").unwrap_or(());
+    row("KIND", "--offload-arch", "DEVICE");
+    for kind in survey() {
+        match kind.devices {
+            Err(reason) => row(kind.kind, "-", &format!("unavailable: {reason}")),
+            Ok(devices) => {
+                for device in devices {
+                    let gibibytes = device.memory_bytes as f64 / f64::from(1 << 30);
+                    row(
+                        kind.kind,
+                        &device.arch.to_string_lossy(),
+                        &format!("{}, {gibibytes:.1} GiB", device.name.to_string_lossy()),
+                    );
+                }
+            }
+        }
+    }
+    listing
 }
