@@ -24,6 +24,17 @@ template <class T> struct owner {
   void *object;
   ~owner() { boxed<T>(object).~box<T>(); }
 };
+/* Copies of `*like` in raw memory, unless raw memory will do. */
+template <class T> struct filled {
+  T *first;
+  unsigned long count;
+  filled(void *memory, unsigned long wanted, const T *like) : first((T *)memory), count(0) {
+    for (; !__is_trivially_copyable(T) && count < wanted; count++) copy_to<T>(first + count, like);
+  }
+  ~filled() {
+    while (count) boxed<T>(first + --count).~box<T>();
+  }
+};
 template <class E> void assign(E *to, const E *from, unsigned long count) {
   for (unsigned long k = 0; k < count; k++) to[k] = from[k];
 }

@@ -105,7 +105,8 @@ impl Rewriter<'_> {
             (true, Some(from)) => emit!(self, "__ferry::copy_to<{ty}>({memory}, {});", self.address(from)),
             (true, None) => emit!(self, "__ferry::create_at<{ty}>({memory});"),
             (false, Some(from)) if variable.shape.is_arithmetic() => {
-                emit!(self, "*(__typeof_unqual__({ty}) *){memory} = {from};");
+                let writable = self.alias(format!("__typeof_unqual__({ty})"));
+                emit!(self, "*({writable} *){memory} = {from};");
             }
             (false, Some(from)) => {
                 if self.is_cxx() && variable.ty.is_variable_array() {

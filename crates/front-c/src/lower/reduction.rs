@@ -27,6 +27,12 @@ pub struct Reduced<'u> {
     reducers: Vec<(Option<String>, Reducer<'u>)>,
 }
 
+impl Reduced<'_> {
+    pub fn bytes(&self) -> String {
+        format!("({} * sizeof({}))", self.count.as_deref().unwrap_or("1"), self.element)
+    }
+}
+
 #[derive(Clone)]
 enum Reducer<'u> {
     BuiltIn(ReductionOp),
@@ -297,8 +303,7 @@ impl<'u> Rewriter<'u> {
                 emit!(w, "{copy} = {identity};");
             })
         })?;
-        let bytes = format!("{} * sizeof({})", reduced.count.as_deref().unwrap_or("1"), reduced.element);
-        self.call("mark_accumulator", &[&reduced.copy, &bytes]);
+        self.call("mark_accumulator", &[&reduced.copy, &reduced.bytes()]);
         Ok(())
     }
 

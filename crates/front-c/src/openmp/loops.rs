@@ -1,8 +1,9 @@
-//! `distribute`, `for`, `simd` and `loop`, the loop transformations, and `scan`.
+//! `distribute`, `for`, `simd` and `loop`, and the loop transformations.
 
 use ferry_abi::parallel::{CancelKind, LoopFlags, ParallelFlags, ReduceFlags, Schedule};
-use ferry_directive::{Binding, ClauseKind, Leaf, ReductionModifier, ScheduleKind};
+use ferry_directive::{Binding, ClauseKind, Leaf, ScheduleKind};
 
+use super::scan::has_scan;
 use super::sharing::{Copies, Sources};
 use super::team::reducers;
 use super::{clause, has};
@@ -21,16 +22,10 @@ impl<'u> Rewriter<'u> {
         if ordered.flatten().is_some_and(|depth| depth < collapse) {
             return Err(Box::new(self.program.error(construct, "`ordered` cannot name fewer loops than `collapse`")));
         }
-        let is_numbered = ordered.is_some()
-            || clause!(construct, ClauseKind::Linear { .. } => ()).is_some()
-            || self.has_scan(construct);
+        let is_numbered =
+            ordered.is_some() || clause!(construct, ClauseKind::Linear { .. } => ()).is_some() || has_scan(construct);
         let exactly = ordered.flatten().unwrap_or(if is_numbered { collapse } else { 0 });
         self.nest(construct, &Wanted { collapse, exactly, tile: Vec::new() })
-    }
-
-    fn has_scan(&self, construct: &Construct) -> bool {
-        clause!(construct, ClauseKind::Reduction(reduction) if reduction.modifier == ReductionModifier::Inscan => ())
-            .is_some()
     }
 
     /// How `levels` share the loop, as the clauses have it.
@@ -84,9 +79,13 @@ impl<'u> Rewriter<'u> {
         let mut levels = LoopFlags::empty();
         levels.set(LoopFlags::TEAMS, construct.directive.has(Leaf::Distribute));
         levels.set(LoopFlags::THREADS, construct.directive.has(Leaf::For));
-        if self.has_scan(construct) && levels.contains(LoopFlags::THREADS) {
-            // Each iteration needs the sum of all before it, so one thread runs them in order.
-            self.under("if (__ferry_single())", |w| w.run_loop(construct, LoopFlags::empty(), ReduceFlags::empty()))?;
+        if has_scan(construct) && levels.contains(LoopFlags::THREADS) {
+            match self.separable_phases(construct) {
+                Some(phases) => self.scoped(construct, |w| w.parallel_scan(construct, &phases))?,
+                None => self.under("if (__ferry_single())", |w| {
+                    w.run_loop(construct, LoopFlags::empty(), ReduceFlags::empty())
+                })?,
+            }
         } else {
             let mut flags = reducers(construct);
             // The teams' copies of a `distribute simd` reduction may share one original.
@@ -107,6 +106,7 @@ impl<'u> Rewriter<'u> {
             let sharing = w.sharing(construct, levels)?;
             let mut nest = w.associated_nest(construct)?;
             let copies = w.open_copies(construct, &Sources::default())?;
+            w.await_initialisers(construct, flags);
             if copies.has_last_values() {
                 w.trim_empty_rows(construct, &mut nest)?;
             }
@@ -122,37 +122,6 @@ impl<'u> Rewriter<'u> {
                 })
             })?;
             w.close_copies(construct, copies, Some(&nest), flags)
-        })
-    }
-
-    /// The body, with what an `inscan` reduction does before and after it.
-    pub(super) fn iteration(&mut self, construct: &Construct<'u>, nest: &Nest<'u>, copies: &Copies<'u>) -> Outcome {
-        let scanned = copies.reductions.iter().filter(|(modifier, _)| *modifier == ReductionModifier::Inscan);
-        let scanned: Vec<_> = scanned.map(|(_, reduced)| reduced.clone()).collect();
-        let scan = self.program.constructs_in(&nest.body).iter().find(|inner| inner.directive.has(Leaf::Scan));
-        if !scanned.is_empty() && scan.is_none() {
-            return Err(Box::new(
-                self.program.error(construct, "an `inscan` reduction needs a `scan` directive in its loop"),
-            ));
-        }
-        let is_exclusive = scan.is_some_and(|scan| clause!(scan, ClauseKind::Exclusive(_) => ()).is_some());
-        scanned.iter().try_for_each(|reduced| if is_exclusive { self.reload(reduced) } else { self.reset(reduced) })?;
-        self.openmp.scans.push(scanned.clone());
-        let outcome = self.run_body(construct, nest, |w| {
-            w.statements(construct, nest.body.clone());
-            Ok(())
-        });
-        self.openmp.scans.pop();
-        outcome?;
-        scanned.iter().filter(|_| is_exclusive).try_for_each(|reduced| self.combine_alone(reduced))
-    }
-
-    /// The original holds the sum so far. The copy holds it too in the scan phase, and one term in the input phase.
-    pub(super) fn scan(&mut self, construct: &Construct<'u>) -> Outcome {
-        let is_exclusive = clause!(construct, ClauseKind::Exclusive(_) => ()).is_some();
-        self.openmp.scans.last().cloned().unwrap_or_default().iter().try_for_each(|reduced| match is_exclusive {
-            true => self.reset(reduced),
-            false => self.combine_alone(reduced).and_then(|()| self.reload(reduced)),
         })
     }
 

@@ -4,6 +4,8 @@ mod data;
 mod declare;
 mod loops;
 mod ordered;
+mod originals;
+mod scan;
 mod sharing;
 mod sync;
 mod target;
@@ -12,7 +14,7 @@ mod team;
 mod threadprivate;
 mod warnings;
 
-use ferry_directive::{ClauseKind, Directive, Expr, Leaf};
+use ferry_directive::{ClauseKind, Directive, Expr, Leaf, Span};
 
 use crate::Outcome;
 use crate::analysis::Construct;
@@ -26,6 +28,8 @@ pub struct State<'u> {
     exits: Vec<(Leaf, Option<String>)>,
     scans: Vec<Vec<Reduced<'u>>>,
     doacross: Vec<ordered::Doacross>,
+    /// By construct and item, the true originals of the reductions whose variables are bound to stand-ins.
+    prototypes: Vec<((usize, Span), String)>,
 }
 
 /// The argument of the first clause that matches a pattern.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use ferry_abi::parallel::ReduceFlags;
 use ferry_diag::Diagnostic;
-use ferry_directive::{ClauseKind, DefaultKind, Leaf, LinearModifier, ReductionModifier};
+use ferry_directive::{ClauseKind, DefaultKind, Item, Leaf, LinearModifier, Reduction, ReductionModifier};
 
 use super::clause;
 use crate::Outcome;
@@ -50,12 +50,23 @@ pub(super) struct Copies<'u> {
     /// The variable that says whether this thread ran the last iteration.
     is_last: Option<String>,
     position: Option<String>,
+    has_taskgroup: bool,
 }
 
 impl Copies<'_> {
     pub fn has_last_values(&self) -> bool {
         self.is_last.is_some()
     }
+}
+
+pub(super) fn reduction_items<'a>(
+    construct: &Construct<'a>,
+) -> impl Iterator<Item = (&'a Reduction, &'a Item)> + use<'a> {
+    let reductions = construct.directive.kinds().filter_map(|kind| match kind {
+        ClauseKind::Reduction(reduction) | ClauseKind::InReduction(reduction) => Some(reduction),
+        _ => None,
+    });
+    reductions.flat_map(|reduction| reduction.items.iter().map(move |item| (reduction, item)))
 }
 
 impl<'u> Rewriter<'u> {
@@ -173,9 +184,8 @@ impl<'u> Rewriter<'u> {
 
     /// What an `allocate` clause says of the variable.
     pub(super) fn allocation(&self, construct: &Construct<'u>, id: VariableId) -> Option<Allocation> {
-        let names = |items: &[ferry_directive::Item]| {
-            items.iter().any(|item| self.root_variable(construct, item).is_some_and(|it| it.id == id))
-        };
+        let names =
+            |items: &[Item]| items.iter().any(|item| self.root_variable(construct, item).is_some_and(|it| it.id == id));
         let (allocator, align) = clause!(construct, ClauseKind::Allocate { allocator, align, items } if names(items) => (*allocator, *align))?;
         let (allocator, alignment) = (self.expr_or(construct, allocator, 0), self.expr_or(construct, align, 1));
         Some(Allocation { site: self.site(construct), allocator, alignment })
@@ -189,6 +199,7 @@ impl<'u> Rewriter<'u> {
         contents: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
         let copies = self.open_copies(construct, &Sources::default())?;
+        self.await_initialisers(construct, flags);
         self.block(contents)?;
         self.close_copies(construct, copies, None, flags)
     }
@@ -209,12 +220,17 @@ impl<'u> Rewriter<'u> {
                 let allocation =
                     self.root_variable(construct, item).and_then(|root| self.allocation(construct, root.id));
                 let target = targets.next().map(String::as_str);
-                let reduced = self.open_reduction(construct, &reduction.op, item, target, allocation.as_ref())?;
+                let reduced = self.open_share(construct, (&reduction.op, item), target, allocation.as_ref())?;
                 if modifier == ReductionModifier::Task {
                     self.call("task_reduction_alias", &[&reduced.copy, &reduced.original]);
                 }
                 copies.reductions.push((modifier, reduced));
             }
+        }
+        if !is_task && copies.reductions.iter().any(|(modifier, _)| *modifier == ReductionModifier::Task) {
+            // A task may make more tasks that name this thread's copy, so the copy must outlast them all.
+            self.call("taskgroup_enter", &[]);
+            copies.has_taskgroup = true;
         }
         let is_shared_work = construct.directive.has(Leaf::For) || construct.directive.has(Leaf::Sections);
         let reads_last = privatised.iter().any(|it| it.last && (it.first || it.linear.is_some()));
@@ -302,6 +318,7 @@ impl<'u> Rewriter<'u> {
     ) -> Outcome {
         let is_alone =
             flags.is_empty() && !construct.directive.has(Leaf::Task) && !construct.directive.has(Leaf::Taskloop);
+        copies.has_taskgroup.then(|| self.call("taskgroup_exit", &[]));
         if let Some(is_last) = &copies.is_last {
             self.under(format!("if ({is_last})"), |w| {
                 for (variable, original) in &copies.last {

@@ -3,9 +3,9 @@
 
 use ferry_abi::data::DependKind;
 use ferry_abi::parallel::{CancelKind, LoopFlags, ReduceFlags, TaskFlags};
-use ferry_directive::{Argument, ClauseKind, DefaultKind, DependKind as Written, Item, Leaf, Reduction};
+use ferry_directive::{Argument, ClauseKind, DefaultKind, DependKind as Written, Item, Leaf};
 
-use super::sharing::Sources;
+use super::sharing::{Sources, reduction_items};
 use super::{clause, condition, has};
 use crate::Outcome;
 use crate::analysis::{Construct, Storage, Var, Variable};
@@ -42,14 +42,6 @@ fn depend_kind(kind: Written) -> DependKind {
     }
 }
 
-fn reduction_items<'a>(construct: &Construct<'a>) -> impl Iterator<Item = (&'a Reduction, &'a Item)> + use<'a> {
-    let reductions = construct.directive.kinds().filter_map(|kind| match kind {
-        ClauseKind::Reduction(reduction) | ClauseKind::InReduction(reduction) => Some(reduction),
-        _ => None,
-    });
-    reductions.flat_map(|reduction| reduction.items.iter().map(move |item| (reduction, item)))
-}
-
 impl<'u> Rewriter<'u> {
     /// Calls the runtime's `function` with `owner` for each item of the `depend` clauses.
     pub(super) fn dependences(&mut self, construct: &Construct<'u>, function: &str, owner: &str) -> Outcome {
@@ -69,15 +61,10 @@ impl<'u> Rewriter<'u> {
         Ok(())
     }
 
-    fn first_address(&mut self, construct: &Construct<'u>, item: &Item) -> Outcome<String> {
+    pub(super) fn first_address(&mut self, construct: &Construct<'u>, item: &Item) -> Outcome<String> {
         let first =
             if item.has_section() { self.path(construct, item)?.first() } else { self.expr(construct, item.span) };
         Ok(self.void_address(&first))
-    }
-
-    fn reduction_target(&mut self, construct: &Construct<'u>, item: &Item) -> Outcome<String> {
-        let address = format!("(void *){}", self.first_address(construct, item)?);
-        Ok(self.define("void *", "target", call("task_reduction_target", &[&address])))
     }
 
     /// Makes the copies for the `in_reduction` clauses of a construct that runs at once.
@@ -87,7 +74,7 @@ impl<'u> Rewriter<'u> {
             let ClauseKind::InReduction(reduction) = kind else { continue };
             for item in &reduction.items {
                 let target = self.reduction_target(construct, item)?;
-                shares.push(self.open_reduction(construct, &reduction.op, item, Some(&target), None)?);
+                shares.push(self.open_share(construct, (&reduction.op, item), Some(&target), None)?);
             }
         }
         Ok(shares)
@@ -259,9 +246,11 @@ impl<'u> Rewriter<'u> {
     }
 
     pub(super) fn taskloop(&mut self, construct: &Construct<'u>) -> Outcome {
-        let is_grouped = !has(construct, &ClauseKind::Nogroup);
         let sharing = self.sharing(construct, LoopFlags::empty())?;
-        let nest = self.associated_nest(construct)?;
+        let mut nest = self.associated_nest(construct)?;
+        if self.privatised(construct)?.iter().any(|it| it.last) {
+            self.trim_empty_rows(construct, &mut nest)?;
+        }
         let total = self.define("unsigned long", "total", nest.total());
         let grain =
             clause!(construct, ClauseKind::Grainsize { strict, size } => (*strict, self.expr(construct, *size)));
@@ -282,31 +271,31 @@ impl<'u> Rewriter<'u> {
             Some((true, size)) => format!("({k} * {size} < {total} ? {k} * {size} : {total})"),
             _ => format!("{k} * ({total} / {tasks}) + ({k} < {total} % {tasks} ? {k} : {total} % {tasks})"),
         };
-        is_grouped.then(|| self.call("taskgroup_enter", &[]));
-        self.repeat(&tasks, |w, k| {
-            let start = w.define("unsigned long", "start", start_of(k));
-            let end = w.define("unsigned long", "end", start_of(&format!("({k} + 1)")));
-            w.spawn(construct, &[nest.temporaries(), vec![start.clone(), end.clone()]].concat(), |w, sources| {
-                let copies = w.open_copies(construct, sources)?;
-                w.iterate_range(construct, &nest, &sharing, &start..&end, |w| {
-                    w.start_iteration(&copies, &nest.position(), &nest.is_last());
-                    w.cancellable_iteration(construct, Leaf::Taskloop, CancelKind::Taskgroup, |w| {
-                        w.iteration(construct, &nest, &copies)
-                    })
-                })?;
-                w.close_copies(construct, copies, Some(&nest), ReduceFlags::empty())
+        let mut spawn_all = |w: &mut Self| {
+            w.repeat(&tasks, |w, k| {
+                let start = w.define("unsigned long", "start", start_of(k));
+                let end = w.define("unsigned long", "end", start_of(&format!("({k} + 1)")));
+                w.spawn(construct, &[nest.temporaries(), vec![start.clone(), end.clone()]].concat(), |w, sources| {
+                    let copies = w.open_copies(construct, sources)?;
+                    w.iterate_range(construct, &nest, &sharing, &start..&end, |w| {
+                        w.start_iteration(&copies, &nest.position(), &nest.is_last());
+                        w.cancellable_iteration(construct, Leaf::Taskloop, CancelKind::Taskgroup, |w| {
+                            w.iteration(construct, &nest, &copies)
+                        })
+                    })?;
+                    w.close_copies(construct, copies, Some(&nest), ReduceFlags::empty())
+                })
             })
-        })?;
-        is_grouped.then(|| self.call("taskgroup_exit", &[]));
-        Ok(())
+        };
+        if has(construct, &ClauseKind::Nogroup) {
+            spawn_all(self)
+        } else {
+            self.in_taskgroup(construct, &mut spawn_all)
+        }
     }
 
-    /// A `task_reduction` needs no copy of its own: the tasks that join it combine straight into the original.
     pub(super) fn taskgroup(&mut self, construct: &Construct<'u>) -> Outcome {
-        self.call("taskgroup_enter", &[]);
-        self.body(construct)?;
-        self.call("taskgroup_exit", &[]);
-        Ok(())
+        self.in_taskgroup(construct, &mut |w| w.body(construct))
     }
 
     /// With `depend`, an empty task.

@@ -54,10 +54,12 @@ impl<'u> Rewriter<'u> {
         });
         let flags = if is_flat { TeamsFlags::ONLY_PARALLEL } else { TeamsFlags::empty() };
         self.mark_shared(construct);
-        self.region("teams", &[&self.site(construct), &flags.bits(), &fewest, &most, &limit], |w, _| {
-            w.framed(Region::Teams, construct, |w| match is_last {
-                true => w.with_private_data(construct, ReduceFlags::TEAMS, |w| w.body(construct)),
-                false => w.leaf(construct, index + 1),
+        self.with_prototypes(construct, |w| {
+            w.region("teams", &[&w.site(construct), &flags.bits(), &fewest, &most, &limit], |w, _| {
+                w.framed(Region::Teams, construct, |w| match is_last {
+                    true => w.with_private_data(construct, ReduceFlags::TEAMS, |w| w.body(construct)),
+                    false => w.leaf(construct, index + 1),
+                })
             })
         })
     }
@@ -162,6 +164,7 @@ impl<'u> Rewriter<'u> {
         let sharing = Sharing { schedule: Schedule::Dynamic, ..Sharing::new(LoopFlags::THREADS) };
         self.scoped(construct, |w| {
             let copies = w.open_copies(construct, &Sources::default())?;
+            w.await_initialisers(construct, reducers(construct));
             w.loop_region(construct, &sharing, &[numbered_loop(&sections.len().to_string())], |w, id| {
                 let number = w.define("unsigned long", "section", call("mark_number", &[&id, &0]));
                 w.start_iteration(&copies, &number, &format!("{number} + 1 == {}", sections.len()));

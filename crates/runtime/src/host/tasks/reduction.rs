@@ -10,8 +10,6 @@ use parking_lot::RwLock;
 static ORIGINALS: RwLock<BTreeMap<usize, usize>> = RwLock::new(BTreeMap::new());
 
 pub fn alias(copy: usize, original: usize) {
-    // The original may itself be a copy, and then stays one for as long as this alias lasts.
-    let original = reduction_target(original);
     ORIGINALS.write().insert(copy, original);
 }
 
