@@ -19,16 +19,20 @@ impl Table {
     pub(super) fn attach(&mut self, item: &mut Item, plan: &mut Plan) {
         let (Some(pointer), Some(target)) = (item.pointer, item.shift) else { return };
         let storage = Span::of_pointer(pointer);
-        let Some(shift) = self.locate(storage) else { return };
+        let clock = self.clock;
+        let Some(holder) = self.parts_mut(storage).next().filter(|entry| entry.span.holds(storage)) else { return };
+        holder.has_pointers = true;
+        // This batch may have planned to copy the holder already.
+        plan.covers_pointers |= holder.counted == clock;
+        let shift = holder.shift;
         let value = target.apply(item.base);
         item.attached = true;
-        match self.attachments.get_mut(&pointer) {
-            Some(attachment) if attachment.value == value => attachment.count = attachment.count.saturating_add(1),
-            _ => {
-                self.attachments.insert(pointer, Attachment { value, count: 1 });
-                plan.transfers.push(Transfer::new(Action::Attach(value), item.name, storage, shift));
-            }
+        let attachment = self.attachments.entry(pointer).or_insert(Attachment { value, count: 0 });
+        if attachment.count == 0 || attachment.value != value {
+            *attachment = Attachment { value, count: 0 };
+            plan.transfers.push(Transfer::new(Action::Attach(value), item.name, storage, shift));
         }
+        attachment.count = attachment.count.saturating_add(1);
     }
 
     /// Undoes one attachment of the item's pointer, or under `finalize` all of them.
@@ -45,7 +49,7 @@ impl Table {
 
     /// Cuts the attached pointers out of the plan's copies.
     pub(super) fn spare_pointers(&self, plan: &mut Plan) {
-        if self.attachments.is_empty() || plan.transfers.is_empty() {
+        if !plan.covers_pointers {
             return;
         }
         let pointers_in = |transfer: &Transfer| {
@@ -54,9 +58,7 @@ impl Table {
             let from = if copies { begin.saturating_sub(size_of::<DeviceAddress>() - 1) } else { end };
             self.attachments.range(from..end).map(|(&pointer, _)| Span::of_pointer(pointer))
         };
-        if plan.transfers.iter().all(|transfer| pointers_in(transfer).next().is_none()) {
-            return;
-        }
+
         for whole in std::mem::take(&mut plan.transfers) {
             let mut begin = whole.span.begin;
             for gap in pointers_in(&whole).chain([Span::at(whole.span.end, 0)]) {

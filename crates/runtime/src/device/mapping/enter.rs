@@ -5,7 +5,7 @@
 
 use ferry_abi::data::MapFlags;
 
-use super::{Action, Allocator, Batch, Entry, Item, MapError, Plan, Rules, Shift, Table, Tenure, Transfer};
+use super::{Action, Allocator, Batch, Entry, Item, MapError, Plan, Rules, Shift, Table, Tenure};
 
 impl Table {
     /// Maps the batch, and adds the work to `plan`, which is empty.
@@ -80,8 +80,7 @@ impl Table {
 
     /// Copies what is present of `item`.
     pub(super) fn copy_parts(&self, item: &Item, action: Action, plan: &mut Plan) {
-        let copy = |part: &Entry| Transfer::new(action, item.name, item.span.within(part.span), part.shift);
-        plan.transfers.extend(self.parts(item.span).map(copy));
+        self.parts(item.span).for_each(|part| part.copy(item, action, plan));
     }
 }
 

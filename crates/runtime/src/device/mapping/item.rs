@@ -153,7 +153,8 @@ pub struct Batch {
     /// The table's clock when the batch entered, if it has.
     pub(super) entered: Option<u64>,
     pub(super) made_entries: bool,
-    /// Numbers of items. While entering, the absent ones; afterwards, those with a place, in the order of their bases.
+    /// While entering, the numbers of the absent items; then of those with a place, in the order of their bases. While
+    /// leaving, the addresses of the entries that go.
     pub(super) chosen: Vec<usize>,
 }
 

@@ -58,6 +58,21 @@ pub struct Entry {
     counted: u64,
     /// Every [`Batch::queues`] that has used it.
     queues: u64,
+    /// Whether a pointer in it has ever been attached. Most entries have none, and then need no search for them.
+    has_pointers: bool,
+}
+
+impl Entry {
+    fn new(name: Name, site: Site, span: Span, shift: Shift, born: u64) -> Entry {
+        let (base, tenure) = (span.begin, UNHELD);
+        Entry { span, shift, name, site, base, tenure, block: None, born, counted: 0, queues: 0, has_pointers: false }
+    }
+
+    /// Copies the part of `item` that lies in it.
+    fn copy(&self, item: &Item, action: Action, plan: &mut Plan) {
+        plan.covers_pointers |= self.has_pointers;
+        plan.transfers.push(Transfer::new(action, item.name, item.span.within(self.span), self.shift));
+    }
 }
 
 /// What keeps an entry on the device.
@@ -114,10 +129,11 @@ impl Table {
 
     /// Where a pointer's target is. A mapping extends to its base, so `p` is found when `p[10:5]` is mapped.
     pub fn locate_pointer(&self, address: usize) -> Option<Shift> {
-        let [below, above] = self.neighbours(address);
-        let holder = below.filter(|entry| address < entry.span.end);
-        let extended = || above.filter(|entry| entry.base <= address).or(below.filter(|entry| address <= entry.base));
-        holder.or_else(extended).map(|entry| entry.shift)
+        let below = self.below(address);
+        (below.filter(|entry| address < entry.span.end))
+            .or_else(|| self.above(address).filter(|entry| entry.base <= address))
+            .or(below.filter(|entry| address <= entry.base))
+            .map(|entry| entry.shift)
     }
 
     /// As [`Table::locate_pointer`], but also finds the `end` of a loop from `begin` to `end`.
@@ -125,10 +141,14 @@ impl Table {
         self.locate_pointer(address).or_else(|| self.locate(Span::at(address.checked_sub(1)?, 1)))
     }
 
-    /// The last entry that begins at or below `address`, and the next.
-    fn neighbours(&self, address: usize) -> [Option<&Entry>; 2] {
-        let above = address.checked_add(1).and_then(|next| self.entries.range(next..).next());
-        [self.entries.range(..=address).next_back(), above].map(|found| found.map(|(_, entry)| entry))
+    /// The last entry that begins at or below `address`.
+    fn below(&self, address: usize) -> Option<&Entry> {
+        self.entries.range(..=address).next_back().map(|(_, entry)| entry)
+    }
+
+    /// The first entry that begins above `address`.
+    fn above(&self, address: usize) -> Option<&Entry> {
+        self.entries.range(address.checked_add(1)?..).next().map(|(_, entry)| entry)
     }
 
     /// The host storage that a device address stands for. This takes time in proportion to the table's size.
@@ -187,9 +207,7 @@ impl Table {
         let shift = Shift::between(span.begin, address);
         match self.lookup(span) {
             Lookup::Absent => {
-                let (base, born) = (span.begin, self.clock);
-                let entry = Entry { span, shift, name, site, base, tenure, block: None, born, counted: 0, queues: 0 };
-                self.entries.insert(span.begin, entry);
+                self.entries.insert(span.begin, Entry { tenure, ..Entry::new(name, site, span, shift, self.clock) });
                 Ok(())
             }
             Lookup::Inside(same) if (same.span.begin, same.shift, same.tenure) == (span.begin, shift, tenure) => Ok(()),
@@ -206,7 +224,9 @@ impl Table {
 
     fn remove(&mut self, begin: usize, plan: &mut Plan) {
         let Some(entry) = self.entries.remove(&begin) else { return };
-        self.attachments.extract_if(entry.span.begin..entry.span.end, |_, _| true).for_each(drop);
+        if entry.has_pointers {
+            self.attachments.extract_if(entry.span.begin..entry.span.end, |_, _| true).for_each(drop);
+        }
         plan.queues |= entry.queues;
         plan.releases.extend(entry.block.and_then(|block| self.blocks.leave(block)));
         plan.removed.push((entry.name, entry.span));

@@ -7,7 +7,7 @@ use ferry_abi::data::MapFlags;
 use ferry_abi::plugin::DeviceAddress;
 
 use super::enter::Holder;
-use super::{Action, Batch, Entry, Item, MapError, Plan, Shift, Span, Table, Transfer, UNHELD};
+use super::{Action, Batch, Entry, Item, MapError, Plan, Shift, Span, Table, Transfer};
 
 /// Device addresses keep the alignment of their host addresses up to this.
 const PAGE: usize = 4096;
@@ -99,8 +99,7 @@ impl Table {
                 if let Some(block) = block {
                     self.blocks.slots[block.0 as usize].entries += 1;
                 }
-                let (site, born) = (*site, self.clock);
-                let entry = Entry { span, shift, name, site, base, tenure: UNHELD, block, born, counted: 0, queues: 0 };
+                let entry = Entry { base, block, ..Entry::new(name, *site, span, shift, self.clock) };
                 holder.count(self.entries.entry(span.begin).or_insert(entry));
                 plan.created.push((name, span));
             }
@@ -123,7 +122,8 @@ impl Table {
         }
         let has_room = |block: BlockId| self.blocks.slots[block.0 as usize].reach.holds(group);
         let is_sibling = |entry: &&Entry| entry.base == first.base && entry.block.is_some_and(has_room);
-        if let Some(sibling) = self.neighbours(group.begin).into_iter().flatten().find(is_sibling) {
+        let earlier = (group.begin != first.base).then(|| self.below(group.begin)).flatten().filter(is_sibling);
+        if let Some(sibling) = earlier.or_else(|| self.above(group.begin).filter(is_sibling)) {
             return Ok((sibling.shift, sibling.block));
         }
 

@@ -13,6 +13,8 @@ pub struct Plan {
     /// Where the new blocks begin. Whatever no transfer writes in them may be overwritten.
     pub fresh: Vec<DeviceAddress>,
     pub transfers: Vec<Transfer>,
+    /// Whether some copy may cover an attached pointer.
+    pub(super) covers_pointers: bool,
     /// The entries that are gone.
     pub removed: Vec<(Name, Span)>,
     /// The marks of the batches that used those entries.
@@ -71,6 +73,6 @@ impl Plan {
         self.transfers.clear();
         self.removed.clear();
         self.releases.clear();
-        self.queues = 0;
+        (self.queues, self.covers_pointers) = (0, false);
     }
 }

@@ -41,7 +41,7 @@ impl Machine {
         self.step(|table, memory, plan| table.enter(batch, memory, plan))
     }
 
-    pub fn exit(&mut self, batch: &Batch) -> Result<(), MapError> {
+    pub fn exit(&mut self, batch: &mut Batch) -> Result<(), MapError> {
         self.step(|table, _, plan| table.exit(batch, plan))
     }
 

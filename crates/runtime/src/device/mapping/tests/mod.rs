@@ -91,10 +91,10 @@ proptest! {
                     }
                     (expected.map(drop), outcome)
                 }
-                Step::Exit(rules, items) => (next.exit(*rules, items, None), trial.exit(&batch(*rules, items))),
+                Step::Exit(rules, items) => (next.exit(*rules, items, None), trial.exit(&mut batch(*rules, items))),
                 Step::Update(rules, items) => (next.update(*rules, items), trial.update(&batch(*rules, items))),
                 Step::Close => match regions.pop() {
-                    Some((batch, attached)) => (next.exit(batch.rules, &batch.items, Some(attached)), trial.exit(&batch)),
+                    Some((mut batch, attached)) => (next.exit(batch.rules, &batch.items, Some(attached)), trial.exit(&mut batch)),
                     None => continue,
                 },
                 Step::WriteHost | Step::WriteDevice => {
@@ -155,7 +155,7 @@ fn an_implicit_item_gives_up_only_the_parts_that_it_found() {
     machine.enter(&mut batch(Rules::OpenMp, &[early])).unwrap();
     machine.enter(&mut kernel).unwrap();
     machine.enter(&mut batch(Rules::OpenMp, &[late])).unwrap();
-    machine.exit(&batch(Rules::OpenMp, &[early])).unwrap();
-    machine.exit(&kernel).unwrap();
+    machine.exit(&mut batch(Rules::OpenMp, &[early])).unwrap();
+    machine.exit(&mut kernel).unwrap();
     assert_eq!([early, late].map(|item| machine.table.locate(item.span).is_some()), [false, true]);
 }
