@@ -113,6 +113,10 @@ impl Builder {
         Value(ffi!(LLVMBuildNot(self.0, value.0, UNNAMED)))
     }
 
+    pub fn negate_real(&self, value: Value) -> Value {
+        Value(ffi!(LLVMBuildFNeg(self.0, value.0, UNNAMED)))
+    }
+
     pub fn compare(&self, predicate: IntPredicate, left: Value, right: Value) -> Value {
         assert!(left.ty() == right.ty(), "{left:?} and {right:?} differ in type");
         Value(ffi!(LLVMBuildICmp(self.0, predicate, left.0, right.0, UNNAMED)))
@@ -180,6 +184,11 @@ impl Builder {
         Value(ffi!(LLVMBuildInBoundsGEP2(self.0, ty.0, pointer.0, array(indices), indices.len() as u32, UNNAMED)))
     }
 
+    /// `getelementptr` that may leave its object.
+    pub fn any_address(&self, ty: Type, pointer: Value, indices: &[Value]) -> Value {
+        Value(ffi!(LLVMBuildGEP2(self.0, ty.0, pointer.0, array(indices), indices.len() as u32, UNNAMED)))
+    }
+
     pub fn field(&self, structure: Type, pointer: Value, index: usize) -> Value {
         self.address(structure, pointer, &[Value::i32(0), Value::i32(index as i32)])
     }
@@ -198,6 +207,20 @@ impl Builder {
 
     pub fn insert_value(&self, aggregate: Value, value: Value, index: usize) -> Value {
         Value(ffi!(LLVMBuildInsertValue(self.0, aggregate.0, value.0, index as u32, UNNAMED)))
+    }
+
+    pub fn extract_lane(&self, vector: Value, lane: u32) -> Value {
+        Value(ffi!(LLVMBuildExtractElement(self.0, vector.0, Value::i64(lane.into()).0, UNNAMED)))
+    }
+
+    pub fn insert_lane(&self, vector: Value, value: Value, lane: u32) -> Value {
+        Value(ffi!(LLVMBuildInsertElement(self.0, vector.0, value.0, Value::i64(lane.into()).0, UNNAMED)))
+    }
+
+    /// A vector with `value` in every lane.
+    pub fn splat(&self, value: Value, lanes: u32) -> Value {
+        let (empty, zeroes) = (value.ty().vector(lanes).poison(), Type::i32().vector(lanes).zero());
+        Value(ffi!(LLVMBuildShuffleVector(self.0, self.insert_lane(empty, value, 0).0, empty.0, zeroes.0, UNNAMED)))
     }
 
     pub fn atomic_update(&self, op: AtomicOp, pointer: Value, value: Value, ordering: Ordering) -> Value {

@@ -13,6 +13,10 @@ impl FastMath {
     pub const REASSOCIATE: Self = Self(llvm_sys::LLVMFastMathAllowReassoc);
     pub const NO_NANS: Self = Self(llvm_sys::LLVMFastMathNoNaNs);
     pub const NO_SIGNED_ZEROS: Self = Self(llvm_sys::LLVMFastMathNoSignedZeros);
+
+    pub fn contains(self, flags: Self) -> bool {
+        self.0 & flags.0 == flags.0
+    }
 }
 
 impl Value {
@@ -185,11 +189,29 @@ impl Value {
         self.is(Opcode::LLVMFCmp).then(|| ffi!(LLVMGetFCmpPredicate(self.0)))
     }
 
+    pub fn has_no_signed_wrap(self) -> bool {
+        use Opcode::*;
+        let can = matches!(self.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMTrunc));
+        can && self.is_instruction() && ffi!(LLVMGetNSW(self.0)) != 0
+    }
+
+    /// Whether this is an `or` of numbers with no bit in common.
+    pub fn is_disjoint(self) -> bool {
+        self.is_instruction() && self.is(Opcode::LLVMOr) && ffi!(LLVMGetIsDisjoint(self.0)) != 0
+    }
+
+    fn takes_fast_math(self) -> bool {
+        self.is_instruction() && ffi!(LLVMCanValueUseFastMathFlags(self.0)) != 0
+    }
+
+    pub fn fast_math(self) -> FastMath {
+        FastMath(if self.takes_fast_math() { ffi!(LLVMGetFastMathFlags(self.0)) } else { 0 })
+    }
+
     /// Adds the flags, if this is an instruction that can have them.
     pub fn allow(self, flags: &[FastMath]) {
-        if self.is_instruction() && ffi!(LLVMCanValueUseFastMathFlags(self.0)) != 0 {
-            let all = flags.iter().fold(ffi!(LLVMGetFastMathFlags(self.0)), |all, flag| all | flag.0);
-            ffi!(LLVMSetFastMathFlags(self.0, all));
+        if self.takes_fast_math() {
+            ffi!(LLVMSetFastMathFlags(self.0, flags.iter().fold(self.fast_math().0, |all, flag| all | flag.0)));
         }
     }
 

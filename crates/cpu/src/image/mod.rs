@@ -76,8 +76,11 @@ fn optimise(
     // Kernels are a program's hot code, so `-O2` gets the loop transformations of `-O3`.
     let level = if program.level > 1 { 3 } else { 1 };
     tune::simplify(module, machine, level)?;
-    if program.vector_math {
-        tune::math::offer_vector_versions(module, &processor.features);
+    if level > 1 {
+        let unit = tune::math::VectorUnit::new(&processor.features, program.vector_math);
+        tune::across::vectorise(module, &unit)?;
+        module.verify()?;
+        unit.offer_library(module);
     }
     module.run_passes(&format!("default<O{level}>"), Some(machine))
 }

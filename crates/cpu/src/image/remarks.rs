@@ -10,7 +10,8 @@ use ferry_middle::{DeviceCode, Program, kernel_site, parse_site};
 
 use super::processor::Processor;
 use crate::lower::{LOOP_NUMBER, LoweredLoop};
-use crate::tune::latches;
+use crate::tune::across::ACROSS;
+use crate::tune::{latches, loop_property};
 
 pub fn kernels(code: &DeviceCode, program: &Program, processor: &Processor) -> Vec<Diagnostic> {
     let remark = |site: String| {
@@ -23,7 +24,7 @@ pub fn kernels(code: &DeviceCode, program: &Program, processor: &Processor) -> V
 
 /// Reads the optimised code.
 pub fn loops(module: &Module, loops: &[LoweredLoop]) -> Vec<Diagnostic> {
-    let lanes = widest_vectors(module);
+    let outcomes = outcomes(module);
     let remark = |(number, lowered): (usize, &LoweredLoop)| {
         let spread = match (lowered.flags.contains(LoopFlags::TEAMS), lowered.flags.contains(LoopFlags::THREADS)) {
             (true, true) => "is spread over teams and their threads",
@@ -32,32 +33,58 @@ pub fn loops(module: &Module, loops: &[LoweredLoop]) -> Vec<Diagnostic> {
             (false, false) if lowered.serialised => "stays in one thread, since the loop around it fills the cores",
             (false, false) => "stays in one thread",
         };
-        let vectors = match lanes.get(&number) {
-            None => "; it was unrolled or folded away".to_owned(),
-            Some(1) => "; it is not vectorised".to_owned(),
-            Some(lanes) => format!("; it is vectorised with {lanes} lanes"),
+        let vectors = match outcomes.get(&number) {
+            None => "it was unrolled or folded away".to_owned(),
+            Some(Vectors::None) => "it is not vectorised".to_owned(),
+            Some(Vectors::Inside(lanes)) => format!("a loop inside it is vectorised with {lanes} lanes"),
+            Some(Vectors::Plain(lanes)) => format!("it is vectorised with {lanes} lanes"),
+            Some(Vectors::Across(lanes)) => format!("it is vectorised with {lanes} lanes, around the loops inside it"),
         };
-        let message = format!("on the CPU device, the loop of this `{}` {spread}{vectors}", lowered.directive);
+        let message = format!("on the CPU device, the loop of this `{}` {spread}; {vectors}", lowered.directive);
         Diagnostic::remark(message).at(lowered.location.clone())
     };
     loops.iter().enumerate().map(remark).collect()
 }
 
-/// For each numbered loop that is still a loop, the most lanes of any value in it.
-fn widest_vectors(module: &Module) -> HashMap<usize, u64> {
+/// Where a loop has vectors, and of how many lanes. A loop may have several copies; the best speaks for it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Vectors {
+    None,
+    Inside(u64),
+    Plain(u64),
+    Across(u64),
+}
+
+/// For each numbered loop that is still a loop.
+fn outcomes(module: &Module) -> HashMap<usize, Vectors> {
+    let mut outcomes = HashMap::new();
+    for function in module.definitions() {
+        let dominators = std::cell::LazyCell::new(|| Dominators::of(function));
+        for (latch, property) in latches(function, LOOP_NUMBER) {
+            if let Some(number) = property.operand(1).and_then(|number| number.as_value()?.as_int()) {
+                let best = outcomes.entry(number as usize).or_insert(Vectors::None);
+                *best = vectors_in(&dominators, latch).map_or(*best, |found| found.max(*best));
+            }
+        }
+    }
+    outcomes
+}
+
+fn vectors_in(dominators: &Dominators, latch: Block) -> Option<Vectors> {
     let lanes_of = |value: Value| {
         let ty = if value.is_store() { value.operand(0).ty() } else { value.ty() };
         ty.length().filter(|_| !ty.is_aggregate())
     };
-    let mut widest = HashMap::new();
-    for function in module.definitions() {
-        let dominators = std::cell::LazyCell::new(|| Dominators::of(function));
-        for (latch, property) in latches(function, LOOP_NUMBER) {
-            let Some(number) = property.operand(1).and_then(|number| number.as_value()?.as_int()) else { continue };
-            let blocks = dominators.natural_loop(latch).map(|(_, blocks)| blocks).unwrap_or_default();
-            let lanes = widest.entry(number as usize).or_insert(1);
-            *lanes = blocks.into_iter().flat_map(Block::instructions).filter_map(lanes_of).fold(*lanes, u64::max);
-        }
+    let (_, blocks) = dominators.natural_loop(latch)?;
+    let lanes = blocks.iter().flat_map(|block| block.instructions()).filter_map(lanes_of).max()?;
+    let is_vectorised = |latch: &Block| has_property(*latch, "llvm.loop.isvectorized");
+    match has_property(latch, ACROSS) {
+        true => Some(Vectors::Across(lanes)),
+        false if is_vectorised(&latch) => Some(Vectors::Plain(lanes)),
+        false => blocks.iter().any(is_vectorised).then_some(Vectors::Inside(lanes)),
     }
-    widest
+}
+
+fn has_property(latch: Block, name: &str) -> bool {
+    loop_property(latch, name).is_some()
 }

@@ -10,17 +10,21 @@ use ferry_middle::Region;
 use ferry_middle::region::{Dimension, Loop};
 
 use super::LOOP_NUMBER;
+use crate::tune::across::UNSCHEDULED;
 use crate::tune::independence::INDEPENDENT;
 
 pub fn lower(module: &Module, region: &Region, nest: &Loop, number: usize) {
     let mut properties = vec![Metadata::property(LOOP_NUMBER, &[Metadata::value(Value::i64(number as i64))])];
+    let is_shared = nest.flags.intersects(LoopFlags::TEAMS | LoopFlags::THREADS);
     let is_optimised = !region.body.has_flag("optnone");
     if is_optimised && nest.flags.contains(LoopFlags::INDEPENDENT) && nest.safe_lanes.is_zero() {
         properties.push(Metadata::property(INDEPENDENT, &[]));
+    } else if is_shared && nest.schedule == Schedule::Default && nest.team_chunk.is_zero() {
+        properties.push(Metadata::property(UNSCHEDULED, &[Metadata::value(Value::i64(nest.flags.bits().into()))]));
     }
     Builder::replace(region.call, |builder| {
         let emitter = Emitter { builder, region, nest, properties };
-        if nest.flags.intersects(LoopFlags::TEAMS | LoopFlags::THREADS) {
+        if is_shared {
             emitter.shared(module);
         } else {
             emitter.whole(&[]);

@@ -47,7 +47,7 @@ fn add_property(latch: Block, property: Metadata) {
 }
 
 /// Every pointer into the function's private memory, or `None` if one may be hidden in memory or in a callee.
-fn private_pointers(function: Function) -> Option<HashSet<Value>> {
+pub fn private_pointers(function: Function) -> Option<HashSet<Value>> {
     let is_private =
         |value: &Value| value.is_alloca() || value.callee_name().as_deref() == Some("__ferry_private_alloc");
     let mut pending: Vec<_> = function.instructions().into_iter().filter(is_private).collect();

@@ -1,6 +1,6 @@
 //! The math library in device code: it sets no `errno`, and loops may call glibc's vector versions.
 
-use ferry_llvm::{Attribute, Module, Place, Type};
+use ferry_llvm::{Attribute, Function, Module, Place, Type};
 
 /// The `double` names of the functions whose only side effect is on `errno`.
 const PURE: &[&str] = &[
@@ -62,8 +62,8 @@ const PURE: &[&str] = &[
 /// The compiler's own routines for complex arithmetic.
 const COMPLEX: &[&str] = &["__mulsc3", "__muldc3", "__divsc3", "__divdc3"];
 
-/// The functions that every libmvec has.
-const VECTOR: &[&str] = &["cos", "exp", "log", "pow", "sin"];
+/// The functions that every libmvec has, each with its number of arguments.
+const VECTOR: &[(&str, usize)] = &[("cos", 1), ("exp", 1), ("log", 1), ("pow", 2), ("sin", 1)];
 
 /// libmvec's instruction sets: the letter in its names, the feature that it needs, and the bits in a vector.
 const INSTRUCTION_SETS: [(char, &str, u64); 3] = [('b', "+sse2", 128), ('d', "+avx2", 256), ('e', "+avx512f", 512)];
@@ -79,33 +79,54 @@ pub fn drop_errno(module: &Module) {
     }
 }
 
-/// Lists, on each call that has them, the vector versions that a processor with `features` can run.
-pub fn offer_vector_versions(module: &Module, features: &str) {
-    let sets = INSTRUCTION_SETS.into_iter().filter(|&(_, needed, _)| features.split(',').any(|has| has == needed));
-    let mut offered = Vec::new();
-    for name in VECTOR {
-        for (ty, suffix, overload) in [(Type::f64(), "", "f64"), (Type::f32(), "f", "f32")] {
-            let spellings = [format!("{name}{suffix}"), format!("llvm.{name}.{overload}")];
-            let scalars = spellings.iter().filter_map(|spelling| module.function(spelling));
-            for scalar in scalars.filter(|scalar| scalar.is_declaration()) {
-                let arity = scalar.parameters().len();
-                let variant = |(set, _, bits): (char, &str, u64)| {
-                    let lanes = bits / (8 * module.size_of(ty));
-                    let (shape, vector) = (format!("N{lanes}{}", "v".repeat(arity)), ty.vector(lanes as u32));
-                    let symbol = format!("_ZGV{set}{shape}_{name}{suffix}");
-                    let function = module.declare(&symbol, vector.function(&vec![vector; arity]));
-                    function.add_attribute(Place::Function, Attribute::no_memory());
-                    function.add_flag("willreturn");
-                    offered.push(*function);
-                    format!("_ZGV_LLVM_{shape}_{}({symbol})", scalar.name())
-                };
-                let variants = sets.clone().map(variant).collect::<Vec<_>>().join(",");
-                scalar
-                    .calls()
-                    .iter()
-                    .for_each(|call| call.set_text_attribute("vector-function-abi-variant", &variants));
+/// What a processor's vectors can do.
+pub struct VectorUnit {
+    /// The width of the widest.
+    pub bits: u64,
+    /// The instruction sets whose libmvec functions may be called.
+    library: Vec<(char, u64)>,
+}
+
+impl VectorUnit {
+    pub fn new(features: &str, vector_math: bool) -> Self {
+        let sets = INSTRUCTION_SETS.into_iter().filter(|&(_, needed, _)| features.split(',').any(|has| has == needed));
+        let sets: Vec<_> = sets.map(|(letter, _, bits)| (letter, bits)).collect();
+        Self { bits: sets.last().map_or(0, |&(_, bits)| bits), library: if vector_math { sets } else { Vec::new() } }
+    }
+
+    /// The library's version, for vectors of type `ty`, of the function whose `double` name is `name`.
+    pub fn library_function(&self, module: &Module, name: &str, ty: Type) -> Option<Function> {
+        let &(_, arity) = VECTOR.iter().find(|&&(known, _)| known == name)?;
+        let &(set, _) = self.library.iter().find(|&&(_, bits)| bits == 8 * module.size_of(ty))?;
+        let suffix = if ty.parts() == [Type::f32()] { "f" } else { "" };
+        let symbol = format!("_ZGV{set}N{}{}_{name}{suffix}", ty.length()?, "v".repeat(arity));
+        let function = module.declare(&symbol, ty.function(&vec![ty; arity]));
+        function.add_attribute(Place::Function, Attribute::no_memory());
+        function.add_flag("willreturn");
+        Some(function)
+    }
+
+    /// Lists the library's versions on each call that has them, for LLVM's vectoriser.
+    pub fn offer_library(&self, module: &Module) {
+        let mut offered = Vec::new();
+        for &(name, arity) in VECTOR {
+            for (ty, suffix, overload) in [(Type::f64(), "", "f64"), (Type::f32(), "f", "f32")] {
+                let spellings = [format!("{name}{suffix}"), format!("llvm.{name}.{overload}")];
+                let scalars = spellings.iter().filter_map(|spelling| module.function(spelling));
+                for scalar in scalars.filter(|scalar| scalar.is_declaration() && !self.library.is_empty()) {
+                    let variant = |&(_, bits): &(char, u64)| {
+                        let lanes = bits / (8 * module.size_of(ty));
+                        let function = self.library_function(module, name, ty.vector(lanes as u32))?;
+                        offered.push(*function);
+                        Some(format!("_ZGV_LLVM_N{lanes}{}_{}({})", "v".repeat(arity), scalar.name(), function.name()))
+                    };
+                    let variants = self.library.iter().filter_map(variant).collect::<Vec<_>>().join(",");
+                    for call in scalar.calls() {
+                        call.set_text_attribute("vector-function-abi-variant", &variants);
+                    }
+                }
             }
         }
+        module.extend_list("llvm.compiler.used", &offered);
     }
-    module.extend_list("llvm.compiler.used", &offered);
 }

@@ -2,15 +2,20 @@
 //! happens between LLVM's simplification passes and the rest.
 
 pub mod accumulators;
+pub mod across;
 pub mod independence;
 pub mod math;
 
 use ferry_llvm::{Block, Function, Metadata, Module, TargetMachine};
 
-/// The blocks that repeat a loop whose metadata has the property `name`, each with that property.
+/// The property `name` of the loop that `latch` repeats.
+pub fn loop_property(latch: Block, name: &str) -> Option<Metadata> {
+    latch.terminator()?.metadata("llvm.loop")?.find_property(name)
+}
+
+/// The blocks that repeat a loop with the property `name`, each with that property.
 pub fn latches(function: Function, name: &str) -> Vec<(Block, Metadata)> {
-    let property = |block: Block| block.terminator()?.metadata("llvm.loop")?.find_property(name);
-    function.blocks().into_iter().filter_map(|block| Some((block, property(block)?))).collect()
+    function.blocks().into_iter().filter_map(|block| Some((block, loop_property(block, name)?))).collect()
 }
 
 /// Whether lowering left anything for [`simplify`] to settle.

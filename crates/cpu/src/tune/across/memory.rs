@@ -1,0 +1,72 @@
+//! Loads and stores whose address differs from lane to lane.
+
+use ferry_llvm::{Attribute, Opcode, Place, Type, Value};
+
+use super::Widener;
+use super::control::Mask;
+use super::values::Lanes;
+
+/// An address as another one and a constant number of bytes.
+fn split_offset(address: Value) -> (Value, i64) {
+    let in_bytes = address.is(Opcode::LLVMGetElementPtr) && address.stepped_type() == Type::i8();
+    let offset = in_bytes.then(|| address.operand(1).as_int()).flatten();
+    offset.map_or((address, 0), |offset| (address.operand(0), offset))
+}
+
+impl Widener<'_> {
+    /// The first lane's address, if the others follow it with no gap.
+    fn consecutive(&self, address: Lanes, element: Type) -> Option<Value> {
+        let Lanes::Linear { first, stride, .. } = address else { return None };
+        let bytes = self.module.size_of(element);
+        let is_packed = element.int_bits().is_none_or(|bits| u64::from(bits) == 8 * bytes);
+        (is_packed && stride.as_int() == Some(bytes as i64)).then_some(first)
+    }
+
+    /// Calls `llvm.masked.NAME`, whose argument number `at` is the address.
+    fn masked(&self, name: &str, original: Value, ty: Type, arguments: &[Value], at: usize) -> Value {
+        let intrinsic = self.module.intrinsic(&format!("llvm.masked.{name}"), &[ty, arguments[at].ty()]);
+        let call = self.builder.call(intrinsic, arguments);
+        call.add_attribute(Place::Parameter(at), Attribute::number("align", original.alignment().into()));
+        call
+    }
+
+    pub(super) fn load(&mut self, original: Value, address: Lanes, mask: Mask) -> Option<Value> {
+        let ty = self.vector_type(original.ty())?;
+        if let Some(first) = self.consecutive(address, original.ty()) {
+            self.count(true);
+            return Some(self.masked("load", original, ty, &[first, self.bits(mask), ty.zero()], 0));
+        }
+        // Separate loads beat a gather instruction, and cost no more than they did in the original loop.
+        if mask == Mask::all() && matches!(address, Lanes::Linear { .. }) {
+            return Some(self.lane_by_lane(ty, |lane| self.copy_with(original, &[self.lane(address, lane)])));
+        }
+        self.count(false);
+        Some(self.masked("gather", original, ty, &[self.vector(address), self.bits(mask), ty.zero()], 0))
+    }
+
+    pub(super) fn store(&mut self, original: Value, value: Lanes, address: Lanes, mask: Mask) -> Option<()> {
+        let (element, pointer) = (original.operand(0).ty(), original.operand(1));
+        let ty = self.vector_type(element)?;
+        match &self.private {
+            Some(private) => (!private.contains(&pointer) && !matches!(address, Lanes::Same(_))).then_some(())?,
+            None => self.claim(pointer, address)?,
+        }
+        let first = self.consecutive(address, element);
+        self.count(first.is_some());
+        let (name, address) = first.map_or_else(|| ("scatter", self.vector(address)), |first| ("store", first));
+        self.masked(name, original, ty, &[self.vector(value), address, self.bits(mask)], 1);
+        Some(())
+    }
+
+    /// Checks that a store is to the iteration's own element of an array, as its other stores to that array are.
+    fn claim(&mut self, pointer: Value, address: Lanes) -> Option<()> {
+        let Lanes::Linear { stride, .. } = address else { return None };
+        let stride = stride.as_int().filter(|&stride| stride != 0 && self.depth == 0)?;
+        let (element, offset) = split_offset(pointer);
+        let same_array = self.own_stores.iter().filter(|other| other.base_pointer() == pointer.base_pointer());
+        let mut others = same_array.map(|&other| split_offset(other));
+        others.all(|other| other.0 == element && other.1.abs_diff(offset) < stride.unsigned_abs()).then_some(())?;
+        self.own_stores.push(pointer);
+        Some(())
+    }
+}

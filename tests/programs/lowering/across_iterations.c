@@ -1,0 +1,58 @@
+// Outer iterations that share a vector give exactly the serial results: with branches, inner loops of different
+// lengths, strides, gathers, divisions that some lanes must not do, reductions, and iterations left over.
+// env: OMP_NUM_THREADS=2
+// env: OMP_NUM_TEAMS=2
+// flags: -ffp-contract=off -Rpass=offload
+// says: around the loops inside it
+// expect: 0 mismatches
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { N = 150 };
+struct body { float x, y, pull, push; };
+static int mismatches;
+
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define SAME(directive, ...) for (int n = 64; n <= N; n += 43) { \
+    struct body b[N], expected[N]; \
+    double total = 0, totals[2]; \
+    for (int spread = 0; spread < 2; totals[spread++] = total) { \
+      memcpy(expected, b, spread * sizeof b), memcpy(b, start, sizeof b), total = 0; \
+      if (!spread) for (int i = 0; i < n; i++) { __VA_ARGS__ } \
+      else { \
+        PRAGMA(omp target teams directive reduction(+ : total) map(b, total)) \
+        for (int i = 0; i < n; i++) { __VA_ARGS__ } \
+      } \
+    } \
+    if (memcmp(expected, b, sizeof b) || totals[0] != totals[1]) mismatches++, printf("line %d\n", __LINE__); \
+  }
+
+int main(void) {
+  struct body start[N];
+  float grid[N * N];
+  int order[N];
+  for (int i = 0; i < N; i++) start[i] = (struct body){i * 0.37f, i % 13 * 0.11f}, order[i] = i * 7 % N;
+  for (int i = 0; i < N * N; i++) grid[i] = 1.0f / (1 + i % 97);
+
+  SAME(distribute parallel for, float pull = 0, push = 0;
+       for (int j = 0; j < n; j++) if (j != i) {
+         float dx = b[j].x - b[i].x, dy = b[j].y - b[i].y, r = sqrtf(dx * dx + dy * dy);
+         pull += dx / r, push -= dy / r;
+       }
+       b[i].pull = pull, b[i].push = push;)
+  SAME(loop, double x = 0, y = 0; int steps = 0;
+       do { double t = x * x - y * y + b[i].x / 30 - 1.5; y = 2 * x * y + b[i].y, x = t; }
+       while (++steps < 50 & x * x + y * y < 4);
+       b[i].pull = x, total += steps;)
+  SAME(distribute, float row = 0, column = 0;
+       for (int j = 0; j < n; j++) row += grid[i * n + j], column += grid[j * n + i];
+       if (row > column) b[i].pull = row; else b[i].push = column;)
+  SAME(loop, float sum = grid[order[i]];
+       if (i % 5) for (int j = i; j < n; j += 1 + i % 3) sum = sum * 0.5f + 1000 / (i % 5);
+       b[order[i]].push = sum;)
+  SAME(distribute parallel for, unsigned seed = i;
+       for (int j = 0; j < n; j++) for (int k = 0; k < j; k++) seed = seed * 1664525u + k;
+       total += seed >> 20;)
+  printf("%d mismatches\n", mismatches);
+}
