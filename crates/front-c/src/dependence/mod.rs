@@ -94,6 +94,7 @@ fn obstacle<T>(at: Cursor, reason: impl Into<String>) -> Result<T, Obstacle> {
 struct Analysis<'a, 'u> {
     program: &'a Program<'u>,
     function: Cursor<'u>,
+    totals: Vec<Var<'u>>,
     accesses: Accesses<'u>,
 }
 
@@ -108,9 +109,11 @@ impl<'u> Program<'u> {
     ) -> Result<Independence<'u>, Obstacle<'u>> {
         let outermost = nest[0].statement;
         let mut found = self.scalar_roles(function, &nest[0], private)?;
-        let scalars = found.temporaries.iter().chain(found.reductions.iter().map(|(variable, _)| variable));
-        let own = scalars.map(|variable| variable.id).chain(private.iter().copied()).collect();
-        let analysis = Analysis { program: self, function, accesses: Accesses::of(self, outermost, own) };
+        // A reduction's variable stays among the accesses if a pointer could read its running total.
+        let totals: Vec<_> = found.reductions.iter().map(|(variable, _)| variable.clone()).collect();
+        let hidden = found.temporaries.iter().chain(totals.iter().filter(|it| !self.is_reachable(function, it)));
+        let own = hidden.map(|variable| variable.id).chain(private.iter().copied()).collect();
+        let analysis = Analysis { program: self, function, totals, accesses: Accesses::of(self, outermost, own) };
         if let Some((at, reason)) = &analysis.accesses.obstacle {
             return obstacle(*at, reason);
         }
@@ -177,7 +180,10 @@ impl<'u> Program<'u> {
             exit = exit.or((node.kind() == Kind::Break).then_some(node));
             !matches!(node.kind(), Kind::For | Kind::RangeFor | Kind::While | Kind::Switch)
         });
-        let changes_counter = |counter: &&Var<'u>| self.uses_of(&one.body_range, counter).any(|found| found.assigns());
+        let changes_counter = |counter: &&Var<'u>| {
+            self.uses_of(&one.body_range, counter).any(|found| found.assigns())
+                || self.has_address_taken(one.body, counter)
+        };
         match (exit, one.variable().filter(changes_counter)) {
             (Some(exit), _) => obstacle(exit, "it may stop early"),
             (_, Some(counter)) => obstacle(one.statement, format!("its body changes `{}`", counter.name)),
@@ -231,7 +237,10 @@ impl<'u> Analysis<'_, 'u> {
         let counter = one.variable().map(|counter| counter.id);
         let is_understood = |access: &Access| access.loops.get(level).map(|span| span.counter) == counter;
         let mut conditions = Vec::new();
-        for (write, other) in self.pairs().filter(|(write, other)| write.place.base == other.place.base) {
+        let is_total = |write| self.variable(write).is_some_and(|it| self.totals.iter().any(|total| total.id == it.id));
+        for (write, other) in
+            self.pairs().filter(|(write, other)| write.place.base == other.place.base && !is_total(write))
+        {
             if !is_understood(write) {
                 return obstacle(one.statement, "its bounds or its step are not simple enough");
             }

@@ -133,7 +133,7 @@ fn by_interleaving(proof: &mut Proof, a: &Side, b: &Side, loops: &[Span]) -> Opt
         })
     };
     let offset = fixed_part(a)?.minus(&fixed_part(b)?)?;
-    let pitch = pitch?;
+    let pitch = pitch.filter(|pitch| pitch.constant() != Some(1))?;
     let is_whole_rows = [-1, 0, 1].into_iter().any(|rows| pitch.times(&rows.into()).as_ref() == Some(&offset));
     is_whole_rows.then_some(())?;
     proof.require_below(&0.into(), &pace, outer)?;

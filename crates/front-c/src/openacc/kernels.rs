@@ -153,7 +153,10 @@ impl<'u> Rewriter<'u> {
     /// The end of the last word in the region that is spelled like something that `declaration` declares.
     fn last_mention(&self, construct: &Construct, declaration: Cursor<'u>) -> usize {
         let mut names = HashSet::new();
-        declaration.visit(&mut |node| !node.is_expression() && (names.insert(node.name()) || true));
+        declaration.visit(&mut |node| {
+            names.extend((!node.is_expression()).then(|| node.name()));
+            !node.is_expression()
+        });
         let mentions = self.program.source.tokens(construct.body.clone()).filter(|token| names.contains(token.text));
         mentions.last().map_or(0, |token| token.end())
     }

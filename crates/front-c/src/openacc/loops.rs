@@ -101,16 +101,32 @@ impl<'u> Rewriter<'u> {
             }
             if plan.threads {
                 w.region("parallel", &[&w.site(construct), &ParallelFlags::OPTIONAL.bits(), &0], |w, _| {
-                    w.framed(Region::Parallel, construct, |w| w.thread_share(plan, others))
+                    w.framed(Region::Parallel, construct, |w| w.guarded_share(plan, others))
                 })?;
             } else {
-                w.scoped(construct, |w| w.thread_share(plan, others))?;
+                w.scoped(construct, |w| w.guarded_share(plan, others))?;
             }
             staged.iter().try_for_each(|reduced| w.combine(construct, reduced, ReduceFlags::empty()))
         })
     }
 
-    /// One thread's part: its private copies, its iterations, and its contribution to each reduction.
+    /// One thread's part. If the loop's independence rests on conditions and they fail, one thread runs all of it.
+    fn guarded_share(&mut self, plan: &Plan<'u>, others: ReduceFlags) -> Outcome {
+        let construct = &plan.construct;
+        let Some(proof) = plan.proof.as_ref().filter(|proof| !proof.conditions.is_empty()) else {
+            return self.thread_share(plan, others);
+        };
+        let holds = self.guard(proof);
+        self.under(format!("if ({holds})"), |w| w.scoped(construct, |w| w.thread_share(plan, others)))?;
+        self.push("else");
+        self.scoped(construct, |w| {
+            w.privatise_for_loop(plan)?;
+            let once = Sharing::new(levels(plan) - LoopFlags::INDEPENDENT);
+            w.loop_region(construct, &once, &[numbered_loop("1")], |w, _| w.unchanged_loop(plan))
+        })
+    }
+
+    /// A thread's private copies, its iterations, and its contribution to each reduction.
     fn thread_share(&mut self, plan: &Plan<'u>, others: ReduceFlags) -> Outcome {
         let construct = &plan.construct;
         let is_parallel = !plan.nest.is_empty();
@@ -121,6 +137,15 @@ impl<'u> Rewriter<'u> {
                 opened.push((self.open_acc_reduction(construct, reduction)?, is_exclusive));
             }
         }
+        self.privatise_for_loop(plan)?;
+        self.block(|w| if is_parallel { w.shared_iterations(plan) } else { w.unchanged_loop(plan) })?;
+        opened
+            .iter()
+            .try_for_each(|(reduced, is_exclusive)| self.close_reduction(construct, reduced, others, *is_exclusive))
+    }
+
+    fn privatise_for_loop(&mut self, plan: &Plan<'u>) -> Outcome {
+        let construct = &plan.construct;
         let private = plan.clauses.iter().filter(|clause| matches!(clause.kind, ClauseKind::Private(_)));
         private.flat_map(|clause| clause.kind.items()).try_for_each(|item| self.privatise_item(construct, item))?;
         let counters = if plan.has_directive { self.program.loop_variables(construct) } else { Vec::new() };
@@ -129,21 +154,7 @@ impl<'u> Rewriter<'u> {
                 self.privatise(variable, None, None);
             }
         }
-        match plan.proof.as_ref().filter(|proof| !proof.conditions.is_empty()) {
-            _ if !is_parallel => self.unchanged_loop(plan)?,
-            None => self.block(|w| w.shared_iterations(plan))?,
-            Some(proof) => {
-                let holds = self.guard(proof);
-                self.under(format!("if ({holds})"), |w| w.shared_iterations(plan))?;
-                let once = Sharing::new(levels(plan) - LoopFlags::INDEPENDENT);
-                self.under("else", |w| {
-                    w.loop_region(construct, &once, &[numbered_loop("1")], |w, _| w.unchanged_loop(plan))
-                })?;
-            }
-        }
-        opened
-            .iter()
-            .try_for_each(|(reduced, is_exclusive)| self.close_reduction(construct, reduced, others, *is_exclusive))
+        Ok(())
     }
 
     /// Evaluates the bounds of the plan's loops.

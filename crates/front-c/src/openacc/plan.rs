@@ -15,7 +15,7 @@ use crate::Outcome;
 use crate::analysis::loops::Loop;
 use crate::analysis::{Access, Construct, Storage, Var, VariableId};
 use crate::clang::{Cursor, Kind, Shape};
-use crate::dependence::{Independence, Obstacle, Role, any_node};
+use crate::dependence::{Independence, Obstacle, Role};
 use crate::rewriter::Rewriter;
 
 /// By the offset of the loop's directive, or of the loop itself if it has none.
@@ -254,7 +254,7 @@ impl<'u> Rewriter<'u> {
         let is_shared_safely =
             is_safe && !(plan.gangs && plan.proof.is_none() && self.may_use_gang_memory(territory, plan));
         let wants_threads =
-            !leaves_threads && !(leaves_gangs && !plan.gangs) && is_shared_safely && asked.chunk.is_none();
+            !leaves_threads && (plan.gangs || !leaves_gangs) && is_shared_safely && asked.chunk.is_none();
         plan.threads = free.threads && (asked.thread || wants_threads);
         let mut copied =
             plan.clauses.iter().filter(|clause| clause.kind.privatises()).flat_map(|clause| clause.kind.items());
@@ -272,8 +272,10 @@ impl<'u> Rewriter<'u> {
             callee.and_then(|callee| self.openacc.routines.get(&callee.entity())).is_some_and(is_gang)
         };
         let mut found = None;
-        _ = !self.openacc.routines.is_empty()
-            && any_node(code, |node| calls_one(node) && found.insert(node).is_expression());
+        code.visit(&mut |node| {
+            found = found.or(calls_one(node).then_some(node));
+            found.is_none() && !self.openacc.routines.is_empty()
+        });
         found
     }
 
