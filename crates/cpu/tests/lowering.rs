@@ -44,7 +44,7 @@ fn count(module: &Module, text: &str) -> usize {
 fn a_scalar_is_passed_by_value_only_if_nothing_can_change_it() {
     let source = "void use(...); void f(int read, int written, int escaped) {
         use(&escaped); int unset;
-        PARALLEL(1, 0, int own = read; written = own; use(escaped); unset = 1) }";
+        PARALLEL(1, 0, __ferry_mark_shared(&read); int own = read; written = own; use(escaped); unset = 1) }";
     let module = outlined(source).unwrap();
     let live_ins = only_region(&module).live_ins;
     let shown: Vec<_> = live_ins.iter().map(|value| (value.name(), value.ty())).collect();

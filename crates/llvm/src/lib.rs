@@ -45,7 +45,7 @@ pub use llvm_sys::{
 };
 pub use metadata::Metadata;
 pub use module::Module;
-pub use target::{Output, TargetMachine, host_cpu, set_options};
+pub use target::{Output, TargetMachine, host_cpu};
 pub use types::Type;
 pub use value::Value;
 

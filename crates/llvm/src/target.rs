@@ -33,16 +33,6 @@ pub fn host_cpu() -> (String, String) {
     (owned_text(ffi!(LLVMGetHostCPUName())), owned_text(ffi!(LLVMGetHostCPUFeatures())))
 }
 
-/// Sets LLVM's own options, as `-mllvm` does, for the whole process. Only the first call has an effect.
-pub fn set_options(options: &[&str]) {
-    static SET: Once = Once::new();
-    SET.call_once(|| {
-        let words: Vec<_> = ["ferry"].iter().chain(options).map(|word| c_string(word)).collect();
-        let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
-        ffi!(llvm_sys::support::LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), c"".as_ptr()));
-    });
-}
-
 impl TargetMachine {
     /// `level` is the number after `-O`.
     pub fn new(triple: &str, cpu: &str, features: &str, level: u8) -> Result<Self, String> {

@@ -96,7 +96,7 @@ impl Locals {
                 let deferred = place.is_some_and(|index| extents[index].begin.kind == Kind::Task);
                 uses.places.insert(place);
                 uses.escapes |= deferred || !direct && !only_inspects(user, variable);
-                if !(direct && user.is_load()) {
+                if !(direct && user.is_load() || marker::name(user).as_deref() == Some("shared")) {
                     uses.changed_in.insert(place);
                 }
             }
