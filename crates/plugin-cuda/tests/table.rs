@@ -50,24 +50,25 @@ macro_rules! call {
     };
 }
 
-/// A program with one kernel of two slots, which prints, recurses and allocates.
+/// A program whose first kernel is a loop with two slots. Its second prints, recurses and allocates.
 fn program(archs: &[&str]) -> &'static Program {
     extern "C" fn host(_: *const u64) {}
-    let flags = KernelFlags::all() - KernelFlags::REDUCES;
+    let flags = KernelFlags::BLOCKS | KernelFlags::THREADS | KernelFlags::FLAT;
     let facts = KernelFacts { flags, slots: 2, shared_bytes: 128, wished_threads: 0 };
+    let facts = [facts, KernelFacts { flags: KernelFlags::all(), ..facts }];
     let images = archs.iter().map(|arch| {
         let ptx = format!(
             ".version 7.8\n.target {arch}\n.extern .func vprintf\n.visible .global .align 8 .b8 \
              __ferry_gpu_environment[24];\n.visible .entry work(.param .u64 a, .param .u64 b)\n\0"
         );
-        let (arch, data) = (CString::new(*arch).unwrap().into_raw(), join_image(&[facts], ptx.as_bytes()).leak());
+        let (arch, data) = (CString::new(*arch).unwrap().into_raw(), join_image(&facts, ptx.as_bytes()).leak());
         Image { kind: c"cuda".as_ptr(), arch, data: data.as_ptr().cast(), bytes: data.len() }
     });
     let other = Image { kind: c"cpu".as_ptr(), arch: c"x86-64".as_ptr(), data: ptr::null(), bytes: 0 };
     let images = [other].into_iter().chain(images).collect::<Vec<_>>().leak();
     Box::leak(Box::new(Program {
-        kernels: Box::leak(Box::new(Kernel { host, name: c"work".as_ptr() })),
-        kernel_count: 1,
+        kernels: Vec::from([c"work", c"needy"].map(|name| Kernel { host, name: name.as_ptr() })).leak().as_ptr(),
+        kernel_count: 2,
         images: images.as_ptr(),
         image_count: images.len(),
         // SAFETY: the rest are counts and pointers.

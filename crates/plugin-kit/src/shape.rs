@@ -40,11 +40,13 @@ impl Shape {
         } else if sizes.teams != 0 {
             sizes.teams
         } else {
-            let wave = u64::from(capacity.multiprocessors) * u64::from(occupancy(threads).max(1));
+            // Every running thread may hold part of the heap, so fewer of them get more each.
+            let resident = if facts.flags.contains(KernelFlags::HEAP) { 1 } else { occupancy(threads).max(1) };
+            let wave = u64::from(capacity.multiprocessors) * u64::from(resident);
             let per_block = if facts.flags.contains(KernelFlags::FLAT) { threads } else { 1 };
             match sizes.iterations.div_ceil(per_block.into()) {
                 0 => wave,
-                useful if facts.flags.contains(KernelFlags::REDUCES) => useful.min(wave),
+                useful if facts.flags.intersects(KernelFlags::REDUCES | KernelFlags::HEAP) => useful.min(wave),
                 useful => useful.min(wave * u64::from(capacity.waves)),
             }
         };
@@ -101,6 +103,7 @@ mod tests {
         assert_eq!(shape(FLAT, 0, [0, 0, 256_001]), (1001, 256));
         assert_eq!(shape(FLAT, 0, [0, 0, u64::MAX]), (3200, 256));
         assert_eq!(shape(FLAT | KernelFlags::REDUCES, 0, [0, 0, 1 << 30]), (800, 256));
+        assert_eq!(shape(FLAT | KernelFlags::HEAP, 0, [0, 0, 1 << 30]), (100, 256));
         assert_eq!(shape(GRID, 0, [0, 0, 50]), (50, 256));
         assert_eq!(shape(GRID, 0, [0, 0, 0]), (800, 256));
     }
