@@ -281,9 +281,12 @@ pub enum ReductionOp {
     BitXor,
     And,
     Or,
+    /// Fortran's `.eqv.` and `.neqv.`.
+    Eqv,
+    Neqv,
     Min,
     Max,
-    /// The possibly qualified identifier of a `declare reduction`.
+    /// The possibly qualified identifier of a `declare reduction`, or a Fortran operator with its dots.
     Named(String),
 }
 
@@ -301,7 +304,7 @@ impl ReductionOp {
         Self::Max,
     ];
 
-    /// As C spells it.
+    /// As C spells it, if C has it.
     pub fn spelling(&self) -> &str {
         match self {
             Self::Add => "+",
@@ -312,6 +315,8 @@ impl ReductionOp {
             Self::BitXor => "^",
             Self::And => "&&",
             Self::Or => "||",
+            Self::Eqv => ".eqv.",
+            Self::Neqv => ".neqv.",
             Self::Min => "min",
             Self::Max => "max",
             Self::Named(name) => name,

@@ -1,13 +1,14 @@
 //! A whole directive: its leaves, its argument and its clauses.
 
 use super::{Association, Cancelled, Clause, ClauseKind, ErrorTime, Expr, Item, Leaf, Name, ReductionOp, Span};
-use super::{Standard, WaitArgument};
+use super::{Dialect, Standard, WaitArgument};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Directive {
     /// From the outermost to the innermost; never empty. A `declare target` that opens a block is
-    /// [`Leaf::BeginDeclareTarget`].
+    /// [`Leaf::BeginDeclareTarget`]; in Fortran it opens none.
     pub leaves: Vec<Leaf>,
+    pub dialect: Dialect,
     pub span: Span,
     pub name_span: Span,
     pub argument: Argument,
@@ -21,11 +22,17 @@ pub enum Argument {
     None,
     /// The name of a `critical` section.
     Critical(Name),
-    /// The list of `flush`, `threadprivate`, `allocate` or `cache`, or the object of `depobj`.
+    /// The list of `flush`, `threadprivate`, `allocate` or `cache`, or the object of `depobj`. Fortran's `allocate`
+    /// may have an empty one, before an `allocate` statement.
     Items(Vec<Item>),
     Cancel(Cancelled),
-    /// The variant of `declare variant`, or the function that `routine` names.
+    /// The variant of `declare variant`, or the function that `routine` or Fortran's `declare simd` names.
     Function(Name),
+    /// Fortran's `declare variant(base : variant)`.
+    Variant {
+        base: Name,
+        variant: Name,
+    },
     /// `declare mapper([id:] type variable)`; `id` is `None` for the default mapper.
     Mapper {
         id: Option<Name>,
@@ -42,9 +49,9 @@ pub enum Argument {
 }
 
 impl Directive {
-    /// A directive with no argument and no clauses.
+    /// A C directive with no argument and no clauses.
     pub fn new(leaves: Vec<Leaf>, span: Span, name_span: Span) -> Self {
-        Self { leaves, span, name_span, argument: Argument::None, clauses: Vec::new() }
+        Self { leaves, dialect: Dialect::C, span, name_span, argument: Argument::None, clauses: Vec::new() }
     }
 
     pub fn standard(&self) -> Standard {
@@ -53,7 +60,7 @@ impl Directive {
 
     /// The name for messages, such as `target teams loop`.
     pub fn name(&self) -> String {
-        self.leaves.iter().map(|leaf| leaf.name()).collect::<Vec<_>>().join(" ")
+        self.leaves.iter().map(|leaf| leaf.name_in(self.dialect)).collect::<Vec<_>>().join(" ")
     }
 
     pub fn has(&self, leaf: Leaf) -> bool {
@@ -77,6 +84,9 @@ impl Directive {
                 Association::Standalone
             }
             Leaf::AccRoutine if self.argument != Argument::None => Association::Declarative,
+            Leaf::AccRoutine | Leaf::DeclareSimd | Leaf::DeclareVariant if self.dialect == Dialect::Fortran => {
+                Association::Declarative
+            }
             leaf => leaf.association(),
         }
     }

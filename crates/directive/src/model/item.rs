@@ -25,6 +25,8 @@ pub enum Root {
         extents: Vec<Expr>,
         pointer: Expr,
     },
+    /// Fortran's `/name/`, with no steps after it.
+    Common(String),
     /// Any other expression, such as `f(x)` or `(c ? a : b)`.
     Expression,
 }
@@ -38,7 +40,7 @@ pub struct Step {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StepKind {
-    /// `.member`
+    /// `.member`, or Fortran's `%member`
     Member(Name),
     /// `->member`
     Arrow(Name),
@@ -46,6 +48,34 @@ pub enum StepKind {
     Index(Expr),
     /// `[lower:length:stride]`
     Section { lower: Option<Expr>, length: Option<Expr>, stride: Option<Expr> },
+    /// Fortran's `(subscript, …)`, which a substring's range is too.
+    Subscripts(Vec<Subscript>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subscript {
+    Index(Expr),
+    /// `lower:upper:stride`
+    Triplet {
+        lower: Option<Expr>,
+        upper: Option<Expr>,
+        stride: Option<Expr>,
+    },
+}
+
+impl StepKind {
+    /// The stride of each of its sections, or `None` for one that has none.
+    pub(crate) fn strides(&self) -> Vec<Option<Expr>> {
+        let of_triplet = |subscript: &Subscript| match *subscript {
+            Subscript::Index(_) => None,
+            Subscript::Triplet { stride, .. } => Some(stride),
+        };
+        match self {
+            Self::Member(_) | Self::Arrow(_) | Self::Index(_) => Vec::new(),
+            Self::Section { stride, .. } => vec![*stride],
+            Self::Subscripts(subscripts) => subscripts.iter().filter_map(of_triplet).collect(),
+        }
+    }
 }
 
 impl Item {
@@ -75,16 +105,16 @@ impl Item {
         let in_root = match &self.root {
             Root::Deref(inner) | Root::Parenthesised(inner) => inner.has_section(),
             Root::Shaped { .. } => true,
-            Root::Name(_) | Root::This | Root::Expression => false,
+            Root::Name(_) | Root::This | Root::Common(_) | Root::Expression => false,
         };
-        in_root || self.steps.iter().any(|step| matches!(step.kind, StepKind::Section { .. }))
+        in_root || self.steps.iter().any(|step| !step.kind.strides().is_empty())
     }
 
     /// The expressions inside the item, from left to right. A root that is a name or `this` is not among them, but
     /// the name under a `*` is.
     pub fn expressions(&self) -> Vec<Expr> {
         let mut found = match &self.root {
-            Root::Name(_) | Root::This => Vec::new(),
+            Root::Name(_) | Root::This | Root::Common(_) => Vec::new(),
             Root::Deref(inner) | Root::Parenthesised(inner) => match inner.root {
                 Root::Name(_) | Root::This => [vec![inner.root_span], inner.expressions()].concat(),
                 _ => inner.expressions(),
@@ -97,6 +127,13 @@ impl Item {
                 StepKind::Member(_) | StepKind::Arrow(_) => {}
                 StepKind::Index(index) => found.push(index),
                 StepKind::Section { lower, length, stride } => found.extend([lower, length, stride].iter().flatten()),
+                StepKind::Subscripts(ref subscripts) => {
+                    let parts = subscripts.iter().flat_map(|subscript| match *subscript {
+                        Subscript::Index(index) => [Some(index), None, None],
+                        Subscript::Triplet { lower, upper, stride } => [lower, upper, stride],
+                    });
+                    found.extend(parts.flatten());
+                }
             }
         }
         found

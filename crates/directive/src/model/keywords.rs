@@ -38,7 +38,9 @@ keywords! {
         Alloc = "alloc", To = "to", From = "from", ToFrom = "tofrom", Firstprivate = "firstprivate", None = "none",
         Default = "default", Present = "present",
     }
-    VariableCategory { All = "all", Scalar = "scalar", Aggregate = "aggregate", Pointer = "pointer" }
+    VariableCategory {
+        All = "all", Scalar = "scalar", Aggregate = "aggregate", Pointer = "pointer", Allocatable = "allocatable",
+    }
     DeviceModifier { DeviceNum = "device_num", Ancestor = "ancestor" }
     /// The argument of OpenMP's `device_type`.
     DeviceType { Any = "any", Host = "host", NoHost = "nohost" }
@@ -58,7 +60,7 @@ keywords! {
         SeqCst = "seq_cst", AcqRel = "acq_rel", Release = "release", Acquire = "acquire", Relaxed = "relaxed",
     }
     /// The construct that `cancel` or `cancellation point` names.
-    Cancelled { Parallel = "parallel", Sections = "sections", For = "for", Taskgroup = "taskgroup" }
+    Cancelled { Parallel = "parallel", Sections = "sections", For = "for" | "do", Taskgroup = "taskgroup" }
     ErrorTime { Compilation = "compilation", Execution = "execution" }
     ErrorSeverity { Fatal = "fatal", Warning = "warning" }
     /// A clause of `requires` that has no argument.

@@ -1,6 +1,6 @@
 //! The constructs that directives are made of.
 
-use super::Standard;
+use super::{Dialect, Standard};
 
 /// What code a directive applies to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +65,7 @@ leaves! {
         Sections "sections" Statement,
         Section "section" Separator,
         Single "single" Statement,
+        Workshare "workshare" Statement,
         Scope "scope" Statement,
         Masked "masked" Statement,
         Master "master" Statement,
@@ -97,6 +98,7 @@ leaves! {
         EndAssumes "end assumes" End,
         Requires "requires" Declarative,
         Allocate "allocate" Declarative,
+        Allocators "allocators" Statement,
         Threadprivate "threadprivate" Declarative,
         DeclareMapper "declare mapper" Declarative,
         DeclareReduction "declare reduction" Declarative,
@@ -130,6 +132,18 @@ leaves! {
 }
 
 impl Leaf {
+    pub fn name_in(self, dialect: Dialect) -> &'static str {
+        if (self, dialect) == (Self::For, Dialect::Fortran) { "do" } else { self.name() }
+    }
+
+    pub(crate) fn exists_in(self, dialect: Dialect) -> bool {
+        match self {
+            Self::Workshare | Self::Allocators => dialect == Dialect::Fortran,
+            Self::BeginMetadirective => true,
+            _ => dialect != Dialect::Fortran || !matches!(self.association(), Association::Begin | Association::End),
+        }
+    }
+
     /// Whether this is an OpenACC compute construct.
     pub fn is_acc_compute(self) -> bool {
         matches!(self, Self::AccParallel | Self::AccSerial | Self::AccKernels)

@@ -35,6 +35,7 @@ impl Directive {
             Argument::None | Argument::Critical(_) | Argument::Cancel(_) | Argument::Mapper { .. } => (vec![], vec![]),
             Argument::Items(items) => (vec![], items.iter().collect()),
             Argument::Function(name) => (vec![name.span], vec![]),
+            Argument::Variant { base, variant } => (vec![base.span, variant.span], vec![]),
             Argument::Reduction { combiner, .. } => (vec![*combiner], vec![]),
             Argument::Wait(wait) => (wait.expressions(), vec![]),
         };

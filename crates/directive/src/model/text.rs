@@ -20,6 +20,8 @@ impl Standard {
 pub enum Dialect {
     C,
     Cxx,
+    /// The text is in lower case outside strings. An `end` directive is for the front end to match, not to parse.
+    Fortran,
 }
 
 /// A range of bytes in the directive's text, with no white space at either end.

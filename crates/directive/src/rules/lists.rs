@@ -10,9 +10,11 @@ pub fn check(directive: &Directive, text: &str, problems: &mut Vec<Problem>) {
     }
     for clause in &directive.clauses {
         let items = clause.kind.items().iter();
-        if directive.standard() == Standard::OpenMp && takes_only_variables(&clause.kind) {
+        if directive.has(Leaf::Allocators) {
+            // Its items are those of an `allocate` statement, which may be components.
+        } else if directive.standard() == Standard::OpenMp && takes_only_variables(&clause.kind) {
             problems.extend(items.filter_map(|item| not_a_variable(item, clause.name, text)));
-        } else if !matches!(clause.kind, Kind::To(_) | Kind::From(_) | Kind::Affinity(_)) {
+        } else if !may_have_gaps(directive, &clause.kind) {
             problems.extend(items.filter_map(|item| not_contiguous(item, clause, text)));
         }
         let mut names = HashSet::new();
@@ -21,7 +23,14 @@ pub fn check(directive: &Directive, text: &str, problems: &mut Vec<Problem>) {
         }
     }
     shared_items(directive, text, problems);
-    unprivatised_allocations(directive, problems);
+    if !directive.has(Leaf::Allocators) {
+        unprivatised_allocations(directive, problems);
+    }
+}
+
+fn may_have_gaps(directive: &Directive, kind: &Kind) -> bool {
+    matches!(kind, Kind::To(_) | Kind::From(_) | Kind::Affinity(_))
+        || directive.has(Leaf::AccUpdate) && directive.dialect == Dialect::Fortran
 }
 
 fn takes_only_variables(kind: &Kind) -> bool {
@@ -33,7 +42,9 @@ fn takes_only_variables(kind: &Kind) -> bool {
 fn not_a_variable(item: &Item, clause: &str, text: &str) -> Option<Problem> {
     let problem = Problem::new(item.span, format!("`{clause}` takes whole variables, not `{}`", item.span.of(text)));
     match (&item.root, &item.steps[..]) {
-        (Root::Name(_) | Root::This, []) | (Root::This, [Step { kind: StepKind::Arrow(_), .. }]) => None,
+        (Root::Name(_) | Root::This | Root::Common(_), []) | (Root::This, [Step { kind: StepKind::Arrow(_), .. }]) => {
+            None
+        }
         (Root::Name(name), _) => Some(problem.hint(format!("name `{name}` itself"))),
         _ => Some(problem),
     }
@@ -46,13 +57,13 @@ fn not_contiguous(item: &Item, clause: &Clause, text: &str) -> Option<Problem> {
                 .hint("write a section, `pointer[0:length]`"),
         );
     }
-    item.steps.iter().find_map(|step| match step.kind {
-        StepKind::Section { stride: Some(stride), .. } if stride.of(text) != "1" => Some(
-            Problem::new(stride, format!("a section in `{}` cannot have a stride", clause.name))
-                .hint("a section is `[lower:length]`; only OpenMP's `target update` takes a stride"),
-        ),
-        _ => None,
-    })
+    let stride =
+        item.steps.iter().flat_map(|step| step.kind.strides()).flatten().find(|stride| stride.of(text) != "1")?;
+    let hint = match item.steps.iter().any(|step| matches!(step.kind, StepKind::Subscripts(_))) {
+        true => "only `target update` and OpenACC's `update` take a stride",
+        false => "a section is `[lower:length]`; only OpenMP's `target update` takes a stride",
+    };
+    Some(Problem::new(stride, format!("a section in `{}` cannot have a stride", clause.name)).hint(hint))
 }
 
 /// Reports an item that gets two attributes.

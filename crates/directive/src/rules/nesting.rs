@@ -97,12 +97,14 @@ impl<'a> Check<'a> {
         let directive = self.directive;
         let parent = self.around.iter().map(|(leaf, _)| *leaf).find(|leaf| *leaf != TargetData);
         let binding = directive.kinds().find_map(|kind| if let Kind::Bind(to) = kind { Some(*to) } else { None });
-        let split = [For, Sections, Single, Loop, Task, Taskloop, Critical, Ordered, Masked, Master];
+        let split = [For, Sections, Single, Workshare, Loop, Task, Taskloop, Critical, Ordered, Masked, Master];
         match directive.leaves[0] {
-            For | Sections | Single | Scope | Barrier => self.not_inside(self.closely_in(&split)?.1, ONE_THREAD),
+            For | Sections | Single | Workshare | Scope | Barrier => {
+                self.not_inside(self.closely_in(&split)?.1, ONE_THREAD)
+            }
             Loop if binding == Some(Binding::Parallel) => self.not_inside(self.closely_in(&split)?.1, ONE_THREAD),
             Masked | Master => self.not_inside(
-                self.closely_in(&[For, Sections, Single, Loop, Task, Taskloop])?.1,
+                self.closely_in(&[For, Sections, Single, Workshare, Loop, Task, Taskloop])?.1,
                 "the thread that it selects may never reach it there",
             ),
             Teams if !matches!(parent, None | Some(Target)) => {
@@ -175,7 +177,7 @@ impl<'a> Check<'a> {
         let Argument::Cancel(cancelled) = self.directive.argument else { return None };
         let (parents, place): (&[Leaf], _) = match cancelled {
             Cancelled::Parallel => (&[Parallel], "`parallel`"),
-            Cancelled::For => (&[For], "`for`"),
+            Cancelled::For => (&[For], if self.directive.dialect == Dialect::Fortran { "`do`" } else { "`for`" }),
             Cancelled::Sections => (&[Sections, Section], "`sections`"),
             Cancelled::Taskgroup => (&[Task, Taskloop], "`task` or `taskloop`"),
         };

@@ -43,6 +43,7 @@ const REQUIRED: &[(Leaf, &[&str])] = &[
     (DeclareVariant, &["match"]),
     (BeginDeclareVariant, &["match"]),
     (Tile, &["sizes"]),
+    (Allocators, &["allocate"]),
     (Scan, &["inclusive", "exclusive"]),
     (Depobj, &["depend", "destroy", "update"]),
     (Interop, &["init", "use", "destroy"]),
@@ -95,7 +96,9 @@ fn repeated(directive: &Directive, problems: &mut Vec<Problem>) {
         let claims: Vec<&str> = match clause.kind {
             Kind::If { leaf: Some(leaf), .. } => vec![leaf.name()],
             Kind::If { leaf: None, .. } => directive.leaves.iter().map(|leaf| leaf.name()).collect(),
-            Kind::Defaultmap { category: VariableCategory::All, .. } => vec!["scalar", "aggregate", "pointer"],
+            Kind::Defaultmap { category: VariableCategory::All, .. } => {
+                vec!["scalar", "aggregate", "pointer", "allocatable"]
+            }
             Kind::Defaultmap { category, .. } => vec![category.word()],
             Kind::Doacross(Doacross::Source) => vec![""],
             Kind::Depend { .. } if directive.has(Depobj) => vec![""],
@@ -135,6 +138,10 @@ fn missing(directive: &Directive) -> Option<Problem> {
     let needs = |what: String| Problem::new(directive.name_span, format!("`{}` needs {what}", directive.name()));
     if directive.clauses.is_empty() && matches!(directive.leaves[0], Assume | Assumes | BeginAssumes) {
         return Some(needs("a clause that says what to assume".to_owned()));
+    }
+    // There it marks the procedure that it stands in.
+    if directive.has(DeclareTarget) && directive.dialect == Dialect::Fortran {
+        return None;
     }
     let (_, names) = REQUIRED.iter().find(|(leaf, _)| directive.has(*leaf))?;
     let found = directive.clauses.iter().any(|clause| names.contains(&main_name(directive, clause)));

@@ -6,14 +6,23 @@ use crate::model::*;
 
 /// Takes the argument that `directive` has, if any, and stores it.
 pub fn read(input: &mut Cursor, directive: &mut Directive) -> Result<()> {
-    let given = input.peek() == "(";
+    let (given, fortran) = (input.peek() == "(", input.dialect == Dialect::Fortran);
     directive.argument = match directive.leaves[0] {
         Leaf::Critical if given => Argument::Critical(input.parentheses()?.whole(Cursor::word)?),
         Leaf::Flush if given => Argument::Items(items(input.parentheses()?)?),
+        Leaf::Allocate if fortran && !given => Argument::Items(Vec::new()),
         Leaf::Threadprivate | Leaf::Allocate => Argument::Items(items(input.parentheses()?)?),
         Leaf::Depobj => Argument::Items(vec![item(input.parentheses()?)?]),
         Leaf::Cancel | Leaf::CancellationPoint => Argument::Cancel(input.skip().keyword()?),
-        Leaf::DeclareVariant => Argument::Function(input.parentheses()?.whole(qualified_name)?),
+        Leaf::DeclareVariant => {
+            let mut names = input.parentheses()?;
+            let base = fortran.then(|| names.before(":")).flatten().map(|base| base.whole(Cursor::word)).transpose()?;
+            match (base, names.whole(qualified_name)?) {
+                (Some(base), variant) => Argument::Variant { base, variant },
+                (None, variant) => Argument::Function(variant),
+            }
+        }
+        Leaf::DeclareSimd if fortran && given => Argument::Function(input.parentheses()?.whole(Cursor::word)?),
         Leaf::DeclareMapper => mapper(input.parentheses()?)?,
         Leaf::DeclareReduction => reduction(input.parentheses()?)?,
         Leaf::DeclareTarget if given => {
@@ -39,8 +48,12 @@ fn mapper(mut input: Cursor) -> Result<Argument> {
     let id = input.before(":").map(openmp::mapper_id).transpose()?.flatten();
     match input.declarator()? {
         (Some(type_name), variable) => Ok(Argument::Mapper { id, type_name, variable }),
-        (None, _) => Err(Problem::new(input.span(), "a mapper needs a type and a variable")
-            .hint("write `declare mapper(struct vec v) map(v, v.data[0:v.size])`")),
+        (None, _) => {
+            Err(Problem::new(input.span(), "a mapper needs a type and a variable").hint(match input.dialect {
+                Dialect::Fortran => "write `declare mapper(vec :: v) map(v, v%data)`",
+                Dialect::C | Dialect::Cxx => "write `declare mapper(struct vec v) map(v, v.data[0:v.size])`",
+            }))
+        }
     }
 }
 

@@ -142,7 +142,11 @@ fn stray_word(input: Cursor, directive: &Directive) -> Result<Problem> {
 fn not_a_clause(input: Cursor, directive: &Directive) -> Problem {
     let (word, name) = (input.peek(), directive.name());
     let rows = table(directive.standard()).iter().filter(|spec| spec.names.contains(&word));
-    let homes: Vec<_> = rows.flat_map(|spec| spec.leaves).map(|leaf| leaf.name()).collect();
+    let homes: Vec<_> = rows
+        .flat_map(|spec| spec.leaves)
+        .filter(|leaf| leaf.exists_in(input.dialect))
+        .map(|leaf| leaf.name_in(input.dialect))
+        .collect();
     if !homes.is_empty() {
         return Problem::new(input.here(), format!("`{word}` is not allowed on `{name}`"))
             .hint(format!("it is a clause of {}", one_of(homes)));

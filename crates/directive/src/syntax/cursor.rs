@@ -142,7 +142,8 @@ impl<'a> Cursor<'a> {
 
     /// A name, or the contents of a string.
     pub fn word_or_string(&mut self) -> Result<Name> {
-        let Some(contents) = self.peek().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
+        let contents = self.peek().strip_prefix(['"', '\'']).and_then(|rest| rest.strip_suffix(['"', '\'']));
+        let Some(contents) = contents.filter(|_| self.at(TokenKind::String)) else {
             return self.word();
         };
         Ok(Name { text: contents.to_owned(), span: self.skip().span() })
@@ -255,12 +256,13 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    /// Splits off the last token if it is a word, as the name is in `type name`.
+    /// Splits off the last token if it is a word, as the name is in `type name` and Fortran's `type :: name`.
     pub fn declarator(mut self) -> Result<(Option<Span>, Name)> {
         if self.tokens.last().is_none_or(|token| token.kind != TokenKind::Word) {
             return Err(Problem::new(self.span(), "expected a declaration that ends in a name"));
         }
-        let type_name = self.take(self.tokens.len() - 1);
+        let mut front = self.take(self.tokens.len() - 1);
+        let type_name = (self.dialect == Dialect::Fortran).then(|| front.before("::")).flatten().unwrap_or(front);
         Ok(((!type_name.is_empty()).then(|| type_name.span()), self.word()?))
     }
 

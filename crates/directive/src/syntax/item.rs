@@ -1,7 +1,7 @@
 //! List items as C and C++ write them (OpenMP 5.2 sections 3.2.1 to 3.2.5).
 
 use super::lex::TokenKind;
-use super::{Cursor, Result};
+use super::{Cursor, Result, fortran};
 use crate::MAX_DEPTH;
 use crate::model::*;
 
@@ -11,11 +11,14 @@ pub fn items(input: Cursor) -> Result<Vec<Item>> {
 }
 
 pub fn item(input: Cursor) -> Result<Item> {
-    nested_item(input, 0)
+    if input.dialect == Dialect::Fortran { fortran::item(input) } else { nested_item(input, 0) }
 }
 
 /// `[::] name [<…>] [:: name [<…>]]…`
 pub fn qualified_name(input: &mut Cursor) -> Result<Name> {
+    if input.dialect == Dialect::Fortran {
+        return input.word();
+    }
     let start = input.here().start;
     input.eat("::");
     loop {

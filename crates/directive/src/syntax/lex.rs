@@ -1,6 +1,6 @@
-//! The tokens of C and C++, just finely enough to find where an expression ends.
+//! The tokens of the base language, just finely enough to find where an expression ends.
 
-use super::Result;
+use super::{Result, fortran};
 use crate::model::{Dialect, Problem, Span};
 use crate::{MAX_DEPTH, MAX_LENGTH};
 
@@ -24,16 +24,20 @@ pub struct Token {
 /// The operators whose characters would mislead if read singly. `>>` is not one, since it may close two templates.
 const PAIRS: [&str; 9] = ["->", "&&", "||", "==", "!=", "<=", ">=", "<<", "--"];
 
-/// Splits `text`, and checks that its brackets pair up.
-pub fn tokens(text: &str, dialect: Dialect) -> Result<Vec<Token>> {
+/// Splits `text`, and checks that its brackets pair up. No word reaches across the offset `cut`.
+pub fn tokens(text: &str, dialect: Dialect, cut: Option<usize>) -> Result<Vec<Token>> {
     if text.len() > MAX_LENGTH {
         return Err(Problem::new(Span::default(), format!("this directive is longer than {MAX_LENGTH} bytes")));
     }
     let mut tokens: Vec<Token> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
+    let skip_blanks = if dialect == Dialect::Fortran { fortran::skip_blanks } else { skip_blanks };
     let mut start = skip_blanks(text, 0);
     while start < text.len() {
-        let (kind, length) = measure(&text[start..], dialect, tokens.last()).ok_or_else(|| {
+        let rest = &text[start..cut.filter(|&cut| cut > start).unwrap_or(text.len())];
+        let measured =
+            if dialect == Dialect::Fortran { fortran::measure(rest) } else { measure(rest, dialect, tokens.last()) };
+        let (kind, length) = measured.ok_or_else(|| {
             Problem::new(Span::new(start, text.trim_end().len()), "this literal has no closing quote")
         })?;
         let span = Span::new(start, start + length);
@@ -57,8 +61,9 @@ pub fn tokens(text: &str, dialect: Dialect) -> Result<Vec<Token>> {
     }
     let Some(&unclosed) = open.last() else { return Ok(tokens) };
     let bracket = tokens[unclosed].span.of(text);
+    let mark = if dialect == Dialect::Fortran { '&' } else { '\\' };
     Err(Problem::new(tokens[unclosed].span, format!("this `{bracket}` is never closed"))
-        .hint(format!("add `{}`; a directive continues on the next line only after a `\\`", partner(bracket))))
+        .hint(format!("add `{}`; a directive continues on the next line only after a `{mark}`", partner(bracket))))
 }
 
 fn partner(open: &str) -> &'static str {
@@ -86,7 +91,7 @@ fn skip_blanks(text: &str, start: usize) -> usize {
     }
 }
 
-fn in_word(c: char) -> bool {
+pub fn in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '$' || !(c.is_ascii() || c.is_whitespace())
 }
 

@@ -1,8 +1,10 @@
-//! From a directive's text to its model. Only `lex` and `item` know the base language.
+//! From a directive's text to its model. Most of what depends on the base language is in `lex`, `item`
+//! and `fortran`.
 
 mod argument;
 mod clauses;
 mod cursor;
+mod fortran;
 mod item;
 mod lex;
 mod name;
@@ -18,8 +20,9 @@ use crate::model::*;
 type Result<T> = std::result::Result<T, Problem>;
 
 pub(crate) fn read(text: &str, standard: Standard, dialect: Dialect, problems: &mut Vec<Problem>) -> Option<Directive> {
-    let result = lex::tokens(text, dialect)
-        .and_then(|tokens| directive(Cursor::new(text, &tokens, dialect), standard, problems));
+    let result =
+        lex::tokens(text, dialect, (dialect == Dialect::Fortran).then(|| name::glued_end(text, standard)).flatten())
+            .and_then(|tokens| directive(Cursor::new(text, &tokens, dialect), standard, problems));
     result.map_err(|problem| problems.push(problem)).ok()
 }
 
@@ -28,10 +31,10 @@ fn directive(mut input: Cursor, standard: Standard, problems: &mut Vec<Problem>)
     let span = input.span();
     let leaves = name::leaves(&mut input, standard)?;
     let name_span = input.since(span.start);
-    let mut directive = Directive::new(leaves, span, name_span);
+    let mut directive = Directive { dialect: input.dialect, ..Directive::new(leaves, span, name_span) };
     argument::read(&mut input, &mut directive)?;
     clauses::read(input, &mut directive, problems)?;
-    if directive.leaves == [Leaf::DeclareTarget] && directive.clauses.is_empty() {
+    if directive.leaves == [Leaf::DeclareTarget] && directive.clauses.is_empty() && input.dialect != Dialect::Fortran {
         directive.leaves = vec![Leaf::BeginDeclareTarget];
     }
     Ok(directive)

@@ -2,26 +2,33 @@
 
 use std::sync::LazyLock;
 
-use super::lex::TokenKind;
-use super::{Cursor, Result, nearest, one_of};
+use super::lex::{TokenKind, in_word};
+use super::{Cursor, Result, nearest, one_of, spec_of};
 use crate::model::Leaf::{self, *};
-use crate::model::{Problem, Standard};
+use crate::model::{Dialect, Problem, Standard};
 
 /// The most words in a name.
 const MAX_WORDS: usize = 6;
 
+type Names = Vec<(String, Vec<Leaf>)>;
+
 /// Every name, with its leaves.
-static NAMES: LazyLock<Vec<(String, Vec<Leaf>)>> = LazyLock::new(|| {
+static C_NAMES: LazyLock<Names> = LazyLock::new(|| names_in(Dialect::C));
+static FORTRAN_NAMES: LazyLock<Names> = LazyLock::new(|| names_in(Dialect::Fortran));
+
+fn names_in(dialect: Dialect) -> Names {
     let mut all: Vec<Vec<Leaf>> = Leaf::ALL.iter().map(|&leaf| vec![leaf]).collect();
     let mut next = 0;
     while let Some(outer) = all.get(next).cloned() {
         all.extend(may_follow(&outer).iter().map(|&inner| [&outer[..], &[inner]].concat()));
         next += 1;
     }
-    all.retain(|leaves| !leaves.ends_with(&[Distribute, Parallel]));
-    let name = |leaves: &[Leaf]| leaves.iter().map(|leaf| leaf.name()).collect::<Vec<_>>().join(" ");
+    all.retain(|leaves| {
+        !leaves.ends_with(&[Distribute, Parallel]) && leaves.iter().all(|leaf| leaf.exists_in(dialect))
+    });
+    let name = |leaves: &[Leaf]| leaves.iter().map(|leaf| leaf.name_in(dialect)).collect::<Vec<_>>().join(" ");
     all.into_iter().map(|leaves| (name(&leaves), leaves)).collect()
-});
+}
 
 fn may_follow(outer: &[Leaf]) -> &'static [Leaf] {
     match outer {
@@ -30,7 +37,7 @@ fn may_follow(outer: &[Leaf]) -> &'static [Leaf] {
         [.., Distribute] => &[Parallel, Simd],
         [.., Distribute, Parallel] => &[For],
         [Target, Parallel] => &[For, Loop],
-        [Parallel] => &[For, Loop, Sections, Masked, Master],
+        [Parallel] => &[For, Loop, Sections, Workshare, Masked, Master],
         [.., Masked | Master] => &[Taskloop],
         [.., For | Taskloop] => &[Simd],
         [AccParallel | AccSerial | AccKernels] => &[AccLoop],
@@ -38,8 +45,9 @@ fn may_follow(outer: &[Leaf]) -> &'static [Leaf] {
     }
 }
 
-fn names(standard: Standard) -> impl Iterator<Item = (&'static str, &'static [Leaf])> {
-    NAMES.iter().filter(move |(_, leaves)| leaves[0].standard() == standard).map(|(name, leaves)| (&**name, &**leaves))
+fn names(standard: Standard, dialect: Dialect) -> impl Iterator<Item = (&'static str, &'static [Leaf])> {
+    let all: &Names = if dialect == Dialect::Fortran { &FORTRAN_NAMES } else { &C_NAMES };
+    all.iter().filter(move |(_, leaves)| leaves[0].standard() == standard).map(|(name, leaves)| (&**name, &**leaves))
 }
 
 /// `start` with one more word of `input` each time, longest first, and what is left after each.
@@ -56,16 +64,35 @@ fn phrases<'a>(start: &str, mut input: Cursor<'a>) -> Vec<(String, Cursor<'a>)> 
 /// The longest name that is `start` followed by words of `input`, which are taken.
 pub fn longest(start: &str, input: &mut Cursor, standard: Standard) -> Option<(&'static str, &'static [Leaf])> {
     phrases(start, *input).into_iter().find_map(|(phrase, rest)| {
-        let found = names(standard).find(|(name, _)| *name == phrase)?;
+        // Fortran's blanks between keywords are optional.
+        let spells = |name| name == phrase || input.dialect == Dialect::Fortran && letters(name).eq(letters(&phrase));
+        let found = names(standard, input.dialect).find(|(name, _)| spells(*name))?;
         *input = rest;
         Some(found)
     })
 }
 
+fn letters(words: &str) -> impl Iterator<Item = char> {
+    words.chars().filter(|letter| *letter != ' ')
+}
+
+/// Where the name ends, if fixed-form Fortran has run it together with its first clause, as in `paralleldoprivate(i)`.
+pub fn glued_end(text: &str, standard: Standard) -> Option<usize> {
+    let ends = names(standard, Dialect::Fortran).filter_map(|(name, leaves)| {
+        let rest = letters(name).try_fold(text, |rest, letter| rest.trim_start().strip_prefix(letter))?;
+        let next = &rest[..rest.find(|letter| !in_word(letter)).unwrap_or(rest.len())];
+        (next.is_empty() || spec_of(next, leaves).is_some()).then_some((text.len() - rest.len(), !next.is_empty()))
+    });
+    ends.max().and_then(|(end, glued)| glued.then_some(end))
+}
+
 /// The name that `start` and the words of `input` are most likely a misspelling of.
 pub fn misspelt(start: &str, input: Cursor, standard: Standard) -> Option<&'static str> {
     phrases(start, input).iter().find_map(|(phrase, _)| {
-        let name = nearest(phrase, names(standard).map(|(name, _)| name).filter(|name| name.starts_with(start)))?;
+        let name = nearest(
+            phrase,
+            names(standard, input.dialect).map(|(name, _)| name).filter(|name| name.starts_with(start)),
+        )?;
         (name != start && strsim::osa_distance(&phrase.to_lowercase(), name) <= 2).then_some(name)
     })
 }
@@ -84,8 +111,10 @@ pub fn leaves(input: &mut Cursor, standard: Standard) -> Result<Vec<Leaf>> {
         Standard::OpenMp => (Standard::OpenAcc, "acc"),
         Standard::OpenAcc => (Standard::OpenMp, "omp"),
     };
-    let longer: Vec<_> =
-        names(standard).map(|(name, _)| name).filter(|name| name.split(' ').next() == Some(word)).collect();
+    let longer: Vec<_> = names(standard, input.dialect)
+        .map(|(name, _)| name)
+        .filter(|name| name.split(' ').next() == Some(word))
+        .collect();
     Err(if let Some((name, _)) = longest("", &mut input.clone(), other) {
         problem.hint(format!("`{name}` is an {} directive, written after `{sentinel}`", other.name()))
     } else if let Some(name) = misspelt("", *input, standard) {

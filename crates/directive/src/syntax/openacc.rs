@@ -7,7 +7,7 @@ use super::lex::TokenKind;
 use super::openmp::{optional, plain_reduction};
 use super::{Cursor, Result};
 use crate::model::Leaf::*;
-use crate::model::{AtomicKind, ClauseKind as Kind, DataAction, DefaultKind, Keyword, Leaf, Name, Problem};
+use crate::model::{AtomicKind, ClauseKind as Kind, DataAction, DefaultKind, Dialect, Keyword, Leaf, Name, Problem};
 use crate::model::{ReductionOp, Size, WaitArgument};
 
 const COMPUTE: &[Leaf] = &[AccParallel, AccSerial, AccKernels];
@@ -101,7 +101,10 @@ fn default(input: Cursor) -> Result<Kind> {
 fn reduction(input: Cursor) -> Result<Kind> {
     let reduction = plain_reduction(input)?;
     if matches!(reduction.op, ReductionOp::Named(_)) {
-        return Err(input.expected_one_of(&["+", "*", "max", "min", "&", "|", "^", "&&", "||"]));
+        return Err(input.expected_one_of(&match input.dialect {
+            Dialect::Fortran => super::fortran::REDUCTION_OPS.map(|(spelling, _)| spelling).to_vec(),
+            Dialect::C | Dialect::Cxx => vec!["+", "*", "max", "min", "&", "|", "^", "&&", "||"],
+        }));
     }
     Ok(Kind::Reduction(reduction))
 }

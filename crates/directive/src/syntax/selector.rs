@@ -27,9 +27,9 @@ pub fn read(input: Cursor, problems: &mut Vec<Problem>) -> Result<Selector> {
     Ok(Selector { traits })
 }
 
-fn trait_names(set: TraitSet) -> Vec<&'static str> {
+fn trait_names(set: TraitSet, dialect: Dialect) -> Vec<&'static str> {
     match set {
-        TraitSet::Construct => CONSTRUCTS.map(Leaf::name).to_vec(),
+        TraitSet::Construct => CONSTRUCTS.map(|leaf| leaf.name_in(dialect)).to_vec(),
         TraitSet::Device => vec!["kind", "arch", "isa"],
         TraitSet::TargetDevice => vec!["kind", "arch", "isa", "device_num"],
         TraitSet::Implementation => ["vendor", "extension", "requires", "atomic_default_mem_order"]
@@ -43,12 +43,12 @@ fn trait_names(set: TraitSet) -> Vec<&'static str> {
 /// `name [([score(e) :] property, …)]`
 fn read_trait(set: TraitSet, whole: Cursor, problems: &mut Vec<Problem>) -> Result<Trait> {
     let (span, name, mut input) = (whole.span(), whole.peek(), whole);
-    if !trait_names(set).contains(&name) {
-        return Err(whole.expected_one_of(&trait_names(set)));
+    if !trait_names(set, input.dialect).contains(&name) {
+        return Err(whole.expected_one_of(&trait_names(set, input.dialect)));
     }
     input.skip();
     let plain = |kind| Ok(Trait { set, kind, score: None, span });
-    if let Some(leaf) = CONSTRUCTS.into_iter().find(|leaf| leaf.name() == name) {
+    if let Some(leaf) = CONSTRUCTS.into_iter().find(|leaf| leaf.name_in(input.dialect) == name) {
         let mut simd = Directive::new(vec![Leaf::DeclareSimd], span, whole.here());
         if let Some(properties) = (leaf == Leaf::Simd).then(|| input.group("(")).flatten() {
             clauses::read(properties, &mut simd, problems)?;

@@ -81,7 +81,7 @@ proptest! {
         let unbracketed = words.join(" ").replace(['(', ')', '[', ']', '{', '}'], "");
         let tails = [words.concat(), format!("({unbracketed})"), format!("{clause}({unbracketed})"), noise];
         for text in tails.map(|tail| format!("{} {tail}", name.name())) {
-            for dialect in [Dialect::C, Dialect::Cxx] {
+            for dialect in [Dialect::C, Dialect::Cxx, Dialect::Fortran] {
                 let Parsed { directive, problems } = parse(&text, name.standard(), dialect);
                 prop_assert!(directive.is_some() || !problems.is_empty());
                 let operands = directive.iter().flat_map(Directive::operands).map(|operand| match operand.part {

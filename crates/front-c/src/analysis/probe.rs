@@ -136,7 +136,7 @@ impl<'a> Writer<'a> {
     fn item(&mut self, item: &Item) {
         let start = self.out.len();
         match &item.root {
-            Root::Name(_) | Root::This | Root::Expression => self.expression(item.root_span),
+            Root::Name(_) | Root::This | Root::Common(_) | Root::Expression => self.expression(item.root_span),
             Root::Deref(inner) => self.enclosed("(*", |writer| writer.item(inner), ")"),
             Root::Parenthesised(inner) => self.enclosed("(", |writer| writer.item(inner), ")"),
             Root::Shaped { extents, pointer } => {
@@ -148,7 +148,9 @@ impl<'a> Writer<'a> {
         self.probe.stand_ins.insert(item.root_span, start..self.out.len());
         for (index, step) in item.steps.iter().enumerate() {
             match step.kind {
-                StepKind::Member(_) | StepKind::Arrow(_) => self.copy(Span::new(item.prefix(index).end, step.end)),
+                StepKind::Member(_) | StepKind::Arrow(_) | StepKind::Subscripts(_) => {
+                    self.copy(Span::new(item.prefix(index).end, step.end))
+                }
                 StepKind::Index(span) | StepKind::Section { lower: Some(span), .. } => {
                     self.enclosed("[", |writer| writer.expression(span), "]");
                 }

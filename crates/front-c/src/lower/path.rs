@@ -161,6 +161,7 @@ impl<'u> Rewriter<'u> {
                 StepKind::Index(index) => {
                     path.steps.push(Step::Subscript { operand, lower: self.bound(construct, *index)?, section: None });
                 }
+                StepKind::Subscripts(_) => unreachable!("only Fortran has these"),
                 StepKind::Section { .. } => {
                     let section = self.section(construct, item, index, &path.first(), operand)?;
                     path.steps.push(section);

@@ -4,7 +4,7 @@ use crate::model::*;
 use crate::syntax::clauses::Context;
 use crate::syntax::item::{item, items, qualified_name};
 use crate::syntax::lex::TokenKind;
-use crate::syntax::{Cursor, Result};
+use crate::syntax::{Cursor, Result, fortran};
 
 /// `shared | none | private | firstprivate` (5.4.1)
 pub fn default(input: Cursor) -> Result<ClauseKind> {
@@ -45,6 +45,9 @@ pub fn aligned(mut input: Cursor) -> Result<ClauseKind> {
 
 /// An operator, `operator op` or a name (5.5.1)
 pub fn reduction_op(mut input: Cursor) -> Result<ReductionOp> {
+    if input.dialect == Dialect::Fortran {
+        return fortran::reduction_op(input);
+    }
     if input.dialect == Dialect::Cxx {
         input.eat("operator");
     }
@@ -192,8 +195,10 @@ pub fn motion(mut input: Cursor, context: &mut Context) -> Result<Motion> {
 
 /// `behavior [: category]` (5.8.7)
 pub fn defaultmap(mut input: Cursor) -> Result<ClauseKind> {
+    let fortran = input.dialect == Dialect::Fortran;
+    let exists = |category| category != VariableCategory::Allocatable || fortran;
     Ok(match input.modifier()? {
-        Some(behavior) => ClauseKind::Defaultmap { behavior, category: input.keyword()? },
+        Some(behavior) => ClauseKind::Defaultmap { behavior, category: input.keyword_among(exists)? },
         None => ClauseKind::Defaultmap { behavior: input.keyword()?, category: VariableCategory::All },
     })
 }
