@@ -20,6 +20,7 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{Dialect, Standard};
 
 use analysis::Program;
+use openmp::variants;
 use rewriter::Rewriter;
 
 /// The result of a step that can meet an error in the user's program.
@@ -136,7 +137,17 @@ pub fn rewrite(request: &Request) -> Rewritten {
     }
 }
 
-fn rewrite_unit(request: &Request) -> Result<(String, Vec<Diagnostic>), Vec<Diagnostic>> {
+type Rewriting = Result<(String, Vec<Diagnostic>), Vec<Diagnostic>>;
+
+fn rewrite_unit(request: &Request) -> Rewriting {
+    match variants::separate_blocks(request).map_err(|error| vec![*error])? {
+        Some((text, warnings)) => rewrite_text(&Request { preprocessed: text.as_bytes(), ..*request }, warnings, true),
+        None => rewrite_text(request, Vec::new(), true),
+    }
+}
+
+/// A file with variants comes through here twice. Clang's warnings are those of the first time.
+fn rewrite_text(request: &Request, mut diagnostics: Vec<Diagnostic>, is_first: bool) -> Rewriting {
     let unless_failed =
         |found: Vec<Diagnostic>| if found.iter().any(Diagnostic::is_error) { Err(found) } else { Ok(found) };
     let (source, written) = analysis::probe_directives(request)?;
@@ -146,9 +157,16 @@ fn rewrite_unit(request: &Request) -> Result<(String, Vec<Diagnostic>), Vec<Diag
     let unit = clang::Unit::parse(Path::new("ferry-probe"), Some(&source.text), &flags)
         .ok_or_else(|| vec![Diagnostic::error(format!("libclang could not read `{}`", request.source.display()))])?;
     let from_clang = unless_failed(analysis::clang_diagnostics(request, &source, &unit, &written))?;
-    let program = Program::analyse(&source, request.language, unit.root(), &written)?;
+    diagnostics.extend(from_clang.into_iter().filter(|_| is_first));
+    let program = Program::new(&source, request.language, unit.root(), &written);
+    if is_first && variants::are_used(&written) {
+        let (text, own) = variants::resolve(&program, request);
+        let resolved = Request { preprocessed: text.as_bytes(), acc_expanded: None, ..*request };
+        return rewrite_text(&resolved, unless_failed([diagnostics, own].concat())?, false);
+    }
+    program.check()?;
     let (text, own) = Rewriter::run(&program, request);
-    let diagnostics = unless_failed([from_clang, own].concat())?;
+    let diagnostics = unless_failed([diagnostics, own].concat())?;
     let first_line = source.line_marker(source.text.find('\n').map_or(0, |end| end + 1));
     Ok((source::flatten_markers(&[&first_line[1..], &request.prelude(), &text].concat()), diagnostics))
 }

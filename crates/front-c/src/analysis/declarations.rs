@@ -4,7 +4,7 @@ use super::{Construct, Program};
 use crate::clang::{Cursor, Kind};
 
 /// The names of the namespaces, classes and functions that `declaration` belongs to, then its own.
-fn path(declaration: Cursor) -> Vec<String> {
+pub fn path(declaration: Cursor) -> Vec<String> {
     let scopes = std::iter::successors(Some(declaration), |inner| inner.parent());
     let mut names: Vec<_> = scopes.filter(|scope| scope.parent().is_some()).map(Cursor::name).collect();
     names.retain(|name| !name.is_empty());

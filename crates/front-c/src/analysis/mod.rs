@@ -18,6 +18,7 @@ use ferry_directive::{Directive, Problem, Span, Standard};
 use crate::clang::{Cursor, Type};
 use crate::source::{Pragma, Source, find_pragmas};
 use crate::{Language, Request};
+pub use declarations::path as qualified_path;
 pub use messages::clang_diagnostics;
 use probe::Probe;
 pub use uses::{Access, Storage, Use, Var, Variable, VariableId};
@@ -151,30 +152,27 @@ impl<'u> Construct<'u> {
 }
 
 impl<'u> Program<'u> {
-    pub fn analyse(
-        source: &'u Source,
-        language: Language,
-        root: Cursor<'u>,
-        written: &'u [Written],
-    ) -> Result<Self, Vec<Diagnostic>> {
+    pub fn new(source: &'u Source, language: Language, root: Cursor<'u>, written: &'u [Written]) -> Self {
         let (constructs, uses) = walk::walk(source, root, written);
-        let program = Self { source, language, root, constructs, uses };
+        Self { source, language, root, constructs, uses }
+    }
+
+    /// Checks where the directives stand, how they nest, and the jumps around them.
+    pub fn check(&self) -> Result<(), Vec<Diagnostic>> {
         let mut errors = Vec::new();
-        for construct in &program.constructs {
-            let mut enclosing: Vec<_> = program.ancestors(construct).map(|outer| outer.directive).collect();
+        for construct in &self.constructs {
+            let mut enclosing: Vec<_> = self.ancestors(construct).map(|outer| outer.directive).collect();
             if enclosing.len() >= MAX_DEPTH {
-                return Err(vec![
-                    program.error(construct, format!("directives are nested more than {MAX_DEPTH} deep")),
-                ]);
+                return Err(vec![self.error(construct, format!("directives are nested more than {MAX_DEPTH} deep"))]);
             }
             enclosing.reverse();
-            let line = source.line(construct.range().start);
+            let line = self.source.line(construct.range().start);
             let nesting = ferry_directive::check_nesting(construct.directive, &enclosing);
-            errors.extend(nesting.map(|problem| diagnose(problem, source, line, &construct.written.text)));
-            errors.extend(program.check_placement(construct));
+            errors.extend(nesting.map(|problem| diagnose(problem, self.source, line, &construct.written.text)));
+            errors.extend(self.check_placement(construct));
         }
-        errors.extend(program.check_jumps());
-        if errors.is_empty() { Ok(program) } else { Err(errors) }
+        errors.extend(self.check_jumps());
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
     /// The directives around `construct` in the same function or lambda, from the innermost.

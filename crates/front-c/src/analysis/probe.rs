@@ -10,7 +10,9 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::ops::Range;
 
-use ferry_directive::{Argument, Association, Directive, Item, Leaf, Operand, Part, Root, Span, StepKind};
+use ferry_directive::{
+    Argument, Association, Clause, ClauseKind, Directive, Item, Leaf, Operand, Part, Root, Span, StepKind,
+};
 
 use crate::source::free_words;
 
@@ -87,7 +89,11 @@ impl<'a> Writer<'a> {
                 self.declared.push((&variable.text, type_name.of(self.text)));
             }
             _ if matches!(directive.innermost(), Leaf::Threadprivate | Leaf::Allocate | Leaf::AccDeclare) => {}
-            _ => return,
+            _ => {
+                let selects = |clause: &&Clause| matches!(clause.kind, ClauseKind::Match(_) | ClauseKind::When { .. });
+                let operands = directive.clauses.iter().filter(selects).flat_map(Clause::operands);
+                return operands.for_each(|operand| self.operand(operand));
+            }
         }
         directive.operands().into_iter().for_each(|operand| self.operand(operand));
     }

@@ -173,6 +173,25 @@ impl<'u> Cursor<'u> {
         self.follow(clang_getCursorReferenced)
     }
 
+    /// The functions that a reference to a set of overloads stands for, or else just this.
+    pub fn overloads(self) -> Vec<Self> {
+        // SAFETY: the unit is live, and the index is below the count.
+        let overload = |index| Self::new(unsafe { clang_getOverloadedDecl(self.raw, index) });
+        match self.ask(clang_getNumOverloadedDecls) {
+            0 => vec![self],
+            count => (0..count).map(overload).collect(),
+        }
+    }
+
+    pub fn is_function_template(self) -> bool {
+        self.raw.kind == CXCursor_FunctionTemplate
+    }
+
+    /// The template, or the member of one, that a function was instantiated from.
+    pub fn template(self) -> Option<Self> {
+        self.follow(clang_getSpecializedCursorTemplate)
+    }
+
     pub fn definition(self) -> Option<Self> {
         self.follow(clang_getCursorDefinition)
     }

@@ -119,6 +119,19 @@ impl<'u> Type<'u> {
         self.is(&[CXType_IncompleteArray])
     }
 
+    /// A pointer, an array, which decays to one, or a type that a template's argument decides.
+    pub fn may_be_pointer(self) -> bool {
+        matches!(self.without_reference().shape(), Shape::Pointer | Shape::Array | Shape::Unknown)
+    }
+
+    /// A function's result, then its parameters.
+    pub fn signature(self) -> Vec<Self> {
+        // SAFETY: the unit is live, and the index is below the count.
+        let parameter = |index: i32| Self::new(unsafe { clang_getArgType(self.raw, index as u32) });
+        let parameters = (0..self.ask(clang_getNumArgTypes)).map(parameter);
+        [Self::new(self.ask(clang_getResultType))].into_iter().chain(parameters).collect()
+    }
+
     pub fn is_void(self) -> bool {
         self.is(&[CXType_Void])
     }

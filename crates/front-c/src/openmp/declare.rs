@@ -29,12 +29,7 @@ fn annotations(construct: &Construct) -> Vec<&'static str> {
 
 /// The leaf that closes what `leaf` opens.
 fn closer(leaf: Leaf) -> Option<Leaf> {
-    let pairs = [
-        (Leaf::BeginDeclareTarget, Leaf::EndDeclareTarget),
-        (Leaf::BeginDeclareVariant, Leaf::EndDeclareVariant),
-        (Leaf::BeginAssumes, Leaf::EndAssumes),
-        (Leaf::BeginMetadirective, Leaf::EndMetadirective),
-    ];
+    let pairs = [(Leaf::BeginDeclareTarget, Leaf::EndDeclareTarget), (Leaf::BeginAssumes, Leaf::EndAssumes)];
     pairs.iter().find(|(begin, _)| *begin == leaf).map(|&(_, end)| end)
 }
 
@@ -161,11 +156,6 @@ impl<'u> Rewriter<'u> {
             Leaf::Requires => self.require(construct),
             Leaf::Allocate => return self.move_to_allocator(construct),
             Leaf::Error => self.diagnostics.push(self.requested_message(construct)),
-            Leaf::DeclareVariant | Leaf::BeginDeclareVariant | Leaf::BeginMetadirective => {
-                return Err(Box::new(
-                    self.program.error(construct, format!("`{}` is not supported yet", construct.directive.name())),
-                ));
-            }
             // The others were dealt with beforehand, or are hints: `assumes` and `declare simd`.
             _ => {}
         }

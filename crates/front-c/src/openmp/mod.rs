@@ -12,6 +12,7 @@ mod target;
 mod task;
 mod team;
 mod threadprivate;
+pub mod variants;
 mod warnings;
 
 use ferry_directive::{ClauseKind, Directive, Expr, Leaf, Span};

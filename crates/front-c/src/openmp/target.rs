@@ -69,6 +69,9 @@ impl<'u> Rewriter<'u> {
         let is_teams =
             |inner: &&Construct| inner.parent == Some(construct.index) && inner.directive.leaves[0] == Leaf::Teams;
         match self.program.constructs_in(&construct.body).iter().find(is_teams) {
+            Some(_) if construct.statement.is_some_and(|it| super::variants::is_choice(self.program.source, it)) => {
+                Ok(None)
+            }
             Some(teams) if whole.is_none_or(|whole| whole.index != teams.index) => {
                 let error = self.program.error(teams, "a `target` region that holds `teams` can hold nothing else");
                 Err(Box::new(error.note(self.program.name_location(construct), "the region starts here")))

@@ -1,0 +1,246 @@
+//! Finds the functions that have variants, and checks each variant against its base.
+
+use ferry_directive::{AdjustOp, Argument, ClauseKind, Interop, Leaf, Name, Span, TraitKind};
+
+use super::Resolver;
+use super::blocks::suffix;
+use super::choice::Alternative;
+use super::traits::selectors;
+use crate::analysis::{Construct, qualified_path};
+use crate::clang::{Cursor, Kind};
+use crate::source::free_words;
+use crate::{Language, Outcome};
+
+pub struct Base<'u> {
+    pub name: String,
+    pub variants: Vec<Variant<'u>>,
+}
+
+#[derive(Clone)]
+pub struct Variant<'u> {
+    pub alternative: Alternative<'u>,
+    /// Calls before this offset keep the base function.
+    pub from: usize,
+    /// What to write for the callee.
+    pub callee: String,
+    /// Whether `callee` is a member's name, which keeps the call's own object or qualifier.
+    pub is_member: bool,
+    /// The positions of the parameters under `adjust_args(need_device_ptr: …)`.
+    pub device_pointers: Vec<usize>,
+    pub appended: &'u [Interop],
+}
+
+impl<'u> Resolver<'u> {
+    pub(super) fn find_variants(&mut self) {
+        for construct in &self.program.constructs {
+            let outcome = match &construct.directive.argument {
+                Argument::Function(name) if construct.directive.has(Leaf::DeclareVariant) => {
+                    self.declare(construct, name)
+                }
+                _ if construct.directive.has(Leaf::BeginDeclareVariant) => self.declare_block(construct),
+                _ => continue,
+            };
+            self.recover(outcome);
+        }
+    }
+
+    fn declare(&mut self, construct: &'u Construct<'u>, name: &Name) -> Outcome {
+        let program = self.program;
+        let error = |message: String| program.error_at(construct, name.span, message);
+        let base = next_function(construct).ok_or_else(|| {
+            program.error(construct, "`declare variant` must be followed by a function's declaration")
+        })?;
+        let mut found = program.look_up(construct, &name.text);
+        found.retain(|declaration| declaration.kind() == Kind::Function);
+        if found.is_empty() {
+            return Err(error(format!("no function `{}` is declared", name.text)).into());
+        }
+        let appended = construct.directive.kinds().find_map(|kind| match kind {
+            ClauseKind::AppendArgs(operations) => Some(&operations[..]),
+            _ => None,
+        });
+        let appended = appended.unwrap_or_default();
+        let is_template = |function: Cursor| function.is_function_template() || base.is_function_template();
+        let fits = |function: &&Cursor| {
+            function.entity() != base.entity()
+                && (is_template(**function) || has_type_of(**function, base, appended.len()))
+        };
+        let &function = found.iter().find(fits).ok_or_else(|| {
+            let wanted = if appended.is_empty() { "" } else { ", and an `omp_interop_t` for each appended argument" };
+            let hint = format!("a variant is another function with the base's type, `{}`{wanted}", base.ty().name());
+            error(format!("`{}` cannot stand in for `{}`", name.text, base.name())).hint(hint)
+        })?;
+        let mut variant = self.variant_of(construct, base, function, &name.text)?;
+        if let Some(start) = name.text.find('<').filter(|_| name.text.ends_with('>')) {
+            variant.callee += &name.text[start..];
+        }
+        // The base's type picks among overloads, where the call's arguments might pick another.
+        if !variant.is_member && !is_template(function) && found.iter().any(|other| other.entity() != function.entity())
+        {
+            variant.callee = format!("static_cast<__typeof__({}) *>({})", function.ty().name(), variant.callee);
+        }
+        variant.appended = appended;
+        variant.device_pointers = self.device_pointers(construct, base)?;
+        self.add(base, variant);
+        Ok(())
+    }
+
+    /// The functions that [`super::separate_blocks`] renamed in a `begin declare variant` block.
+    fn declare_block(&mut self, construct: &'u Construct<'u>) -> Outcome {
+        let (suffix, start) = (suffix(&construct.written.text), construct.range().start);
+        // A nested block has another suffix, but a later block may have the same.
+        let mut later = self.program.constructs[construct.index + 1..].iter();
+        let twin = later.find(|other| other.written.text == construct.written.text);
+        let range = start..twin.map_or(usize::MAX, |twin| twin.range().start);
+        let mut functions = Vec::new();
+        self.program.root.visit(&mut |node| {
+            if node.kind() == Kind::Function && range.contains(&node.range().start) && node.name().ends_with(&suffix) {
+                functions.push(node);
+            }
+            matches!(node.kind(), Kind::Namespace | Kind::Record)
+        });
+        for function in functions {
+            let name = function.name();
+            let name = name.trim_end_matches(&suffix);
+            let scope = |function: Cursor| function.parent().map(qualified_path);
+            let is_base = |base: &Cursor| scope(*base) == scope(function) && has_type_of(function, *base, 0);
+            let base =
+                self.program.declarations_called(construct, name).into_iter().find(is_base).ok_or_else(|| {
+                    let hint = format!("declare `{name}` with the type `{}` before the block", function.ty().name());
+                    self.program
+                        .error_in_code(function, format!("this variant of `{name}` has no base function"))
+                        .hint(hint)
+                })?;
+            let line = self.program.source.line(function.name_offset()).line;
+            self.add(base, self.variant_of(construct, base, function, &format!("{name} of line {line}"))?);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, base: Cursor, variant: Variant<'u>) {
+        let known = self.bases.entry(base.entity()).or_insert_with(|| Base { name: base.name(), variants: Vec::new() });
+        known.variants.push(variant);
+    }
+
+    fn variant_of(
+        &self,
+        construct: &'u Construct<'u>,
+        base: Cursor<'u>,
+        function: Cursor<'u>,
+        name: &str,
+    ) -> Outcome<Variant<'u>> {
+        let parameters: Vec<_> = parameters(base).into_iter().map(Cursor::name).collect();
+        let text = &construct.written.text;
+        let mut words = dynamic_traits(construct).flat_map(|(span, _)| free_words(text, span.start..span.end));
+        if let Some(word) = words.find(|word| parameters.iter().any(|parameter| parameter == word.text)) {
+            let message = format!("a selector that uses the parameter `{}` is not supported", word.text);
+            let error = self.program.error_at(construct, Span::new(word.start, word.end()), message);
+            return Err(error.hint("test it in the function, or use a `metadirective` there").into());
+        }
+        let is_member = function.parent().is_some_and(|scope| scope.kind() == Kind::Record);
+        let selector = selectors(construct.directive).next().expect("`match` is required");
+        Ok(Variant {
+            alternative: Alternative { construct, selector, name: name.to_owned() },
+            // A member can be named anywhere in its class, and another function only after its declaration.
+            from: if is_member {
+                construct.scope.range().start
+            } else {
+                construct.range().start.max(function.entity())
+            },
+            callee: if is_member { function.name() } else { self.qualified(function, None) },
+            is_member,
+            device_pointers: Vec::new(),
+            appended: &[],
+        })
+    }
+
+    fn device_pointers(&self, construct: &Construct<'u>, base: Cursor<'u>) -> Outcome<Vec<usize>> {
+        let (parameters, mut positions) = (parameters(base), Vec::new());
+        for kind in construct.directive.kinds() {
+            let ClauseKind::AdjustArgs { op, parameters: names } = kind else { continue };
+            for name in names {
+                let error =
+                    |what| self.program.error_at(construct, name.span, format!("`{}` is not {what}", name.text));
+                let position = parameters.iter().position(|parameter| parameter.name() == name.text);
+                let position = position.ok_or_else(|| error("a parameter of the base function"))?;
+                if *op == AdjustOp::NeedDevicePtr {
+                    if !parameters[position].ty().may_be_pointer() {
+                        return Err(error("a pointer").into());
+                    }
+                    positions.push(position);
+                }
+            }
+        }
+        Ok(positions)
+    }
+
+    /// A name that means `declaration`, or its member `inner`, wherever it is written.
+    fn qualified(&self, declaration: Cursor, inner: Option<String>) -> String {
+        match self.program.language {
+            Language::C => inner.unwrap_or_else(|| declaration.name()),
+            Language::Cxx => {
+                qualified_path(declaration).into_iter().chain(inner).map(|name| format!("::{name}")).collect()
+            }
+        }
+    }
+
+    /// Stands in for a `declare variant`: a function for each expression that calls evaluate, so that its names mean
+    /// what they mean here.
+    pub(super) fn condition_functions(&mut self, construct: &Construct<'u>) -> String {
+        let mut out = String::new();
+        for (span, is_condition) in dynamic_traits(construct).filter(|_| construct.scope.kind() == Kind::Namespace) {
+            let value = construct.text(span);
+            let value = if is_condition { format!("({value}) ? 1 : 0") } else { value.to_owned() };
+            out += &format!("static __inline__ long {}(void) {{ return {value}; }} ", condition_name(construct, span));
+        }
+        out
+    }
+
+    pub(super) fn condition_call(&self, construct: &Construct<'u>, span: Span) -> Outcome<String> {
+        if construct.scope.kind() != Kind::Namespace {
+            let message = "a selector that is not constant is supported only at file or namespace scope";
+            return Err(self.program.error_at(construct, span, message).into());
+        }
+        Ok(format!("{}()", self.qualified(construct.scope, Some(condition_name(construct, span)))))
+    }
+}
+
+fn condition_name(construct: &Construct, span: Span) -> String {
+    format!("__ferry_selector_{}_{}", construct.index, span.start)
+}
+
+/// The expressions of a selector that may be evaluated at run time, and whether each is a condition.
+fn dynamic_traits<'a>(construct: &Construct<'a>) -> impl Iterator<Item = (Span, bool)> + use<'a> {
+    selectors(construct.directive).flat_map(|selector| &selector.traits).filter_map(|selected| match selected.kind {
+        TraitKind::Condition(span) => Some((span, true)),
+        TraitKind::DeviceNum(span) => Some((span, false)),
+        _ => None,
+    })
+}
+
+pub fn parameters(function: Cursor) -> Vec<Cursor> {
+    function.children().into_iter().filter(|child| child.kind() == Kind::Parameter).collect()
+}
+
+/// Whether `function` has the type of `base`, but for `more` pointers after its parameters.
+fn has_type_of(function: Cursor, base: Cursor, more: usize) -> bool {
+    let (own, wanted) = (function.ty().signature(), base.ty().signature());
+    own.len() == wanted.len() + more
+        && own.iter().zip(&wanted).all(|(own, wanted)| own.same_as(*wanted))
+        && own[wanted.len()..].iter().all(|ty| ty.may_be_pointer())
+}
+
+/// The function whose declaration follows the directive.
+fn next_function<'u>(construct: &Construct<'u>) -> Option<Cursor<'u>> {
+    let mut next = None;
+    construct.scope.visit(&mut |node| {
+        if next.is_some() || node.range().end <= construct.body.end || node.name().starts_with("__ferry_probe") {
+            return false;
+        }
+        let holds_declarations =
+            matches!(node.kind(), Kind::Namespace | Kind::Declaration) || node.range() == construct.scope.range();
+        next = (!holds_declarations).then_some(node);
+        holds_declarations
+    });
+    next.filter(|node| node.kind() == Kind::Function)
+}

@@ -1,0 +1,213 @@
+//! `declare variant`, `dispatch` and `metadirective`, turned into plain code and ordinary directives. The result is
+//! parsed again, so the rest of the front end never meets a variant, and checks each alternative as if it were written.
+//!
+//! The host and every device are compiled from one text. Where their choices differ, the text asks which copy it is
+//! in, and the middle end folds that question in each copy:
+//!
+//! ```c
+//! pick(x)   =>   (copy() == 0 ? pick(x) : pick_on_device(x))
+//! ```
+
+mod blocks;
+mod calls;
+mod choice;
+mod declared;
+mod dispatch;
+mod metadirective;
+mod traits;
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use ferry_abi::parallel::CodeCopy;
+use ferry_diag::Diagnostic;
+use ferry_directive::{Directive, Leaf, Span, Standard};
+
+pub use self::blocks::separate_blocks;
+use self::calls::CallSite;
+use self::declared::Base;
+use self::traits::{COPIES, Traits};
+use crate::analysis::{Construct, Program, Written};
+use crate::clang::Cursor;
+use crate::source::{Source, flatten_markers};
+use crate::{Outcome, Request};
+
+/// The word that [`is_choice`] looks for, and the runtime's functions under names that can clash with no header's.
+const PRELUDE: &str = r#"enum { __ferry_when = 1 };
+unsigned __ferry_variant_copy(void) __asm__("__ferry_mark_copy") __attribute__((__nothrow__));
+unsigned __ferry_variant_device_copy(long) __asm__("__ferry_device_copy") __attribute__((__nothrow__));
+int __ferry_variant_device(void) __asm__("__ferry_omp_get_default_device") __attribute__((__nothrow__));
+void __ferry_variant_set_device(int) __asm__("__ferry_omp_set_default_device") __attribute__((__nothrow__));
+"#;
+
+/// Each alternative repeats the code that it governs. Nesting may multiply a file's size by this many bytes at most.
+const MOST_ADDED_BYTES: usize = 64 << 20;
+
+pub fn are_used(written: &[Written]) -> bool {
+    use Leaf::*;
+    let leaves = [DeclareVariant, BeginDeclareVariant, EndDeclareVariant, Dispatch];
+    let mut leaves = leaves.into_iter().chain([Metadirective, BeginMetadirective, EndMetadirective]);
+    leaves.any(|leaf| written.iter().any(|it| it.directive.has(leaf)))
+}
+
+/// Preprocessed text with no variant left, and the messages about it.
+pub fn resolve<'u>(program: &'u Program<'u>, request: &'u Request<'u>) -> (String, Vec<Diagnostic>) {
+    let mut resolver = Resolver {
+        program,
+        request,
+        diagnostics: Vec::new(),
+        traits: Traits::of(program, request),
+        bases: HashMap::new(),
+        calls: Vec::new(),
+        closures: Vec::new(),
+        place: Place { constructs: Vec::new(), copies: COPIES.to_vec(), since: 0 },
+        repeated_bytes: 0,
+    };
+    resolver.check_selectors();
+    resolver.find_variants();
+    resolver.find_calls();
+    // The first line names the file, and stays first.
+    let start = program.source.line_marker(program.source.text.find('\n').map_or(0, |end| end + 1));
+    let text = resolver.text(0..program.source.text.len());
+    (flatten_markers(&format!("{}{PRELUDE}{start}{text}", &start[1..])), resolver.diagnostics)
+}
+
+/// Whether a statement is one that [`resolve`] wrote to choose among directives.
+pub fn is_choice(source: &Source, statement: Cursor) -> bool {
+    source.tokens(statement.lone_statement().range()).nth(2).is_some_and(|token| token.text == "__ferry_when")
+}
+
+struct Resolver<'u> {
+    program: &'u Program<'u>,
+    request: &'u Request<'u>,
+    diagnostics: Vec<Diagnostic>,
+    traits: Traits,
+    /// The functions that have variants, by entity.
+    bases: HashMap<usize, Base<'u>>,
+    /// The calls of those, in the order of the text and outermost first.
+    calls: Vec<CallSite<'u>>,
+    /// The lambdas and local functions, which may run in another copy than the code around them.
+    closures: Vec<Range<usize>>,
+    place: Place,
+    repeated_bytes: usize,
+}
+
+/// What is known at the point being written.
+#[derive(Clone)]
+struct Place {
+    /// The enclosing OpenMP constructs from the outermost, or from the innermost `target`.
+    constructs: Vec<Leaf>,
+    /// The copies that can get here, as far as the tests written since the offset `since` tell.
+    copies: Vec<CodeCopy>,
+    since: usize,
+}
+
+impl<'u> Resolver<'u> {
+    fn report(&mut self, diagnostic: Diagnostic) {
+        if !self.diagnostics.contains(&diagnostic) {
+            self.diagnostics.push(diagnostic);
+        }
+    }
+
+    /// Records a failure and goes on, so that the rest of the file is still looked at.
+    fn recover<T: Default>(&mut self, outcome: Outcome<T>) -> T {
+        outcome.map_err(|error| self.report(*error)).unwrap_or_default()
+    }
+
+    /// What `range` of the program becomes.
+    fn text(&mut self, range: Range<usize>) -> String {
+        let source = self.program.source;
+        let (mut out, mut at) = (String::new(), range.start);
+        loop {
+            let construct = self.program.constructs_in(&(at..range.end.max(at))).first();
+            let limit = construct.map_or(range.end, |construct| construct.range().start);
+            let (replaced, outcome) = match (self.first_call(at..range.end), construct) {
+                (Some(call), _) if call.range.start < limit => (call.range.clone(), self.call(&call)),
+                (_, Some(construct)) => {
+                    let whole = construct.range().start..self.end_of(construct);
+                    (whole.clone(), self.construct(construct).map(|text| text + &source.line_marker(whole.end)))
+                }
+                _ => return out + &source.text[at.min(range.end)..range.end],
+            };
+            out += &source.text[at..replaced.start];
+            out += &self.recover(outcome);
+            at = replaced.end.max(replaced.start + 1);
+        }
+    }
+
+    /// Statements of the program, on their own lines.
+    fn statements(&mut self, range: Range<usize>) -> String {
+        self.program.source.line_marker(range.start) + &self.text(range)
+    }
+
+    fn construct(&mut self, construct: &'u Construct<'u>) -> Outcome<String> {
+        match construct.directive.innermost() {
+            Leaf::DeclareVariant | Leaf::BeginDeclareVariant => Ok(self.condition_functions(construct)),
+            Leaf::EndDeclareVariant => Ok(String::new()),
+            Leaf::Metadirective | Leaf::BeginMetadirective => self.metadirective(construct),
+            Leaf::EndMetadirective => Err(self.program.error(construct, "this has no `begin metadirective`").into()),
+            _ => self.directive(construct, construct.directive, construct.body.clone(), false),
+        }
+    }
+
+    /// Writes `directive`, which is `construct`'s own or one of its variants, and `body`, in braces if `as_block`.
+    fn directive(
+        &mut self,
+        construct: &'u Construct<'u>,
+        directive: &'u Directive,
+        body: Range<usize>,
+        as_block: bool,
+    ) -> Outcome<String> {
+        if directive.has(Leaf::Dispatch) {
+            return self.dispatch(construct, directive);
+        }
+        let text = self.clause_text(construct, directive.span);
+        let pragma = self.pragma(construct, directive.standard(), &text);
+        let mut inside = self.place.clone();
+        for &leaf in &directive.leaves {
+            if leaf == Leaf::Target || leaf.is_acc_compute() {
+                inside = Place { constructs: Vec::new(), copies: COPIES.to_vec(), since: body.start };
+            }
+            inside.constructs.extend((leaf.standard() == Standard::OpenMp).then_some(leaf));
+        }
+        let body = self.at(inside, |resolver| resolver.statements(body));
+        Ok(if as_block { format!("{pragma}{{{body}}}") } else { pragma + &body })
+    }
+
+    /// A directive on `construct`'s line.
+    fn pragma(&self, construct: &Construct, standard: Standard, text: &str) -> String {
+        let marker = self.program.source.line_marker(construct.range().start);
+        let sentinel = if standard == Standard::OpenMp { "omp" } else { "acc" };
+        format!("{marker}#pragma {sentinel} {text}{marker}")
+    }
+
+    /// What `span` of a directive becomes: the calls in its expressions have variants too.
+    fn clause_text(&mut self, construct: &Construct<'u>, span: Span) -> String {
+        let probe = &construct.written.probe;
+        let mut calls = Vec::new();
+        let mut at = probe.range.start;
+        while let Some(call) = self.first_call(at..probe.range.end) {
+            at = call.range.end;
+            let own = probe.origin(call.range.clone()).filter(|own| span.start <= own.start && own.end <= span.end);
+            calls.extend(own.map(|own| (own, call)));
+        }
+        calls.sort_by_key(|(own, _)| own.start);
+        let (mut out, mut at) = (String::new(), span.start);
+        for (own, call) in calls {
+            if own.start >= at {
+                let outcome = self.call(&call);
+                out += construct.text(Span::new(at, own.start));
+                out += &self.recover(outcome);
+                at = own.end;
+            }
+        }
+        out + construct.text(Span::new(at, span.end))
+    }
+
+    fn at<T>(&mut self, place: Place, write: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.place, place);
+        let written = write(self);
+        self.place = outer;
+        written
+    }
+}
