@@ -33,11 +33,18 @@ pub fn host_cpu() -> (String, String) {
     (owned_text(ffi!(LLVMGetHostCPUName())), owned_text(ffi!(LLVMGetHostCPUFeatures())))
 }
 
+/// A back end that meets something it cannot translate has no way to return, and would abort.
+extern "C" fn give_up(reason: *const std::ffi::c_char) {
+    eprintln!("error: internal error: LLVM cannot generate this code: {}", borrowed_text(reason));
+    std::process::exit(1);
+}
+
 impl TargetMachine {
     /// `level` is the number after `-O`.
     pub fn new(triple: &str, cpu: &str, features: &str, level: u8) -> Result<Self, String> {
         static TARGETS: Once = Once::new();
         TARGETS.call_once(|| {
+            ffi!(llvm_sys::error_handling::LLVMInstallFatalErrorHandler(Some(give_up)));
             ffi!(LLVM_InitializeAllTargetInfos());
             ffi!(LLVM_InitializeAllTargets());
             ffi!(LLVM_InitializeAllTargetMCs());

@@ -44,7 +44,7 @@ void *realloc(void *old, size_t bytes) {
 static void *new_object(size_t alignment, size_t bytes) {
   void *memory = aligned_alloc(alignment, bytes);
   if (!memory)
-    __ferry_gpu_stop("the device's heap has no room for `new`");
+    __ferry_gpu_stop("the device's heap has no room for `new`; FERRY_GPU_HEAP sets its size");
   return memory;
 }
 

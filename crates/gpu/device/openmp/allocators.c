@@ -127,7 +127,7 @@ INLINE QUERY omp_allocator_handle_t omp_get_default_allocator(void) { return SEL
 void *__ferry_private_alloc(const char *site, long bytes, long alignment, unsigned long allocator) {
   void *memory = omp_aligned_alloc(alignment, MAX(bytes, 1), allocator);
   if (!memory)
-    FAIL(site, ": the device's heap has no room for a private copy");
+    FAIL(site, ": the device's heap has no room for a private copy; FERRY_GPU_HEAP sets its size");
   return memory;
 }
 
@@ -140,7 +140,7 @@ void *__ferry_gpu_push(void **top, size_t bytes, size_t alignment) {
   int overflows = __builtin_add_overflow(bytes, sizeof(void *) + alignment, &total);
   void **block = overflows ? NULL : __ferry_gpu_allocate(total);
   if (!block)
-    __ferry_gpu_stop("the device's heap has no room for a local variable");
+    __ferry_gpu_stop("the device's heap has no room for a local variable; FERRY_GPU_HEAP sets its size");
   *block = *top;
   *top = block;
   return align_after((char *)block, sizeof(void *), alignment);

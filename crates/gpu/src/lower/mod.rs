@@ -15,6 +15,7 @@ pub mod printf;
 mod reduce;
 mod spmd;
 mod teams;
+pub mod wide;
 
 use std::collections::HashMap;
 
@@ -68,6 +69,7 @@ pub fn lower(unit: Unit, remarks: &mut Vec<Diagnostic>) -> Result<Lowered, Strin
     lower_plain_regions(&unit);
     name_critical_locks(&unit);
     atomics::lock_wide(&unit)?;
+    wide::lower(&unit);
     flatten_around_regions(&unit);
     unit.describe_runtime();
     run(SIMPLIFY)?;

@@ -8,7 +8,7 @@ use ferry_llvm::{Builder, Function, Opcode, Type, TypeKind, Value};
 use ferry_middle::{Reach, Region, display_name, kernel_site, kernel_slots, parse_site, references};
 
 use crate::library::Unit;
-use crate::lower::printf;
+use crate::lower::{printf, wide};
 use crate::math;
 
 /// A kernel's parameters may fill 4096 bytes.
@@ -92,6 +92,9 @@ fn fault(unit: &Unit, instruction: Value) -> Option<Diagnostic> {
     let lacking = operands.iter().chain([&instruction]).find_map(|value| lacking_type(value.ty()));
     if let Some(name) = lacking {
         return Some(Diagnostic::error(format!("a GPU has no `{name}`")).hint("use `double`"));
+    }
+    if let Some(bits) = wide::converted_bits(instruction).filter(|&bits| bits > wide::MAX_BITS) {
+        return Some(Diagnostic::error(format!("a GPU cannot convert between floating point and {bits}-bit integers")));
     }
     if instruction.called_value().is_some_and(Value::is_inline_asm) {
         return Some(Diagnostic::error("a GPU cannot run the host's inline assembly"));
