@@ -54,6 +54,24 @@ unsigned __ferry_device_copy(long device);
 /* Likewise for the device that an operation will use. */
 unsigned __ferry_op_code_copy(void *op);
 
+/* The same for Fortran, where `part`, `holder` and `value` are Flang's descriptors, or null.
+ *   map:    adds the elements of `part`, if it has storage. If they are not contiguous, what lies between them gets
+ *           device memory too but is never copied back. `base` is as above, and `holder` is the descriptor of the
+ *           allocatable or pointer that `part` lies in: the base pointer, attached together with its bounds.
+ *           `layout`, unless empty, has each element's allocated components added too. It lists types, separated by
+ *           `;` and starting with the element's. Each lists components, separated by `,`:
+ *             a OFFSET TYPE               an allocatable whose elements have that type number, or -1
+ *             i OFFSET COUNT BYTES TYPE   that many elements in place
+ *   attach: adds an item with no bytes for the target of `holder`.
+ *   arg_descriptor: a `copy` of the descriptor, with room for an addendum, that reads as a pointer if it was neither
+ *           that nor an allocatable; all zeroes for null. Its base address is translated if `translate`.
+ *   arg_copy: a `copy` of the elements, packed. */
+void __ferry_fortran_map(void *op, const char *name, unsigned map_flags, const void *part, const void *base,
+                         const void *holder, const char *layout, int is_update);
+void __ferry_fortran_attach(void *op, const char *name, unsigned map_flags, const void *holder);
+void __ferry_fortran_arg_descriptor(void *op, const void *value, int translate);
+void __ferry_fortran_arg_copy(void *op, const void *value);
+
 /* OpenACC's `init`, `shutdown` and `set`, once for each device type named. `device_type` is an `AccDevice`, and
  * `device_num` is DEFAULT_DEVICE if not given. */
 void __ferry_acc_init_directive(const char *site, int device_type, long device_num);

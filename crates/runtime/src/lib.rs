@@ -2,6 +2,7 @@
 
 pub mod device;
 pub mod env;
+mod fortran;
 pub mod host;
 mod openacc;
 pub mod report;

@@ -42,7 +42,7 @@ pub fn plan(site: Site, device: &Listing, plan: &Plan) {
     }
     let transfers = plan.transfers.iter().filter_map(|transfer| {
         let (verb, span) = match transfer.action {
-            Action::Undefine => return None,
+            Action::Undefine | Action::Describe => return None,
             Action::Zero => ("fill with zero", transfer.span),
             Action::ToDevice => ("copy to device", transfer.span),
             Action::ToHost => ("copy to host", transfer.span),

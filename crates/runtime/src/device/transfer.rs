@@ -146,7 +146,7 @@ pub unsafe fn snapshot(plan: &mut Plan) -> Vec<Box<[u8]>> {
     const LARGEST: usize = 4 << 10;
     /// Beyond this many, the copies are those of an array's elements.
     const MOST: usize = 64;
-    let reads_host = |t: &&mut Transfer| matches!(t.action, Action::ToDevice | Action::Detach);
+    let reads_host = |t: &&mut Transfer| matches!(t.action, Action::ToDevice | Action::Describe | Action::Detach);
     let small = plan.transfers.iter_mut().filter(reads_host).filter(|transfer| transfer.span.bytes() <= LARGEST);
     let keep = |transfer: &mut Transfer| {
         // SAFETY: the caller's contract.

@@ -111,6 +111,17 @@ impl Name {
     }
 }
 
+/// What follows a base pointer that starts a Fortran descriptor, and is attached along with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bounds {
+    /// 0 after a plain pointer.
+    pub bytes: u16,
+    /// The array has no storage, so the device is to have the host's descriptor as it is.
+    pub is_vacant: bool,
+    /// A hash of the bytes, which tells whether the device has them already.
+    pub digest: u64,
+}
+
 /// One list item, as `__ferry_op_map` describes it.
 #[derive(Clone, Copy, Debug)]
 pub struct Item {
@@ -120,6 +131,7 @@ pub struct Item {
     pub base: usize,
     /// The address of the base pointer, if there is one.
     pub pointer: Option<usize>,
+    pub bounds: Bounds,
     /// Where entering found or put it.
     pub(super) shift: Option<Shift>,
     /// Whether entering raised its pointer's attach count.
@@ -128,7 +140,7 @@ pub struct Item {
 
 impl Item {
     pub fn new(name: Name, flags: MapFlags, span: Span, base: usize, pointer: Option<usize>) -> Item {
-        Item { name, flags, span, base, pointer, shift: None, attached: false }
+        Item { name, flags, span, base, pointer, bounds: Bounds::default(), shift: None, attached: false }
     }
 }
 

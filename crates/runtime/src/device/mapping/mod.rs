@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use ferry_abi::plugin::DeviceAddress;
 
 pub use self::error::MapError;
-pub use self::item::{Batch, Item, Name, Rules, Shift, Span};
+pub use self::item::{Batch, Bounds, Item, Name, Rules, Shift, Span};
 pub use self::place::{Allocation, Allocator};
 use self::place::{BlockId, Blocks};
 pub use self::plan::{Action, Plan, Transfer};

@@ -41,6 +41,8 @@ pub enum Action {
     ToDevice,
     /// Stores this value in a pointer on the device.
     Attach(DeviceAddress),
+    /// Copies the bounds that follow an attached pointer to the device.
+    Describe,
     /// Gives a pointer on the device its host value again.
     Detach,
     ToHost,

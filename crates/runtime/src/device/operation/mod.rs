@@ -236,10 +236,15 @@ impl Operation {
         }
     }
 
+    /// Whether list items matter, which they do not on the host.
+    pub fn moves_data(&self) -> bool {
+        self.target.is_some() || self.reverse
+    }
+
     /// Adds a list item. `bytes` is as the program computed it.
     pub fn map(&mut self, name: Name, flags: MapFlags, begin: usize, bytes: i64, base: usize, pointer: Option<usize>) {
         // On the host nothing is moved, and a false `if` may be there to guard a section that makes no sense.
-        if self.target.is_none() && !self.reverse {
+        if !self.moves_data() {
             return;
         }
         let shown = name.or_address(begin);

@@ -64,7 +64,7 @@ impl Machine {
             for (word, place) in words(transfer.span).zip((transfer.device..).step_by(8)) {
                 match transfer.action {
                     Action::Undefine | Action::Zero => None,
-                    Action::ToDevice | Action::Detach => self.device.insert(place, self.host[&word]),
+                    Action::ToDevice | Action::Describe | Action::Detach => self.device.insert(place, self.host[&word]),
                     Action::Attach(value) => self.device.insert(place, value),
                     Action::ToHost => self.host.insert(word, self.device.get(&place).copied().unwrap_or(0)),
                 };
