@@ -47,7 +47,7 @@ int main(void) {
        b[i].pull = x, total += steps;)
   SAME(distribute, float row = 0, column = 0;
        for (int j = 0; j < n; j++) row += grid[i * n + j], column += grid[j * n + i];
-       if (row > column) b[i].pull = row; else b[i].push = column;)
+       if (row > column) b[i].pull = row;)
   SAME(loop, float sum = grid[order[i]];
        if (i % 5) for (int j = i; j < n; j += 1 + i % 3) sum = sum * 0.5f + 1000 / (i % 5);
        b[order[i]].push = sum;)

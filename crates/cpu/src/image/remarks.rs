@@ -46,7 +46,7 @@ pub fn loops(module: &Module, loops: &[LoweredLoop]) -> Vec<Diagnostic> {
     loops.iter().enumerate().map(remark).collect()
 }
 
-/// Where a loop has vectors, and of how many lanes. A loop may have several copies; the best speaks for it.
+/// Where a loop has vectors, and of how many lanes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Vectors {
     None,
@@ -55,27 +55,28 @@ enum Vectors {
     Across(u64),
 }
 
-/// For each numbered loop that is still a loop.
+/// For each numbered loop that is still a loop. LLVM may have made copies: the best of them speaks for it, leaving out
+/// those for the case that an inner loop is empty.
 fn outcomes(module: &Module) -> HashMap<usize, Vectors> {
-    let mut outcomes = HashMap::new();
+    let mut best = HashMap::new();
     for function in module.definitions() {
         let dominators = std::cell::LazyCell::new(|| Dominators::of(function));
         for (latch, property) in latches(function, LOOP_NUMBER) {
-            if let Some(number) = property.operand(1).and_then(|number| number.as_value()?.as_int()) {
-                let best = outcomes.entry(number as usize).or_insert(Vectors::None);
-                *best = vectors_in(&dominators, latch).map_or(*best, |found| found.max(*best));
-            }
+            let Some(number) = property.operand(1).and_then(|number| number.as_value()?.as_int()) else { continue };
+            let Some((_, blocks)) = dominators.natural_loop(latch) else { continue };
+            let is_nest = blocks.iter().any(|&block| block != latch && dominators.natural_loop(block).is_some());
+            let found = (is_nest, vectors_in(latch, &blocks).unwrap_or(Vectors::None));
+            best.entry(number as usize).and_modify(|best| *best = found.max(*best)).or_insert(found);
         }
     }
-    outcomes
+    best.into_iter().map(|(number, (_, vectors))| (number, vectors)).collect()
 }
 
-fn vectors_in(dominators: &Dominators, latch: Block) -> Option<Vectors> {
+fn vectors_in(latch: Block, blocks: &[Block]) -> Option<Vectors> {
     let lanes_of = |value: Value| {
         let ty = if value.is_store() { value.operand(0).ty() } else { value.ty() };
         ty.length().filter(|_| !ty.is_aggregate())
     };
-    let (_, blocks) = dominators.natural_loop(latch)?;
     let lanes = blocks.iter().flat_map(|block| block.instructions()).filter_map(lanes_of).max()?;
     let is_vectorised = |latch: &Block| has_property(*latch, "llvm.loop.isvectorized");
     match has_property(latch, ACROSS) {

@@ -19,9 +19,13 @@ impl Mask {
     pub fn all() -> Self {
         Self { common: Value::bool(true), each: None }
     }
+
+    pub fn of(each: Value) -> Self {
+        Self { each: Some(each), ..Self::all() }
+    }
 }
 
-impl Widener<'_> {
+impl<'a> Widener<'a> {
     /// One iteration of a loop, whose header's phis are already known.
     pub(super) fn run_blocks(&mut self, shape: &Shape, running: Mask) -> Option<()> {
         let mut nested: HashSet<Block> = HashSet::new();
@@ -79,7 +83,7 @@ impl Widener<'_> {
         let edges = block.predecessors().into_iter().map(|from| self.edges.get(&(from, block)).copied());
         edges.collect::<Option<Vec<_>>>()?.into_iter().reduce(|left, right| match left.each == right.each {
             true => Mask { common: self.builder.or(left.common, right.common), ..left },
-            false => Mask { each: Some(self.builder.or(self.bits(left), self.bits(right))), ..Mask::all() },
+            false => Mask::of(self.builder.or(self.bits(left), self.bits(right))),
         })
     }
 
@@ -131,11 +135,9 @@ impl Widener<'_> {
         Some(results.into_iter().map(join).collect())
     }
 
-    fn run_loop(&mut self, shape: &Shape) -> Option<()> {
+    fn run_loop(&mut self, shape: &'a Shape) -> Option<()> {
         let entering = *self.edges.get(&(shape.preheader, shape.header))?;
-        self.depth += 1;
         let results = self.guarded(entering, |this| this.repeat(shape, entering.each))?;
-        self.depth -= 1;
         for (phi, result) in shape.exit.phis().into_iter().zip(results) {
             self.lanes.insert(phi, if result.ty() == phi.ty() { Lanes::Same(result) } else { Lanes::Each(result) });
         }
@@ -144,7 +146,7 @@ impl Widener<'_> {
     }
 
     /// Emits an inner loop, and returns the values of its exit's phis.
-    fn repeat(&mut self, shape: &Shape, entering: Option<Value>) -> Option<Vec<Value>> {
+    fn repeat(&mut self, shape: &'a Shape, entering: Option<Value>) -> Option<Vec<Value>> {
         let (phis, results) = (shape.header.phis(), shape.exit.phis());
         let diverges = !self.will_be_same(shape, shape.condition);
         let starts: Vec<_> = phis.iter().map(|&phi| self.loop_start(shape, phi)).collect::<Option<_>>()?;
@@ -158,7 +160,7 @@ impl Widener<'_> {
         }
         let before = self.builder.block();
         let header = before.new_after();
-        self.builder.branch(header);
+        self.open.push((shape, self.builder.branch(header)));
         self.builder.go_to(header);
         let carried: Vec<_> = initial.iter().map(|&value| self.builder.phi(value.ty(), &[(value, before)])).collect();
         for ((&phi, start), &value) in phis.iter().zip(&starts).zip(&carried) {
@@ -166,6 +168,7 @@ impl Widener<'_> {
         }
         let running = Mask { each: if diverges { carried.last().copied() } else { entering }, ..Mask::all() };
         self.run_blocks(shape, running)?;
+        self.open.pop();
 
         let mut next = Vec::new();
         for (&phi, start) in phis.iter().zip(&starts) {

@@ -1,9 +1,10 @@
 //! Loads and stores whose address differs from lane to lane.
 
-use ferry_llvm::{Attribute, Opcode, Place, Type, Value};
+use ferry_llvm::{Attribute, Builder, Opcode, Place, Type, Value};
 
 use super::Widener;
 use super::control::Mask;
+use super::shape::Shape;
 use super::values::Lanes;
 
 /// An address as another one and a constant number of bytes.
@@ -40,8 +41,25 @@ impl Widener<'_> {
         if mask == Mask::all() && matches!(address, Lanes::Linear { .. }) {
             return Some(self.lane_by_lane(ty, |lane| self.copy_with(original, &[self.lane(address, lane)])));
         }
-        self.count(false);
-        Some(self.masked("gather", original, ty, &[self.vector(address), self.bits(mask), ty.zero()], 0))
+        let gather =
+            |this: &Self, bits, others| this.masked("gather", original, ty, &[this.vector(address), bits, others], 0);
+        let unchanging = |(shape, _): &(&Shape, _)| !shape.defines(original.operand(0)) && !shape.stores();
+        let Some((_, before_loop)) = self.open.iter().copied().find(unchanging) else {
+            self.count(false);
+            return Some(gather(self, self.bits(mask), ty.zero()));
+        };
+        // The load gives the same throughout an inner loop, but a lane may make it only once its iteration would have.
+        let flags = Type::i1().vector(self.width);
+        let [loaded, values] = [flags, ty].map(|ty| self.builder.function().add_local(ty));
+        Builder::before(before_loop).store(flags.zero(), loaded);
+        let had = self.builder.load(flags, loaded);
+        let wanted = self.builder.and(self.bits(mask), self.builder.not(had));
+        self.guarded(Mask::of(wanted), |this| {
+            this.builder.store(gather(this, wanted, this.builder.load(ty, values)), values);
+            this.builder.store(this.builder.or(had, wanted), loaded);
+            Some(Vec::new())
+        })?;
+        Some(self.builder.load(ty, values))
     }
 
     pub(super) fn store(&mut self, original: Value, value: Lanes, address: Lanes, mask: Mask) -> Option<()> {
@@ -61,7 +79,7 @@ impl Widener<'_> {
     /// Checks that a store is to the iteration's own element of an array, as its other stores to that array are.
     fn claim(&mut self, pointer: Value, address: Lanes) -> Option<()> {
         let Lanes::Linear { stride, .. } = address else { return None };
-        let stride = stride.as_int().filter(|&stride| stride != 0 && self.depth == 0)?;
+        let stride = stride.as_int().filter(|&stride| stride != 0 && self.open.is_empty())?;
         let (element, offset) = split_offset(pointer);
         let same_array = self.own_stores.iter().filter(|other| other.base_pointer() == pointer.base_pointer());
         let mut others = same_array.map(|&other| split_offset(other));

@@ -77,7 +77,7 @@ fn vectorise_loop(module: &Module, unit: &VectorUnit, function: Function, latch:
         lanes: HashMap::new(),
         edges: HashMap::new(),
         own_stores: Vec::new(),
-        depth: 0,
+        open: Vec::new(),
         fast: 0,
         slow: 0,
     };
@@ -117,8 +117,9 @@ struct Widener<'a> {
     edges: HashMap<(Block, Block), Mask>,
     /// The addresses of the stores that had to be to an iteration's own elements.
     own_stores: Vec<Value>,
-    /// How many inner loops are open, and the vector and lane-by-lane operations made inside any.
-    depth: usize,
+    /// The inner loops being emitted, outermost first, each with the new branch that enters it.
+    open: Vec<(&'a Shape, Value)>,
+    /// The vector and the lane-by-lane operations made inside any of those.
     fast: usize,
     slow: usize,
 }

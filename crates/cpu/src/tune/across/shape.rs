@@ -42,6 +42,10 @@ impl Shape {
         value.is_instruction() && self.blocks.contains(&value.block())
     }
 
+    pub fn stores(&self) -> bool {
+        self.blocks.iter().flat_map(|block| block.instructions()).any(Value::is_store)
+    }
+
     /// A header phi's first value.
     pub fn start(&self, phi: Value) -> Option<Value> {
         phi.incoming().into_iter().find(|&(_, from)| from != self.latch).map(|(value, _)| value)

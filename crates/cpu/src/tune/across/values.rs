@@ -118,7 +118,7 @@ impl Widener<'_> {
     }
 
     pub(super) fn count(&mut self, is_fast: bool) {
-        *(if is_fast { &mut self.fast } else { &mut self.slow }) += usize::from(self.depth > 0);
+        *(if is_fast { &mut self.fast } else { &mut self.slow }) += usize::from(!self.open.is_empty());
     }
 
     pub(super) fn run_instruction(&mut self, original: Value, mask: Mask) -> Option<()> {
