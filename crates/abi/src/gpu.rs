@@ -126,8 +126,8 @@ pub struct Machine {
     /// CUDA's `free`: takes null too.
     pub release: unsafe extern "C" fn(memory: *mut c_void),
     /// Comes before each access that is not plainly to the caller's stack or the image's globals, and faults if a GPU
-    /// could not make it. `place` is "FILE:LINE", or empty.
-    pub access: unsafe extern "C" fn(address: *const c_void, bytes: usize, place: *const c_char),
+    /// could not make it. `alignment` is what the instruction relies on, and `place` is "FILE:LINE", or empty.
+    pub access: unsafe extern "C" fn(address: *const c_void, bytes: usize, alignment: usize, place: *const c_char),
 }
 
 #[cfg(test)]

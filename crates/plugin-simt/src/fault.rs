@@ -14,6 +14,8 @@ pub enum Fault {
     Access {
         address: usize,
         bytes: usize,
+        /// Set if the bytes are within reach, and only their alignment is wrong.
+        misses_alignment: Option<usize>,
         place: String,
     },
     BadFree {
@@ -45,9 +47,12 @@ impl Fault {
     pub fn describe(self, who: &str, fault_record: usize, owner: impl Fn(usize) -> Option<String>) -> String {
         match self {
             Self::Trap => recorded(fault_record).unwrap_or_else(|| format!("{who} trapped")),
-            Self::Access { address, bytes, place } => {
+            Self::Access { address, bytes, misses_alignment, place } => {
                 let place = if place.is_empty() { place } else { format!(" at {place}") };
-                let what = owner(address).unwrap_or_else(|| misplaced(address));
+                let what = match misses_alignment {
+                    Some(alignment) => format!("which is not aligned to {alignment} as a GPU requires"),
+                    None => owner(address).unwrap_or_else(|| misplaced(address)),
+                };
                 format!("illegal memory access{place}: {who} used {bytes} bytes at {address:#x}, {what}")
             }
             Self::BadFree { address } => format!("{who} freed {address:#x}, which no kernel's malloc gave out"),

@@ -84,7 +84,7 @@ unsafe extern "C" fn print(format: *const c_char, arguments: *const c_void) -> i
     caller(|thread| {
         // SAFETY: the kernel passes what `vprintf` takes, and `check` ends the thread at a text that it cannot read.
         let printed = unsafe {
-            crate::print::print(format, arguments.cast(), |text| check(thread, text as usize, 1, c"".as_ptr()))
+            crate::print::print(format, arguments.cast(), |text| check(thread, text as usize, 1, 1, c"".as_ptr()))
         };
         printed.unwrap_or_else(|conversion| thread.fail(Fault::BadFormat { conversion }))
     })
@@ -105,9 +105,9 @@ extern "C" fn release(memory: *mut c_void) {
     });
 }
 
-unsafe extern "C" fn access(address: *const c_void, bytes: usize, place: *const c_char) {
+unsafe extern "C" fn access(address: *const c_void, bytes: usize, alignment: usize, place: *const c_char) {
     // SAFETY: the kernel passes a C string.
-    caller(|thread| unsafe { check(thread, address as usize, bytes, place) });
+    caller(|thread| unsafe { check(thread, address as usize, bytes, alignment, place) });
 }
 
 /// Ends the thread unless a GPU would let it use those bytes.
@@ -115,15 +115,18 @@ unsafe extern "C" fn access(address: *const c_void, bytes: usize, place: *const 
 /// # Safety
 /// `place` is a C string.
 #[inline]
-unsafe fn check(thread: &Thread, address: usize, bytes: usize, place: *const c_char) {
+unsafe fn check(thread: &Thread, address: usize, bytes: usize, alignment: usize, place: *const c_char) {
     let within = |(start, length): (usize, usize)| holds(&(start..start + length), address, bytes);
     let known = thread.job.allowed.iter().any(|region| within(region.get()))
         || holds(&thread.shared, address, bytes)
         || holds(&thread.stack, address, bytes);
-    if !known && bytes > 0 && !look_up(thread, address, bytes) {
+    let reachable = known || bytes == 0 || look_up(thread, address, bytes);
+    // No instruction needs more alignment than its own width.
+    let alignment = alignment.min(bytes.next_power_of_two());
+    if !reachable || address & (alignment - 1) != 0 {
         // SAFETY: the caller's promise.
         let place = unsafe { CStr::from_ptr(place) }.to_string_lossy().into_owned();
-        thread.fail(Fault::Access { address, bytes, place });
+        thread.fail(Fault::Access { address, bytes, misses_alignment: reachable.then_some(alignment), place });
     }
 }
 

@@ -32,7 +32,7 @@ macro_rules! machine {
 
 impl Gpu {
     fn at(self, address: usize) -> &'static AtomicU64 {
-        machine!(access(address as _, 8, c"kernel.c:7".as_ptr()));
+        machine!(access(address as _, 8, 8, c"kernel.c:7".as_ptr()));
         // SAFETY: the machine has vouched for the address.
         unsafe { AtomicU64::from_ptr(address as *mut u64) }
     }
@@ -154,6 +154,7 @@ fn memory_that_a_gpu_could_not_reach_is_an_error() {
     assert_fault(2, peek, &["kernel.c:7: thread 0", "another thread's stack, that of thread 1"]);
     static HOST: u64 = 0;
     assert_fault(1, |gpu| _ = gpu.at(&raw const HOST as usize), &["host pointer"]);
+    assert_fault(1, |gpu| _ = gpu.at(gpu.words + 4), &["not aligned to 8"]);
     assert_fault(1, |gpu| _ = gpu.at(16), &["null pointer"]);
     assert_fault(1, |gpu| _ = gpu.at(gpu.words + size_of::<Fault>() - 4), &["across the end"]);
     let use_after_free = |gpu: Gpu| {

@@ -61,13 +61,15 @@ fn instrument(module: &Module, instruction: Value, places: &mut HashMap<String, 
         (_, Some((to, from))) => ([Some(to), from], instruction.operand(2)),
         _ => return,
     };
+    let alignment = if instruction.is_call() { 1 } else { instruction.alignment() };
     let is_doubtful =
         |pointer: &Value| !origins(*pointer).into_iter().all(|origin| origin.is_alloca() || origin.is_global());
     for pointer in pointers.into_iter().flatten().filter(is_doubtful) {
         let place = location(instruction).map(|at| at.to_string()).unwrap_or_default();
         let place = *places.entry(place).or_insert_with_key(|place| module.add_text(place));
         let builder = Builder::before(instruction);
-        module.call(&builder, ACCESS, Type::void(), &[pointer, builder.resize(bytes, Type::i64(), false), place]);
+        let bytes = builder.resize(bytes, Type::i64(), false);
+        module.call(&builder, ACCESS, Type::void(), &[pointer, bytes, Value::i64(alignment.into()), place]);
     }
 }
 
