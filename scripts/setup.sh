@@ -51,21 +51,26 @@ set_up_llvm() {
     "Elsewhere: put LLVM 22's llvm-config on PATH, or set LLVM_SYS_221_PREFIX to the folder that holds its bin/."
 }
 
+set_up_flang() {
+  [ -x "$("$(llvm_config)" --bindir)/flang" ] || apt_install flang-22 libflang-22-dev ||
+    fail "Fortran needs Flang 22 beside LLVM 22's clang. Debian and Ubuntu: apt install flang-22 libflang-22-dev"
+}
+
 has_nvidia_tools() {
   local root
   for root in "$data"/nvidia/cu* "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda; do
-    [ -x "$root/bin/ptxas" ] && [ -e "$root/nvvm/libdevice/libdevice.10.bc" ] && return
+    [ -x "$root/bin/ptxas" ] && [ -e "$root/nvvm/libdevice/libdevice.10.bc" ] && [ -e "$root/include/cuda.h" ] && return
   done
   return 1
 }
 
-# libdevice is the math library of sm_NN images; ptxas checks their PTX in the tests. Neither needs a GPU.
+# libdevice is the math library of sm_NN images. The tests use ptxas, nvcc and cuda.h. None needs a GPU.
 set_up_nvidia_tools() {
   has_nvidia_tools && return
   python3 -m pip --version >/dev/null 2>&1 || apt_install python3-pip || fail "install Python 3 with pip"
   echo "setup: installing NVIDIA's libdevice and ptxas into $data"
   python3 -m pip install --quiet --disable-pip-version-check --upgrade --target "$data" \
-    'nvidia-nvvm==13.*' 'nvidia-cuda-nvcc==13.*'
+    'nvidia-nvvm==13.*' 'nvidia-cuda-nvcc==13.*' 'nvidia-cuda-runtime==13.*'
 }
 
 set_up_peers() {
@@ -80,5 +85,6 @@ set_up_peers() {
 
 have cargo || fail "install Rust first: https://rustup.rs"
 set_up_llvm
+set_up_flang
 set_up_nvidia_tools
 if [ "${1:-}" = peers ]; then set_up_peers; fi

@@ -90,7 +90,6 @@ fn the_compiler_describes_itself() {
 #[test]
 fn a_bad_command_line_is_refused() {
     let sandbox = with_kernel();
-    sandbox.write("old.f90", "end\n");
     for (flags, words) in [
         ("", "no input files"),
         ("absent.c", "no such file: `absent.c`"),
@@ -103,7 +102,6 @@ fn a_bad_command_line_is_refused() {
         ("kernel.c -gpu=cc80,managed", "`managed`"),
         ("kernel.c -fopenmp -static", "`-static`"),
         ("kernel.c -fsanitize=address,offload", "not supported yet"),
-        ("old.f90", "Fortran is not supported yet"),
         ("- </dev/null", "-x c"),
     ] {
         refuses(&sandbox, &format!("ferrycc {flags}"), words);

@@ -1,6 +1,7 @@
-//! `ferrycc`, `ferrycxx` and `ferry` as a shell or a build system uses them.
+//! `ferrycc`, `ferrycxx`, `ferryfc` and `ferry` as a shell or a build system uses them.
 
 mod flags;
+mod fortran;
 mod linking;
 mod sources;
 mod tool;

@@ -69,7 +69,7 @@ impl Case {
         for (line, number) in text.lines().map(str::trim).zip(1..) {
             if line.ends_with("<- reported") {
                 case.says.push(format!("{}:{number}", path.file_name().unwrap_or_default().display()));
-            } else if let Some(comment) = line.strip_prefix("//") {
+            } else if let Some(comment) = line.strip_prefix("//").or(line.strip_prefix('!')) {
                 let (rule, value) = comment.split_once(':').unwrap_or((comment, ""));
                 case.add_rule(rule.trim(), value.trim()).map_err(|fault| format!("line {number}: {fault}"))?;
             }
@@ -109,7 +109,8 @@ impl Case {
 
     /// False only if every device would run the same code.
     pub fn may_offload(&self) -> bool {
-        ["target", "acc", "device", "#include \""].iter().any(|word| self.text.contains(word))
+        let text = self.text.to_lowercase();
+        ["target", "acc", "device", "concurrent", "#include \""].iter().any(|word| text.contains(word))
     }
 
     /// Judges a run. `build_messages` is the compiler's standard error.

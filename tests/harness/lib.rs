@@ -13,7 +13,7 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is inside the repository")
 }
 
-/// The C and C++ files in and below a folder of the repository, in order.
+/// The C, C++ and Fortran files in and below a folder of the repository, in order.
 pub fn sources_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(repository().join(folder)).expect("the folder exists");
     let mut sources = Vec::new();
@@ -33,6 +33,7 @@ pub fn compiler_for(source: &Path) -> Option<&'static str> {
     match source.extension()?.to_str()? {
         "c" => Some("ferrycc"),
         "cpp" => Some("ferrycxx"),
+        "f" | "F" | "f90" | "F90" => Some("ferryfc"),
         _ => None,
     }
 }

@@ -1,17 +1,17 @@
-//! The `ferrycc` and `ferrycxx` commands: decides which steps a command line asks for.
+//! The `ferrycc`, `ferrycxx` and `ferryfc` commands: decides which steps a command line asks for.
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::process::Command;
 
-use ferry_front_c::Language;
-
-use crate::args::{Invocation, Item, Role, Stage};
-use crate::compile::{compile, source_flags};
+use crate::args::{Invocation, Item, Role, Source, Stage};
+use crate::compile::{compile, preprocess_only, source_flags};
 use crate::failure::Result;
 use crate::link::link;
 use crate::session::Session;
+use crate::{Driver, toolchain};
 
-pub fn run(driver: Language, arguments: Vec<OsString>) -> Result<()> {
+pub fn run(driver: Driver, arguments: Vec<OsString>) -> Result<()> {
     let session = Session::new(driver, Invocation::parse(driver, arguments)?)?;
     session.settle(match session.args.stage {
         Stage::Help => {
@@ -20,7 +20,11 @@ pub fn run(driver: Language, arguments: Vec<OsString>) -> Result<()> {
         }
         Stage::Version => {
             print(concat!("Ferry ", env!("CARGO_PKG_VERSION"), "\n"));
-            session.run(session.clang().arg("--version"))
+            let mut base = if driver == Driver::Fortran { Command::new(toolchain::flang()?) } else { session.clang() };
+            session.run(base.arg("--version"))
+        }
+        Stage::Preprocess if session.args.sources().any(Source::is_fortran) => {
+            session.args.sources().try_for_each(|source| preprocess_only(&session, source))
         }
         Stage::Query | Stage::Preprocess => forward(&session),
         Stage::Check | Stage::Assembly | Stage::Object | Stage::Link => build(&session),

@@ -1,7 +1,7 @@
-//! The programs that users run: `ferrycc`, `ferrycxx` and `ferry`.
+//! The programs that users run: `ferrycc`, `ferrycxx`, `ferryfc` and `ferry`.
 //!
 //! The driver owns command lines, files, subprocesses and printing. It knows no directive and reads no IR; it calls
-//! the stages in order, and leaves the base language, machine code and linking to Clang.
+//! the stages in order, and leaves the base language, machine code and linking to Clang and Flang.
 
 mod arch;
 mod args;
@@ -19,7 +19,6 @@ use std::process::ExitCode;
 use std::{panic, thread};
 
 use ferry_diag::Diagnostic;
-pub use ferry_front_c::Language;
 
 use crate::failure::Result;
 use crate::session::print_diagnostic;
@@ -27,8 +26,16 @@ use crate::session::print_diagnostic;
 /// The stages recurse over the user's expressions and regions, as deeply as Clang lets those nest.
 const STACK_BYTES: usize = 256 << 20;
 
-/// The whole of `ferrycc` or `ferrycxx`.
-pub fn compiler_main(driver: Language) -> ExitCode {
+/// Which compiler a program stands in for. Each compiles all three languages, and links its own one's library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Driver {
+    C,
+    Cxx,
+    Fortran,
+}
+
+/// The whole of `ferrycc`, `ferrycxx` or `ferryfc`.
+pub fn compiler_main(driver: Driver) -> ExitCode {
     guard(move |arguments| compiler::run(driver, arguments).map(|()| ExitCode::SUCCESS))
 }
 

@@ -7,23 +7,21 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use ferry_diag::Diagnostic;
-use ferry_front_c::Language;
 use tempfile::TempDir;
 
 use crate::args::Invocation;
 use crate::failure::{Failure, Result};
-use crate::toolchain;
+use crate::{Driver, toolchain};
 
 pub struct Session {
-    /// Which of `ferrycc` and `ferrycxx` this is.
-    pub driver: Language,
+    pub driver: Driver,
     pub args: Invocation,
     pub home: PathBuf,
     scratch: TempDir,
 }
 
 impl Session {
-    pub fn new(driver: Language, args: Invocation) -> Result<Self> {
+    pub fn new(driver: Driver, args: Invocation) -> Result<Self> {
         Ok(Self { driver, args, home: toolchain::home()?, scratch: scratch_folder()? })
     }
 

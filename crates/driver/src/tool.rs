@@ -12,7 +12,7 @@ use ferry_front_c::Language;
 use crate::args::{Invocation, Stage};
 use crate::failure::{Failure, Result};
 use crate::session::scratch_folder;
-use crate::{compiler, devices};
+use crate::{Driver, compiler, devices};
 
 fn interface() -> Command {
     let switch = |name, help| Arg::new(name).long(name).action(ArgAction::SetTrue).help(help);
@@ -58,10 +58,10 @@ fn build_and_run(matches: &ArgMatches) -> Result<ExitCode> {
             return Err(Diagnostic::error(format!("`--{tool}` is not supported yet")).into());
         }
     }
-    let invocation = Invocation::parse(Language::C, given.clone())?;
+    let invocation = Invocation::parse(Driver::C, given.clone())?;
     if invocation.stage != Stage::Link || invocation.output.is_some() || invocation.dry_run {
         let refusal = Diagnostic::error("`ferry run` takes no flag that names the output or stops before the link");
-        return Err(refusal.hint("use `ferrycc` or `ferrycxx` for that").into());
+        return Err(refusal.hint("use `ferrycc`, `ferrycxx` or `ferryfc` for that").into());
     }
     // Each source is compiled as its own language, and any C++ among them brings in the C++ library.
     let has_cxx = invocation.sources().any(|source| source.language() == Some(Language::Cxx));
@@ -70,10 +70,11 @@ fn build_and_run(matches: &ArgMatches) -> Result<ExitCode> {
     let folder = scratch_folder()?;
     let program = folder.path().join("program");
     let mut build: Vec<OsString> = ["-O2", "-fopenmp", "-fopenacc"].map(Into::into).into();
+    build.extend(["-J".into(), folder.path().into()]);
     build.extend(given);
     build.extend(["-o".into(), program.clone().into(), "-lm".into()]);
     build.extend(has_cxx.then(|| "-lstdc++".into()));
-    compiler::run(Language::C, build)?;
+    compiler::run(Driver::C, build)?;
 
     let child = process::Command::new(&program).arg0(&name).args(words).spawn();
     // The program is loaded by now, so an interrupt leaves nothing behind.

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use ferry_diag::Diagnostic;
 use ferry_front_c::Language;
+
+use crate::Driver;
 
 /// A file to compile.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,29 +17,34 @@ pub struct Source {
 
 impl Source {
     /// `None` for a file that goes to the linker. Under `ferrycxx`, as under `c++`, a `.c` file is C++.
-    pub fn recognise(path: &Path, forced: Option<&str>, driver: Language) -> Result<Option<Self>, Diagnostic> {
+    pub fn recognise(path: &Path, forced: Option<&str>, driver: Driver) -> Option<Self> {
         let extension = path.extension().unwrap_or_default().to_string_lossy();
         let kind = match (forced, &*extension, driver) {
             (Some(kind), ..) => kind,
-            (_, "c", Language::C) => "c",
+            (_, "c", Driver::C | Driver::Fortran) => "c",
             (_, "c" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CC" | "CPP" | "CXX", _) => "c++",
-            (_, "i", Language::C) => "cpp-output",
+            (_, "i", Driver::C | Driver::Fortran) => "cpp-output",
             (_, "i" | "ii", _) => "c++-cpp-output",
-            (_, "h", Language::C) => "c-header",
+            (_, "h", Driver::C | Driver::Fortran) => "c-header",
             (_, "h" | "hh" | "hpp" | "hxx" | "H", _) => "c++-header",
             (_, "s", _) => "assembler",
             (_, "S" | "sx", _) => "assembler-with-cpp",
             (_, "ll" | "bc", _) => "ir",
-            _ if FORTRAN.contains(&&*extension.to_lowercase()) => "f95",
-            _ => return Ok(None),
+            (_, "f" | "for" | "ftn" | "f77", _) => "f77",
+            (_, "F" | "FOR" | "FTN" | "F77" | "fpp" | "FPP", _) => "f77-cpp-input",
+            (_, "f90" | "f95" | "f03" | "f08" | "f18", _) => "f95",
+            (_, "F90" | "F95" | "F03" | "F08" | "F18", _) => "f95-cpp-input",
+            _ => return None,
         };
-        if kind.starts_with("f77") || kind.starts_with("f95") {
-            return Err(Diagnostic::error(format!("`{}`: Fortran is not supported yet", path.display())));
-        }
-        Ok(Some(Self { path: path.to_owned(), kind: kind.to_owned() }))
+        Some(Self { path: path.to_owned(), kind: kind.to_owned() })
     }
 
-    /// `None` for what cannot hold directives that Ferry must act on, such as assembly or a header to precompile.
+    /// The kinds that start with `f77` are in fixed form.
+    pub fn is_fortran(&self) -> bool {
+        matches!(&*self.kind, "f77" | "f77-cpp-input" | "f95" | "f95-cpp-input")
+    }
+
+    /// `None` for Fortran, and for what cannot hold directives to act on, such as assembly or a header.
     pub fn language(&self) -> Option<Language> {
         match &*self.kind {
             "c" | "cpp-output" => Some(Language::C),
@@ -64,5 +70,3 @@ impl Source {
         Path::new(self.path.file_name().unwrap_or_default()).with_extension(extension)
     }
 }
-
-const FORTRAN: [&str; 9] = ["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08"];

@@ -1,8 +1,9 @@
-//! The command line of `ferrycc` and `ferrycxx`, read as `cc` reads it: in order and as raw bytes.
+//! The command line of `ferrycc`, `ferrycxx` and `ferryfc`, read as `cc` reads it: in order and as raw bytes.
 //!
 //! Ferry takes its own flags out and forwards all others, so Clang is the one that refuses an unknown flag.
 
 mod clang;
+mod fortran;
 mod input;
 mod offload;
 mod response;
@@ -13,12 +14,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use ferry_diag::Diagnostic;
-use ferry_front_c::Language;
 
 pub use self::clang::Role;
+use self::fortran::Fortran;
+pub use self::fortran::for_flang;
 pub use self::input::Source;
 use self::offload::Offload;
 use self::warnings::Warnings;
+use crate::Driver;
 
 /// Where the build stops. Of several, the earliest wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +57,7 @@ pub struct Invocation {
     pub items: Vec<Item>,
     pub output: Option<PathBuf>,
     pub offload: Offload,
+    pub fortran: Fortran,
     pub warnings: Warnings,
     pub debug_information: bool,
     /// `-v`: show each command, then run it.
@@ -66,7 +70,7 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub fn parse(driver: Language, arguments: Vec<OsString>) -> Result<Self, Diagnostic> {
+    pub fn parse(driver: Driver, arguments: Vec<OsString>) -> Result<Self, Diagnostic> {
         let mut invocation = Self::default();
         let mut forced_kind = None;
         let mut arguments = response::expand(arguments)?.into_iter();
@@ -78,12 +82,13 @@ impl Invocation {
                 joined => Ok(OsStr::from_bytes(joined).to_owned()),
             };
             if flag == "-" || !flag.starts_with('-') {
-                invocation.add_input(Path::new(&argument), forced_kind.as_deref(), driver)?;
+                invocation.add_input(Path::new(&argument), forced_kind.as_deref(), driver);
             } else if flag.starts_with("-o") {
                 invocation.output = Some(joined_or_separate()?.into());
             } else if flag.starts_with("-x") {
                 forced_kind = Some(joined_or_separate()?.to_string_lossy().into_owned()).filter(|kind| kind != "none");
             } else if !invocation.offload.accept(&flag, || Ok(value()?.to_string_lossy().into_owned()))?
+                && !invocation.fortran.accept(&argument, &mut value)?
                 && !invocation.warnings.accept(&flag)
                 && !invocation.accept(&flag)?
             {
@@ -96,12 +101,11 @@ impl Invocation {
         Ok(invocation)
     }
 
-    fn add_input(&mut self, path: &Path, forced_kind: Option<&str>, driver: Language) -> Result<(), Diagnostic> {
-        self.items.push(match Source::recognise(path, forced_kind, driver)? {
+    fn add_input(&mut self, path: &Path, forced_kind: Option<&str>, driver: Driver) {
+        self.items.push(match Source::recognise(path, forced_kind, driver) {
             Some(source) => Item::Source(source),
             None => Item::LinkerInput(path.to_owned()),
         });
-        Ok(())
     }
 
     /// Takes note of a flag that steers the driver. True if Clang must not see it as well.
@@ -151,7 +155,9 @@ impl Invocation {
             return Ok(());
         }
         if self.stage > Stage::Preprocess && linker_inputs().any(|path| path == Path::new("-")) {
-            return Err(Diagnostic::error("the language of standard input is unknown").hint("add `-x c` or `-x c++`"));
+            return Err(
+                Diagnostic::error("the language of standard input is unknown").hint("add `-x c`, `-x c++` or `-x f95`")
+            );
         }
         let is_missing = |path: &&PathBuf| *path != Path::new("-") && !path.exists();
         if let Some(path) = self.sources().map(|source| &source.path).chain(linker_inputs()).find(is_missing) {

@@ -1,5 +1,5 @@
 //! Stands in for `cc`.
 
 fn main() -> std::process::ExitCode {
-    ferry_driver::compiler_main(ferry_driver::Language::C)
+    ferry_driver::compiler_main(ferry_driver::Driver::C)
 }

@@ -1,5 +1,5 @@
 //! Stands in for `c++`.
 
 fn main() -> std::process::ExitCode {
-    ferry_driver::compiler_main(ferry_driver::Language::Cxx)
+    ferry_driver::compiler_main(ferry_driver::Driver::Cxx)
 }

@@ -2,6 +2,8 @@
 //!
 //! A file with no directive to act on skips the middle three, and Clang compiles it from the user's own source.
 
+mod fortran;
+
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -10,16 +12,21 @@ use std::process::Command;
 use ferry_diag::Diagnostic;
 use ferry_front_c::{Language, Models, Request};
 
+pub use self::fortran::preprocess_only;
 use crate::arch::Arch;
 use crate::args::{Role, Source, Stage};
 use crate::failure::{Failure, Result};
 use crate::session::{Session, discard, read, write};
 
-/// The flags that every pass over the user's source starts from: theirs, then Ferry's macros and headers.
-pub fn source_flags(session: &Session) -> Vec<OsString> {
+fn model_macros(session: &Session) -> Vec<OsString> {
     let models = session.args.offload.models;
     let macros = [(models.openmp, "-D_OPENMP=202111"), (models.openacc, "-D_OPENACC=202211")];
-    let mut flags: Vec<OsString> = macros.iter().filter(|(on, _)| *on).map(|(_, flag)| flag.into()).collect();
+    macros.iter().filter(|(on, _)| *on).map(|(_, flag)| flag.into()).collect()
+}
+
+/// The flags that every pass over the user's source starts from: theirs, then Ferry's macros and headers.
+pub fn source_flags(session: &Session) -> Vec<OsString> {
+    let mut flags = model_macros(session);
     flags.extend(["-Qunused-arguments".into(), "-isystem".into(), session.home.join("include").into()]);
     flags.extend(session.args.flags(Role::Everywhere).cloned());
     flags
@@ -69,6 +76,9 @@ impl<'a> Job<'a> {
 
     fn run(&self) -> Result<()> {
         let session = self.session;
+        if self.source.is_fortran() {
+            return self.run_fortran();
+        }
         let Some(language) = self.source.language() else {
             return session.run(self.generate(&self.source.kind, &self.path).args(self.dependency_flags()));
         };
@@ -183,12 +193,16 @@ impl<'a> Job<'a> {
     /// The last step, which writes what the user asked for.
     fn generate(&self, kind: &str, input: &Path) -> Command {
         let mut command = self.clang(kind, input);
+        self.finish_at_stage(&mut command);
+        command
+    }
+
+    fn finish_at_stage<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         match self.session.args.stage {
             Stage::Check => command.arg("-fsyntax-only"),
             Stage::Assembly => command.args(["-S", "-o"]).arg(&self.output),
             _ => command.args(["-c", "-o"]).arg(&self.output),
-        };
-        command
+        }
     }
 
     fn clang(&self, kind: &str, input: &Path) -> Command {

@@ -14,7 +14,8 @@ use ferry_front_c::Models;
 use ferry_middle::{DEVICE_SECTION, LINK_SYMBOL};
 
 use self::elf::Linked;
-use crate::args::{Item, Role};
+use crate::Driver;
+use crate::args::{Item, Role, Source};
 use crate::failure::Result;
 use crate::session::{Session, discard, write};
 
@@ -30,7 +31,11 @@ pub fn link(session: &Session, objects: &[PathBuf]) -> Result<()> {
     if is_static && args.offload.models != Models::default() {
         return Err(Diagnostic::error("`-static` is not supported: Ferry's runtime is a shared library").into());
     }
-    let runtime = if is_static { Vec::new() } else { runtime_flags(&session.home) };
+    let mut runtime = if is_static { Vec::new() } else { runtime_flags(&session.home) };
+    if session.driver == Driver::Fortran || args.sources().any(Source::is_fortran) {
+        // It is in Clang's own library folder.
+        runtime.extend(["-lflang_rt.runtime", "-lm"].map(Into::into));
+    }
 
     // The first link must leave a file that can be read, with its symbols.
     let is_special = output.exists() && !output.is_file();

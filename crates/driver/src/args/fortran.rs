@@ -1,0 +1,109 @@
+//! Fortran's flags: gfortran's, as makefiles pass them, in the terms of Flang.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use ferry_diag::Diagnostic;
+
+// In these lists, a final `*` stands for any ending.
+
+/// They shape the source's text, so only the first pass over it takes them.
+const SOURCE: &str = "-ffixed-line-length* -fd-lines-as-code -fd-lines-as-comments -finput-charset=*";
+
+/// Flang takes them as they are, and Clang does not.
+const LANGUAGE: &str = "\
+    -falternative-parameter-statement -fbackslash -fno-backslash -fconvert=* -fdefault-double-8 -fdefault-integer-4 \
+    -fdefault-integer-8 -fdefault-real-4 -fdefault-real-8 -fimplicit-none -fimplicit-none-ext -fno-implicit-none \
+    -flarge-sizes -flogical-abbreviations -fxor-operator -funsigned -fno-automatic -funderscoring -fno-underscoring \
+    -frealloc-lhs -fno-realloc-lhs -frepack-arrays* -fno-repack-arrays -fsave-main-program -fstack-arrays \
+    -fno-stack-arrays -fhermetic-module-files -finit-global-zero -fno-init-global-zero -fversion-loops-for-stride \
+    -fno-version-loops-for-stride";
+
+/// Hints, and requests for what Flang does anyway.
+const NEEDLESS: &str = "\
+    -ffree-line-length* -std=legacy -std=gnu -std=f95 -std=f2003 -std=f2008 -std=f2018 -std=f2023 -fautomatic \
+    -fallow-argument-mismatch -fallow-invalid-boz -fall-intrinsics -fbacktrace -fno-backtrace -fcray-pointer \
+    -fdollar-ok -fexternal-blas -ffrontend-optimize -fno-frontend-optimize -ffpe-summary=* -finline-matmul-limit=* \
+    -fmax-array-constructor=* -fmax-identifier-length=* -fmax-stack-var-size=* -fno-range-check -frecursive \
+    -fprotect-parens -fno-protect-parens -fno-second-underscore -fno-f2c -static-libgfortran";
+
+/// Aids to debugging that Flang lacks. A correct program runs the same without them.
+const LACKING: &str =
+    "-fcheck=* -fbounds-check -fcheck-array-temporaries -ffpe-trap=* -finit-real=snan -finit-real=nan";
+
+/// Flags for Clang that Flang must not see, since they concern warnings, C, or only the making of machine code.
+const NOT_FOR_FLANG: &str = "\
+    -W* -std=* -pipe -pthread -flto* -fno-lto -ffunction-sections -fdata-sections -fmath-errno -fno-math-errno \
+    -fno-trapping-math -fmax-errors=* -fmessage-length=* -fstack-protector* -fno-stack-protector -fexceptions \
+    -fasynchronous-unwind-tables -fno-strict-aliasing -fstrict-aliasing -fno-plt -finline-functions";
+
+/// Processor features, which Flang's driver does not take as `-mNAME`.
+const FEATURES: &str = "sse* ssse3 avx* fma f16c bmi* popcnt lzcnt";
+
+fn listed(list: &str, flag: &str) -> bool {
+    list.split(' ').any(|known| known.strip_suffix('*').map_or(known == flag, |start| flag.starts_with(start)))
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fortran {
+    /// Where `.mod` files go, if not to the current folder.
+    pub modules: Option<PathBuf>,
+    /// These two override what the file's name says.
+    pub fixed_form: Option<bool>,
+    pub macros: Option<bool>,
+    pub do_concurrent: bool,
+    pub source_flags: Vec<OsString>,
+    pub language_flags: Vec<OsString>,
+    /// The flags that have no effect, and that the user should know of.
+    pub unheeded: Vec<String>,
+}
+
+impl Fortran {
+    /// Takes a flag that is only for Fortran. `value` gives the next argument.
+    pub fn accept(
+        &mut self,
+        argument: &OsStr,
+        mut value: impl FnMut() -> Result<OsString, Diagnostic>,
+    ) -> Result<bool, Diagnostic> {
+        match &*argument.to_string_lossy() {
+            "-J" | "-module-dir" | "-module" => self.modules = Some(value()?.into()),
+            flag if flag.starts_with("-J") => self.modules = Some(OsStr::from_bytes(&argument.as_bytes()[2..]).into()),
+            flag @ ("-ffixed-form" | "-ffree-form") => self.fixed_form = Some(flag == "-ffixed-form"),
+            flag @ ("-cpp" | "-nocpp" | "-fpreprocessed") => self.macros = Some(flag == "-cpp"),
+            "-fdo-concurrent-to-openmp=device" => self.do_concurrent = true,
+            "-fdo-concurrent-to-openmp=none" => self.do_concurrent = false,
+            flag if flag.starts_with("-fdo-concurrent-to-openmp") => {
+                return Err(
+                    Diagnostic::error(format!("`{flag}` is not supported")).hint("its value is `device` or `none`")
+                );
+            }
+            "-r8" => self.language_flags.extend(["-fdefault-real-8", "-fdefault-double-8"].map(Into::into)),
+            "-i8" => self.language_flags.push("-fdefault-integer-8".into()),
+            "-Xflang" | "-mmlir" | "-fintrinsic-modules-path" => {
+                self.language_flags.extend([argument.into(), value()?])
+            }
+            flag if listed(SOURCE, flag) => self.source_flags.push(argument.into()),
+            flag if listed(LANGUAGE, flag) => self.language_flags.push(argument.into()),
+            flag if listed(LACKING, flag) => self.unheeded.push(flag.into()),
+            flag => return Ok(listed(NEEDLESS, flag)),
+        }
+        Ok(true)
+    }
+}
+
+/// What Flang gets for a flag that is not only for Fortran. It is the one to refuse what is left unknown.
+pub fn for_flang(words: &[OsString]) -> Vec<OsString> {
+    let flag = words[0].to_string_lossy();
+    if let Some(name) = flag.strip_prefix("-m") {
+        let (sign, name) = name.strip_prefix("no-").map_or(('+', name), |name| ('-', name));
+        if listed(FEATURES, name) {
+            return ["-Xflang", "-target-feature", "-Xflang", &format!("{sign}{name}")].map(Into::into).into();
+        }
+    }
+    match words[0].as_bytes().strip_prefix(b"-isystem") {
+        Some(joined) => vec!["-I".into(), words.get(1).cloned().unwrap_or_else(|| OsStr::from_bytes(joined).into())],
+        None if listed(NOT_FOR_FLANG, &flag) => Vec::new(),
+        None => words.to_vec(),
+    }
+}

@@ -1,0 +1,5 @@
+//! Stands in for `gfortran`.
+
+fn main() -> std::process::ExitCode {
+    ferry_driver::compiler_main(ferry_driver::Driver::Fortran)
+}

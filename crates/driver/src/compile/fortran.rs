@@ -1,0 +1,197 @@
+//! The steps for a Fortran source. Flang reads it and makes IR; from there on it is as for C.
+//!
+//! With a model on, every file is rewritten, even one with no directive: it may allocate a module's variable that has
+//! one. With none, Flang compiles the user's own source.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use ferry_diag::Diagnostic;
+use ferry_front_c::Models;
+use ferry_front_fortran::Request;
+
+use super::{Job, ignored_directives, model_macros};
+use crate::args::{Item, Role, Source, Stage, for_flang};
+use crate::failure::{Failure, Result};
+use crate::session::{Session, read, write};
+use crate::toolchain;
+
+/// The flags of every pass over a Fortran text, but for those about its form and about outputs.
+fn common_flags(session: &Session, source: &Source) -> Vec<OsString> {
+    let mut flags = vec!["-Qunused-arguments".into()];
+    for item in &session.args.items {
+        if let Item::Flag { role: Role::Everywhere, words } = item {
+            flags.extend(for_flang(words));
+        }
+    }
+    flags.extend(session.args.fortran.language_flags.iter().cloned());
+    flags.extend(search_path(session, source).into_iter().flat_map(|folder| ["-I".into(), folder.into()]));
+    flags
+}
+
+/// Where modules are looked for besides the current folder and those of `-I`, as with gfortran. Ferry's own come last.
+fn search_path(session: &Session, source: &Source) -> Vec<PathBuf> {
+    let beside = source.path.parent().filter(|folder| !folder.as_os_str().is_empty()).map(Path::to_owned);
+    [session.args.fortran.modules.clone(), beside, Some(session.home.join("include"))].into_iter().flatten().collect()
+}
+
+fn is_fixed_form(session: &Session, source: &Source) -> bool {
+    session.args.fortran.fixed_form.unwrap_or(source.kind.starts_with("f77"))
+}
+
+/// Flang, reading the user's own text at `path`.
+fn on_source(session: &Session, source: &Source, path: &Path, macros_by_default: bool) -> Result<Command> {
+    let options = &session.args.fortran;
+    let mut command = Command::new(toolchain::flang()?);
+    command.args(common_flags(session, source)).args(&options.source_flags);
+    command.arg(if is_fixed_form(session, source) { "-ffixed-form" } else { "-ffree-form" });
+    if options.macros.unwrap_or(macros_by_default || source.kind.ends_with("cpp-input")) {
+        command.arg("-cpp").args(model_macros(session));
+    } else {
+        command.arg("-nocpp");
+    }
+    command.args(["-x", "f95-cpp-input"]).arg(path);
+    Ok(command)
+}
+
+/// `-E`.
+pub fn preprocess_only(session: &Session, source: &Source) -> Result<()> {
+    if session.args.has_flag("-M") || session.args.has_flag("-MM") {
+        return Err(Diagnostic::error("`-M` and `-MM` are not supported for Fortran")
+            .hint("use `-MD` with `-c`")
+            .into());
+    }
+    let mut command = on_source(session, source, &source.path, true)?;
+    let output = session.args.output.iter().flat_map(|output| ["-o".as_ref(), output.as_os_str()]);
+    session.run(command.arg("-E").args(output))
+}
+
+impl Job<'_> {
+    pub(super) fn run_fortran(&self) -> Result<()> {
+        let (session, args) = (self.session, &self.session.args);
+        session.report(args.fortran.unheeded.iter().map(|flag| {
+            Diagnostic::warning("offload-unheeded-flag", format!("`{flag}` has no effect, since Flang lacks it"))
+        }))?;
+        let expanded = self.scratch("i");
+        let mut expand = on_source(session, self.source, &self.path, false)?;
+        session.run(expand.args(["-E", "-w", "-Xflang", "-fpreprocess-include-lines", "-o"]).arg(&expanded))?;
+        let preprocessed = if args.dry_run { Vec::new() } else { read(&expanded)? };
+        let text = String::from_utf8_lossy(&preprocessed);
+        if args.offload.models == Models::default() {
+            session.report(ignored_directives(models_used(&text), &self.source.path))?;
+            self.compile_plainly()?;
+        } else {
+            self.compile_rewritten(&preprocessed)?;
+        }
+        self.write_dependencies(&text)
+    }
+
+    fn compile_plainly(&self) -> Result<()> {
+        let mut command = on_source(self.session, self.source, &self.path, false)?;
+        self.session.run(self.finish_at_stage(command.args(self.module_flags())))
+    }
+
+    fn compile_rewritten(&self, preprocessed: &[u8]) -> Result<()> {
+        let (session, args) = (self.session, &self.session.args);
+        let [rewritten, raw, lowered] = ["ferry.f90", "marked.bc", "host.bc"].map(|extension| self.scratch(extension));
+        let (flang, flags) = (toolchain::flang()?, common_flags(session, self.source));
+        if !args.dry_run {
+            let scratch = crate::session::scratch_folder()?;
+            let outcome = ferry_front_fortran::rewrite(&Request {
+                openmp: args.offload.models.openmp,
+                openacc: args.offload.models.openacc,
+                preprocessed,
+                fixed_form: is_fixed_form(session, self.source),
+                source: &self.path,
+                flang: &flang,
+                flang_flags: &flags,
+                scratch: scratch.path(),
+                do_concurrent: args.fortran.do_concurrent,
+                remarks: args.offload.remarks,
+            });
+            session.report(outcome.diagnostics)?;
+            write(&rewritten, outcome.text.ok_or_else(Failure::default)?)?;
+        }
+        let mut command = Command::new(flang);
+        command.args(flags).args(self.module_flags()).args(["-w", "-nocpp"]).arg(&rewritten);
+        if args.stage == Stage::Check {
+            // It still writes the modules.
+            return session.run(command.arg("-fsyntax-only"));
+        }
+        command.args((!args.debug_information).then_some("-gline-tables-only"));
+        command.args(ferry_front_fortran::flang_flags(args.optimisation_level()));
+        session.run(command.args(["-emit-llvm", "-c", "-o"]).arg(&raw))?;
+        if !args.dry_run {
+            write(&lowered, self.lower(&ferry_front_fortran::prepare(&read(&raw)?)?)?)?;
+        }
+        session.run(self.generate("ir", &lowered).arg("-w"))
+    }
+
+    fn module_flags(&self) -> impl Iterator<Item = OsString> {
+        self.session.args.fortran.modules.iter().flat_map(|folder| ["-module-dir".into(), folder.into()])
+    }
+
+    /// `-MD`, which Flang lacks. The output depends on the source, what that includes, and the modules that it uses
+    /// but does not define.
+    fn write_dependencies(&self, preprocessed: &str) -> Result<()> {
+        let args = &self.session.args;
+        if args.dry_run || !args.has_flag("-MD") && !args.has_flag("-MMD") {
+            return Ok(());
+        }
+        let lines = || preprocessed.lines().map(str::trim);
+        let mut files: BTreeSet<PathBuf> = lines().filter_map(marked_file).map(PathBuf::from).collect();
+        let defined: Vec<_> = lines().filter_map(|line| name_after("module", line)).collect();
+        let flags = common_flags(self.session, self.source);
+        let folders = [vec![PathBuf::new()], values_of(&flags, "-I").into_iter().map(PathBuf::from).collect()].concat();
+        for module in lines().filter_map(|line| name_after("use", line)).filter(|name| !defined.contains(name)) {
+            files.extend(folders.iter().map(|folder| folder.join(format!("{module}.mod"))).find(|file| file.exists()));
+        }
+        let files: Vec<_> = files.iter().map(|file| for_make(file.strip_prefix(".").unwrap_or(file))).collect();
+
+        let flags = self.dependency_flags();
+        let mut targets = values_of(&flags, "-MT");
+        targets.extend(values_of(&flags, "-MQ").iter().map(|target| for_make(Path::new(target))));
+        let mut rules = format!("{}: {}\n", targets.join(" "), files.join(" "));
+        if args.has_flag("-MP") {
+            rules.extend(files.iter().map(|file| format!("{file}:\n")));
+        }
+        values_of(&flags, "-MF").last().map_or(Ok(()), |file| write(Path::new(file), rules))
+    }
+}
+
+/// The values of the flag `name`, joined to it or separate.
+fn values_of(flags: &[OsString], name: &str) -> Vec<String> {
+    let mut words = flags.iter().map(|flag| flag.to_string_lossy().into_owned());
+    std::iter::from_fn(|| {
+        let joined = words.find_map(|word| word.strip_prefix(name).map(str::to_owned))?;
+        if joined.is_empty() { words.next() } else { Some(joined) }
+    })
+    .collect()
+}
+
+fn for_make(path: &Path) -> String {
+    path.to_string_lossy().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#")
+}
+
+/// The file in `#line "FILE" NUMBER`.
+fn marked_file(line: &str) -> Option<&str> {
+    Some(line.strip_prefix("#line \"")?.rsplit_once('"')?.0)
+}
+
+/// The module's name in `module m`, `use m, only: x` or `use, non_intrinsic :: m`.
+fn name_after(keyword: &str, line: &str) -> Option<String> {
+    let line = line.to_lowercase();
+    let rest = line.trim_start_matches(['!', '$', ' ']).strip_prefix(keyword)?;
+    let rest = rest.split_once("::").map_or(rest, |(_, after)| after);
+    Some(rest.split(',').next()?.trim().to_owned())
+}
+
+fn models_used(preprocessed: &str) -> Models {
+    let has = |sentinel: &str| {
+        let starts = |line: &str| line.trim_start().get(1..5).is_some_and(|start| start.eq_ignore_ascii_case(sentinel));
+        preprocessed.lines().any(starts)
+    };
+    Models { openmp: has("$omp"), openacc: has("$acc") }
+}
