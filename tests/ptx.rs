@@ -1,0 +1,56 @@
+//! The PTX of the benchmarks' kernels has the shape that speed on a GPU depends on.
+
+use ferry_tests::{Sandbox, repository};
+
+fn check(kernel: &str, reads_memory: bool) {
+    let sandbox = Sandbox::default();
+    let source = repository().join(format!("benchmarks/kernels/{kernel}.c"));
+    let ptxas = ferry_nvidia::find("bin/ptxas").expect("`make setup` installs ptxas");
+    for spelling in ["PLAIN", "OPENACC"] {
+        let flags = format!("-O2 -fopenmp -fopenacc -DSPELLING={spelling} -Rpass=offload -save-temps");
+        let build = sandbox.shell(&format!("ferrycc {flags} --offload-arch=sm_75,sm_90 '{}' -o it", source.display()));
+        build.ended(false).unwrap();
+        assert!(build.stderr.contains("SPMD mode") && !build.stderr.contains("general mode"), "{}", build.stderr);
+        for arch in ["sm_75", "sm_90"] {
+            let ptx = sandbox.read(format!("it.{arch}.ptx"));
+            let opcodes: Vec<_> = ptx.lines().filter_map(opcode).collect();
+            let is_access = |opcode: &&str| ["ld.", "st.", "atom.", "red."].iter().any(|start| opcode.starts_with(start));
+            let names_space = |opcode: &&str| [".global", ".shared", ".param"].iter().any(|space| opcode.contains(space));
+            // The one volatile store writes a trap's reason to the host.
+            let generic = opcodes.iter().copied().filter(is_access).find(|op| !names_space(op) && *op != "st.volatile.b8");
+            assert_eq!(generic, None, "{spelling} for {arch}:\n{ptx}");
+            assert!(!reads_memory || opcodes.iter().any(|opcode| opcode.starts_with("ld.global")), "{ptx}");
+            assert!(!opcodes.iter().any(|opcode| opcode.starts_with("call")), "{spelling} for {arch}:\n{ptx}");
+
+            let report = sandbox.shell(&format!("'{}' -v -arch {arch} it.{arch}.ptx -o it.cubin", ptxas.display()));
+            report.ended(false).unwrap();
+            let report = report.stdout + &report.stderr;
+            assert!(report.contains(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"), "{report}");
+        }
+    }
+}
+
+/// The first word of a line, past any predicate.
+fn opcode(line: &str) -> Option<&str> {
+    line.split_whitespace().find(|word| !word.starts_with('@'))
+}
+
+#[test]
+fn triad() {
+    check("triad", true);
+}
+
+#[test]
+fn dot() {
+    check("dot", true);
+}
+
+#[test]
+fn modulo_sum() {
+    check("modulo_sum", false);
+}
+
+#[test]
+fn stencil() {
+    check("stencil", true);
+}
