@@ -14,10 +14,13 @@ fn check(kernel: &str, reads_memory: bool) {
         for arch in ["sm_75", "sm_90"] {
             let ptx = sandbox.read(format!("it.{arch}.ptx"));
             let opcodes: Vec<_> = ptx.lines().filter_map(opcode).collect();
-            let is_access = |opcode: &&str| ["ld.", "st.", "atom.", "red."].iter().any(|start| opcode.starts_with(start));
-            let names_space = |opcode: &&str| [".global", ".shared", ".param"].iter().any(|space| opcode.contains(space));
+            let is_access =
+                |opcode: &&str| ["ld.", "st.", "atom.", "red."].iter().any(|start| opcode.starts_with(start));
+            let names_space =
+                |opcode: &&str| [".global", ".shared", ".param"].iter().any(|space| opcode.contains(space));
             // The one volatile store writes a trap's reason to the host.
-            let generic = opcodes.iter().copied().filter(is_access).find(|op| !names_space(op) && *op != "st.volatile.b8");
+            let generic =
+                opcodes.iter().copied().filter(is_access).find(|op| !names_space(op) && *op != "st.volatile.b8");
             assert_eq!(generic, None, "{spelling} for {arch}:\n{ptx}");
             assert!(!reads_memory || opcodes.iter().any(|opcode| opcode.starts_with("ld.global")), "{ptx}");
             assert!(!opcodes.iter().any(|opcode| opcode.starts_with("call")), "{spelling} for {arch}:\n{ptx}");

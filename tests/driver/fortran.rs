@@ -12,7 +12,8 @@ fn a_makefile_s_flags_and_modules_work_with_and_without_a_model() {
     let main = "program main\nuse sizes, only: count\ninclude 'my part.h'\n#ifdef _OPENMP\ncount = _OPENMP\n#endif\n\
                 print '(i0, 1x, i0)', count, kind(x)\nend\n";
     sandbox.write("src/main.F90", main);
-    let flags = "-O2 -Wall -pipe -std=legacy -msse4.2 -ffree-line-length-none -fallow-argument-mismatch -fdefault-real-8";
+    let flags =
+        "-O2 -Wall -pipe -std=legacy -msse4.2 -ffree-line-length-none -fallow-argument-mismatch -fdefault-real-8";
     for (model, printed) in [("", "3 8"), ("-fopenmp", "202111 8")] {
         let build = format!(
             "rm -rf mods; mkdir mods; ferryfc {flags} {model} -Jmods -c src/sizes.f90
