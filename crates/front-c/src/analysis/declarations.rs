@@ -30,7 +30,7 @@ impl<'u> Program<'u> {
     }
 
     /// Those that `wanted` accepts: outside functions, and in the one that holds `construct`.
-    fn declarations(&self, construct: &Construct, wanted: impl Fn(Cursor) -> bool) -> Vec<Cursor<'u>> {
+    pub fn declarations(&self, construct: &Construct, wanted: impl Fn(Cursor) -> bool) -> Vec<Cursor<'u>> {
         let here = construct.range().start;
         let mut found = Vec::new();
         self.root.visit(&mut |node| {

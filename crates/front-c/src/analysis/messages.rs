@@ -33,7 +33,10 @@ pub fn clang_diagnostics(request: &Request, source: &Source, unit: &Unit, writte
                 }
             }
         };
-        found.extend(diagnostic.filter(|diagnostic| !found.contains(diagnostic)));
+        // A probe in the wrong place draws several errors, and the first says why.
+        let repeats =
+            |new: &Diagnostic| found.iter().any(|old| old == new || (old.is_error() && old.location == new.location));
+        found.extend(diagnostic.filter(|diagnostic| !repeats(diagnostic)));
         if found.iter().filter(|diagnostic| diagnostic.is_error()).count() >= MAX_ERRORS {
             break;
         }

@@ -233,7 +233,7 @@ impl<'u> Rewriter<'u> {
             let name = construct.directive.name();
             let message = match statements.len() {
                 0 => format!("`{name}` must be followed by a `for` loop"),
-                found => format!("`{name}` needs {depth} nested loops here, but there are only {found}"),
+                found => format!("`{name}` needs {depth} nested loops here, but finds only {found}"),
             };
             return Err(Box::new(self.program.error(construct, message)));
         }

@@ -64,9 +64,24 @@ impl<'u> Rewriter<'u> {
         let Some(begin) = begin else {
             return Err(Box::new(self.program.error(end, format!("`{}` has nothing to end", end.directive.name()))));
         };
-        if begin.directive.has(Leaf::BeginDeclareTarget) && annotations(begin)[0] != "ferry.device.never" {
-            self.declared.device_blocks.push(begin.range().end..end.range().start);
+        if !begin.directive.has(Leaf::BeginDeclareTarget) {
+            return Ok(());
         }
+        let (block, annotations) = (begin.range().end..end.range().start, annotations(begin));
+        if begin.scope.range() != end.scope.range() && [begin, end].iter().any(|it| it.scope.kind() != Kind::Namespace)
+        {
+            let error = self.program.error(end, "this directive must stand in the same scope as the one that it ends");
+            return Err(Box::new(error.note(self.program.name_location(begin), "that is this one")));
+        }
+        if begin.scope.kind() != Kind::Namespace {
+            // Clang's pragma, which serves elsewhere, cannot stand in a class or a function.
+            for declaration in self.program.declarations(begin, |it| block.contains(&it.name_offset())) {
+                if declaration.kind() == Kind::Function || declaration.has_static_storage() {
+                    annotations.iter().for_each(|annotation| self.annotate(declaration, annotation));
+                }
+            }
+        }
+        self.declared.device_blocks.extend((annotations[0] != "ferry.device.never").then_some(block));
         Ok(())
     }
 
@@ -142,6 +157,7 @@ impl<'u> Rewriter<'u> {
     /// Writes what a declarative directive leaves at its own place.
     pub(super) fn declarative(&mut self, construct: &Construct<'u>) -> Outcome {
         match construct.directive.innermost() {
+            Leaf::BeginDeclareTarget | Leaf::EndDeclareTarget if construct.scope.kind() != Kind::Namespace => {}
             Leaf::BeginDeclareTarget => {
                 let annotations: Vec<_> =
                     annotations(construct).iter().map(|name| format!("annotate(\"{name}\")")).collect();

@@ -8,6 +8,7 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, DefaultmapBehavior, Item, Leaf, Root, StepKind, VariableCategory};
 
 use super::clause;
+use super::sharing::Sources;
 use crate::Outcome;
 use crate::analysis::{Construct, Storage, Use, Var, Variable, VariableId};
 use crate::clang::{Kind, Shape};
@@ -54,13 +55,21 @@ impl<'u> Rewriter<'u> {
         self.launch(construct, &op, &captures, |w| {
             let allocators = w.create_allocators(construct)?;
             if construct.directive.leaves.len() == 1 {
-                w.scoped(construct, |w| w.with_private_data(construct, ReduceFlags::empty(), |w| w.body(construct)))?;
+                w.scoped(construct, |w| w.sequential_kernel(construct))?;
             } else {
                 w.leaf(construct, 1)?;
             }
             allocators.iter().for_each(|allocator| emit!(w, "omp_destroy_allocator({allocator});"));
             Ok(())
         })
+    }
+
+    /// The region of a `target` that is combined with nothing, whose `firstprivate` copies are its arguments.
+    fn sequential_kernel(&mut self, construct: &Construct<'u>) -> Outcome {
+        let mut copied = self.listed(construct, |kind| matches!(kind, ClauseKind::Firstprivate(_)));
+        copied.retain(|&id| self.allocation(construct, id).is_none());
+        self.open_copies(construct, &Sources { copied, ..Sources::default() })?;
+        self.body(construct)
     }
 
     /// The `teams` directive that is all of the region, if it is not combined with it.

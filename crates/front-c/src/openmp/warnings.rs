@@ -1,5 +1,7 @@
 //! Warnings about valid programs that almost surely do not do what their authors meant.
 
+use std::ops::Range;
+
 use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, Leaf, MapType, Standard};
 
@@ -53,21 +55,36 @@ impl<'u> Rewriter<'u> {
         }
     }
 
+    /// Whether the next thing to happen to the variable, further on or in the next round of a loop, is a read.
     fn is_read_later(&self, construct: &Construct<'u>, variable: &Variable) -> bool {
-        let end = construct.function.map_or(construct.body.end, |function| function.range().end);
+        let Some(function) = construct.function else { return false };
+        let here = construct.range();
+        let mut rounds = Vec::new();
+        function.visit(&mut |node| {
+            let is_around = node.range().contains(&here.start);
+            if is_around && matches!(node.kind(), Kind::For | Kind::RangeFor | Kind::While) {
+                rounds.push(node.range());
+            }
+            is_around
+        });
         let is_private = |found: &Use| {
-            let holders = self.program.constructs_in(&(construct.body.end..found.range.start + 1)).iter();
-            let mut holders = holders.filter(|holder| holder.range().contains(&found.range.start));
+            let last = self.program.constructs_in(&(0..found.range.start + 1)).last();
+            let holders = last.into_iter().flat_map(|last| [last].into_iter().chain(self.program.ancestors(last)));
             holders
+                .filter(|holder| holder.range().contains(&found.range.start))
                 .any(|holder| self.listed(holder, |kind| matches!(kind, ClauseKind::Private(_))).contains(&variable.id))
         };
-        let mut later = self.program.uses_in(&(construct.body.end..end.max(construct.body.end))).iter();
-        match later
-            .find(|found| found.variable.id == variable.id && found.access != Access::Unevaluated && !is_private(found))
-        {
-            Some(next) => next.access != Access::Write,
-            None => variable.storage != Storage::Automatic || variable.is_reference,
-        }
+        let next_in = |range: Range<usize>| {
+            let mut uses = self.program.uses_in(&(range.start..range.end.max(range.start))).iter();
+            uses.find(|it| it.variable.id == variable.id && it.access != Access::Unevaluated && !is_private(it))
+        };
+        let is_read = |found: &Use| found.access != Access::Write;
+        let is_read_again = |round: &Range<usize>| {
+            let next = next_in(here.end..round.end).or_else(|| next_in(round.start..here.start));
+            !variable.is_declared_in(round) && next.is_some_and(is_read)
+        };
+        let outlives = variable.storage != Storage::Automatic || variable.is_reference;
+        rounds.iter().any(is_read_again) || next_in(here.end..function.range().end).map_or(outlives, is_read)
     }
 
     /// `map(from:)` of something that no kernel in the region can write: the copy back brings only garbage.
