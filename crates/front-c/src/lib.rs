@@ -167,6 +167,5 @@ fn rewrite_text(request: &Request, mut diagnostics: Vec<Diagnostic>, is_first: b
     program.check()?;
     let (text, own) = Rewriter::run(&program, request);
     let diagnostics = unless_failed([diagnostics, own].concat())?;
-    let first_line = source.line_marker(source.text.find('\n').map_or(0, |end| end + 1));
-    Ok((source::flatten_markers(&[&first_line[1..], &request.prelude(), &text].concat()), diagnostics))
+    Ok((source::flatten_markers(&(request.prelude() + &text)), diagnostics))
 }
