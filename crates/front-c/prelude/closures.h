@@ -64,4 +64,30 @@ struct captures {
   }
 };
 
+/* ---- Parameter packs. A small scalar's word in the table is the scalar; any other element's is its address. */
+
+template <class T> constexpr bool is_word() { return __is_scalar(T) && sizeof(T) <= sizeof(long); }
+
+template <class T> unsigned long word_for(const captures &how, T &element) {
+  const void *address = (const void *)__builtin_addressof(element);
+  unsigned long word = (unsigned long)address;
+  if constexpr (is_word<T>()) {
+    __builtin_memcpy(&word, address, sizeof(T));
+  } else {
+    __ferry_op_map(how.op, how.name, __is_scalar(T) ? how.to : how.to | how.from, address, sizeof(T), address, 0);
+    how.template visit<T>(address);
+  }
+  return word;
+}
+
+template <class... T> void pass_pack(const captures &how, T &...elements) {
+  const unsigned long table[] = {word_for(how, elements)..., 0};
+  const bool is_address[] = {(__is_pointer(T) || !is_word<T>())..., false};
+  __ferry_op_arg_copy(how.op, table, sizeof table);
+  for (unsigned long k = 0; k < sizeof...(T); k++)
+    if (is_address[k]) __ferry_op_arg_translate(how.op, k * sizeof(long));
+}
+
+template <class T> T &unpack(unsigned long &word) { return *(T *)(is_word<T>() ? &word : (void *)word); }
+
 } // namespace __ferry

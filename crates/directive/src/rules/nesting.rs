@@ -167,7 +167,6 @@ impl<'a> Check<'a> {
         };
         match depth {
             Some(Some(_)) if !is_doacross => self.must_be("in a loop whose `ordered` clause has no number"),
-            None | Some(None) if is_doacross => self.must_be("in a loop with `ordered(n)` to have a dependence"),
             None => self.must_be("inside a `for` loop with an `ordered` clause"),
             Some(_) => None,
         }

@@ -174,6 +174,8 @@ impl<'a> Job<'a> {
         // The middle end names variables in its messages, and learns their scopes from lifetime markers, which
         // Clang leaves out at -O0 unless given this flag.
         command.args(["-fno-discard-value-names", "-Xclang", "-fsanitize-address-use-after-scope"]);
+        // The lines that Clang would quote are generated ones.
+        command.args(["-fno-caret-diagnostics", "-fno-show-column"]);
         command.args(["-w", "-fno-lto", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", "-o"]).arg(marked);
         command
     }

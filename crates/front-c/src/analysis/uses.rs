@@ -33,6 +33,8 @@ pub struct Variable<'u> {
     pub storage: Storage,
     pub is_reference: bool,
     pub is_const: bool,
+    /// Whether it is a function parameter pack.
+    pub is_pack: bool,
 }
 
 pub type Var<'u> = Rc<Variable<'u>>;
@@ -80,7 +82,8 @@ impl<'u> Variable<'u> {
             Storage::This => (Self::THIS, "this".to_owned()),
             _ => (declaration.entity(), declaration.name()),
         };
-        Self { id, name, spelling, declaration, ty, shape, storage, is_reference, is_const: !decays && ty.is_const() }
+        let (is_const, is_pack) = (!decays && ty.is_const(), shape == Shape::Unknown && ty.name().ends_with("..."));
+        Self { id, name, spelling, declaration, ty, shape, storage, is_reference, is_const, is_pack }
     }
 
     /// The variable that `expression` names, if it names one.

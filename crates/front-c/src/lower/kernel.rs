@@ -11,11 +11,11 @@ use ferry_abi::data::MapFlags;
 use ferry_diag::Diagnostic;
 
 use super::map::Mapping;
+use super::pack::capture_mapper;
 use crate::Outcome;
 use crate::analysis::{Construct, Storage, Use, Var, Variable, VariableId};
 use crate::clang::Shape;
 use crate::rewriter::{Binding, Region, Rewriter, call, emit};
-use crate::source::quote;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Category {
@@ -214,6 +214,10 @@ impl<'u> Rewriter<'u> {
             self.call("op_arg_address", &[&op, &"(const void *)this"]);
             return Ok(String::new());
         }
+        if variable.is_pack {
+            self.pass_pack(op, variable);
+            return Ok(String::new());
+        }
         let ty = self.type_of(variable);
         match Category::of(variable) {
             Some(category) => self.pass_as(construct, op, capture, category, &ty)?,
@@ -272,9 +276,7 @@ impl<'u> Rewriter<'u> {
             && passing != Passing::DeviceAddress
             && self.request.is_modern_cxx()
         {
-            let (to, from) = ((MapFlags::TO | MapFlags::IMPLICIT).bits(), MapFlags::FROM.bits());
-            let fields = format!("{op}, {}, {to}, {from}, {}, 0, 0", quote(&variable.name), passing == Passing::Value);
-            emit!(self, "__ferry::captures{{{fields}}}.template visit<{ty}>({address});");
+            emit!(self, "{}.template visit<{ty}>({address});", capture_mapper(op, variable, passing == Passing::Value));
         }
         Ok(())
     }
@@ -282,6 +284,9 @@ impl<'u> Rewriter<'u> {
     /// Maps in `op`, a data region, what launches inside it would otherwise each map for `capture`.
     pub fn hold(&mut self, construct: &Construct<'u>, op: &str, capture: &Capture<'u>) -> Outcome {
         let variable = &capture.variable;
+        if variable.is_pack {
+            return Ok(());
+        }
         let is_this = variable.storage == Storage::This;
         let known = if is_this { Some(Category::Aggregate) } else { Category::of(variable) };
         let lvalue = if is_this { "(*this)".into() } else { self.spell(variable) };
@@ -329,6 +334,7 @@ impl<'u> Rewriter<'u> {
         let by_value = call("mark_arg_value", &[&id, &slot, &format!("sizeof({ty})")]);
         match (Category::of(variable), capture.known_passing()) {
             _ if variable.storage == Storage::This => self.call("mark_rebind", &[&id, &slot, &"(const void *)this"]),
+            _ if variable.is_pack => self.receive_pack(variable, &by_address),
             (Some(category), Some(passing)) if is_in_slot(category, passing) => {
                 let name = self.bind_local(variable);
                 emit!(self, "{ty} {name} = *({ty} *){by_value};");

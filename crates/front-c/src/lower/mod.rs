@@ -7,6 +7,7 @@ pub mod kernel;
 pub mod map;
 mod mapper;
 pub mod nest;
+mod pack;
 pub mod path;
 pub mod private;
 pub mod reduction;

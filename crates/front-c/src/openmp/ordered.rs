@@ -1,6 +1,6 @@
 //! `ordered`: as a block that runs in iteration order, and as the waits and posts of a doacross nest.
 
-use ferry_directive::{ClauseKind, Doacross as Dependence, SinkIndex};
+use ferry_directive::{ClauseKind, Doacross as Dependence, Leaf, SinkIndex};
 
 use super::{clause, has};
 use crate::Outcome;
@@ -31,7 +31,10 @@ impl<'u> Rewriter<'u> {
         is_shared: bool,
         write_loop: impl FnOnce(&mut Self, Iteration<'_, 'u>) -> Outcome,
     ) -> Outcome {
-        match clause!(construct, ClauseKind::Ordered(depth) if is_shared => depth.is_some()) {
+        // Since OpenMP 5.2, a doacross nest need not give its depth.
+        let is_dependence = |inner: &Construct| inner.directive.has(Leaf::Ordered) && inner.statement.is_none();
+        let has_dependences = || self.program.constructs_in(&construct.body).iter().any(is_dependence);
+        match clause!(construct, ClauseKind::Ordered(depth) if is_shared => depth.is_some() || has_dependences()) {
             None => write_loop(self, &|w, work| work(w)),
             Some(false) => {
                 self.call("ordered_open", &[]);

@@ -138,6 +138,10 @@ impl<'u> Rewriter<'u> {
         let mut handed = Vec::new();
         for found in first_uses(&self.region_uses(construct)) {
             let variable = &found.variable;
+            if variable.is_pack {
+                let error = self.program.error(construct, format!("a task cannot use the parameter pack `{}`", variable.name));
+                return Err(Box::new(error.hint("capture the pack in a lambda, and call that in the task")));
+            }
             let clauses = privatised.iter().find(|it| it.variable.id == variable.id);
             let is_implicit = !all_shared && undecided.iter().any(|it| it.variable.id == variable.id);
             let is_copied = match clauses {
