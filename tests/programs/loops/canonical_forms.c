@@ -1,6 +1,6 @@
 // Each form of loop runs exactly the iterations that it runs with no directive.
 // expect: 17 forms agree
-// expect: last 10 -2 collapsed 3 4 triangle 34
+// expect: last 10 -2 collapsed 3 4 pyramid 234
 // expect: tiles 0 1 4 5 2 3 6 7 8 9 10 11 ends 3 4
 // expect: tiled 66 unrolled 55 imperfect 60
 #include <limits.h>
@@ -38,7 +38,7 @@ int main(void) {
   FORM((int *p = data + 1; p < data + n; p += 2), *p)
   FORM((i = 3; i < n * n; i++), i)
 
-  int last = 0, first, second, corner = 0;
+  int first, second, corner = 0;
 #pragma omp target teams distribute parallel for lastprivate(i)
   for (i = 1; i < 8; i += 3) {}
   first = i;
@@ -48,11 +48,12 @@ int main(void) {
 #pragma omp target parallel for collapse(2) lastprivate(i, j)
   for (i = 0; i < 3; i++)
     for (j = 0; j < 4; j++) {}
-  // The last row of this triangle is empty.
-#pragma omp target teams distribute parallel for collapse(2) lastprivate(corner)
+  // The last rows of this pyramid are empty.
+#pragma omp target teams distribute parallel for collapse(3) lastprivate(corner)
   for (int row = 0; row < 5; row++)
-    for (int column = row + 1; column < 5; column++) corner = 10 * row + column;
-  printf("%d forms agree\nlast %d %d collapsed %d %d triangle %d\ntiles", agreed, first, second, i, j, corner + last);
+    for (int column = row + 1; column < 5; column++)
+      for (int layer = column + 1; layer < 5; layer++) corner = 100 * row + 10 * column + layer;
+  printf("%d forms agree\nlast %d %d collapsed %d %d pyramid %d\ntiles", agreed, first, second, i, j, corner);
 
 #pragma omp tile sizes(2, 2)
   for (i = 0; i < 3; i++)

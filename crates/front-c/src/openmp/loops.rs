@@ -108,7 +108,7 @@ impl<'u> Rewriter<'u> {
             let copies = w.open_copies(construct, &Sources::default())?;
             w.await_initialisers(construct, flags);
             if copies.has_last_values() {
-                w.trim_empty_rows(construct, &mut nest)?;
+                w.find_last_iteration(construct, &mut nest)?;
             }
             let is_shared = levels.contains(LoopFlags::THREADS);
             w.in_order(construct, &nest, is_shared, |w, each| {

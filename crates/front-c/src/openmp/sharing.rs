@@ -298,7 +298,7 @@ impl<'u> Rewriter<'u> {
     /// Starts one iteration or section, given its place and whether it is the last.
     pub(super) fn start_iteration(&mut self, copies: &Copies<'u>, position: &str, is_last: &str) {
         if let Some(flag) = &copies.is_last {
-            emit!(self, "{flag} = {is_last};");
+            emit!(self, "{flag} |= {is_last};");
         }
         if let Some(current) = &copies.position {
             emit!(self, "{current} = {position};");

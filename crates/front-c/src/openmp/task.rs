@@ -139,7 +139,8 @@ impl<'u> Rewriter<'u> {
         for found in first_uses(&self.region_uses(construct)) {
             let variable = &found.variable;
             if variable.is_pack {
-                let error = self.program.error(construct, format!("a task cannot use the parameter pack `{}`", variable.name));
+                let error =
+                    self.program.error(construct, format!("a task cannot use the parameter pack `{}`", variable.name));
                 return Err(Box::new(error.hint("capture the pack in a lambda, and call that in the task")));
             }
             let clauses = privatised.iter().find(|it| it.variable.id == variable.id);
@@ -253,7 +254,7 @@ impl<'u> Rewriter<'u> {
         let sharing = self.sharing(construct, LoopFlags::empty())?;
         let mut nest = self.associated_nest(construct)?;
         if self.privatised(construct)?.iter().any(|it| it.last) {
-            self.trim_empty_rows(construct, &mut nest)?;
+            self.find_last_iteration(construct, &mut nest)?;
         }
         let total = self.define("unsigned long", "total", nest.total());
         let grain =
