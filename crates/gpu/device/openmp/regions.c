@@ -24,7 +24,12 @@ INLINE void __ferry_gpu_enter_team(unsigned team, unsigned teams, long thread_li
   };
 }
 
-INLINE void __ferry_gpu_enter_kernel(void) { __ferry_gpu_enter_team(0, 1, 0); }
+INLINE void __ferry_gpu_enter_kernel(void) {
+  unsigned thread = __ferry_gpu_thread(), threads = __ferry_gpu_threads();
+  __builtin_assume(thread < threads);
+  __builtin_assume(threads <= MAX_BLOCK_THREADS);
+  __ferry_gpu_enter_team(0, 1, 0);
+}
 
 /* The size of the league: that of the grid, where the clause allows it. */
 INLINE QUERY unsigned __ferry_gpu_league(long fewest, long most) {

@@ -67,19 +67,22 @@ pub fn lower(unit: &Unit, region: &Region, nest: &Loop) {
         };
         let teams = share(LoopFlags::TEAMS, ["__ferry_omp_get_team_num", "__ferry_omp_get_num_teams"]);
         let threads = share(LoopFlags::THREADS, ["__ferry_omp_get_thread_num", "__ferry_omp_get_num_threads"]);
-        let total = nest.total(builder);
+        if is_strided(nest) && nest.dimensions.len() > 1 {
+            return strided_nest(unit, builder, teams.split(builder, threads), region, nest);
+        }
+        let (total, counter) = (nest.total(builder), counter_type(&nest.dimensions));
         let run = |flat: Value| {
             call_body(builder, region, nest, &nest.numbers(builder, flat));
         };
         if is_strided(nest) {
-            return strided(builder, teams.split(builder, threads), total, counter_type(nest), run);
+            return strided(unit, builder, teams.split(builder, threads), total, counter, run);
         }
 
         let team_chunk = |number| unit.call(builder, "__ferry_gpu_team_chunk", &[nest.team_chunk, total, number]);
         let team_part = |start: Value, end: Value| {
             let length = builder.sub(end, start);
             if !nest.flags.contains(LoopFlags::THREADS) || threads_alternate(nest) {
-                return strided(builder, threads, length, counter_type(nest), |i| run(builder.add_nuw(start, i)));
+                return strided(unit, builder, threads, length, counter, |i| run(builder.add_nuw(start, i)));
             }
             let schedule = Value::i32(nest.schedule as i32);
             let chunk =
@@ -96,32 +99,69 @@ pub fn lower(unit: &Unit, region: &Region, nest: &Loop) {
     });
 }
 
-/// A GPU's registers have 32 bits, so a narrow counter halves the loop's own cost.
-fn counter_type(nest: &Loop) -> Type {
-    if nest.dimensions.iter().map(|dimension| dimension.bits).sum::<u32>() < 32
-        || matches!(nest.dimensions[..], [Dimension { bits: 32, .. }])
-    {
-        Type::i32()
-    } else {
-        Type::i64()
-    }
+/// A GPU's registers have 32 bits, so a narrow counter halves a loop's own cost.
+fn counter_type(dimensions: &[Dimension]) -> Type {
+    // Two loops of 16 bits may have one iteration more than 32 bits can count.
+    let bits: u32 = dimensions.iter().map(|dimension| dimension.bits).sum();
+    Type::int(if bits < 32 || bits == 32 && dimensions.len() == 1 { 32 } else { 64 })
 }
 
-/// Runs `body` on each of the share's numbers below `length`, which fits in `counter`. It tests the distance that is
-/// left before it steps, so the counter never wraps.
-fn strided(builder: &Builder, share: Share, length: Value, counter: Type, body: impl FnOnce(Value)) {
+/// Tells the optimiser the range of an iteration's number, and widens it.
+fn bounded(unit: &Unit, builder: &Builder, number: Value, count: Value) -> Value {
+    builder.call(unit.module.intrinsic("llvm.assume", &[]), &[builder.below(number, count)]);
+    builder.resize(number, Type::i64(), false)
+}
+
+/// Runs `body` on each of the share's numbers below `length`, which fits in `counter`. Counting the trips first keeps
+/// the counter from wrapping, and lets the loop be unrolled.
+fn strided(unit: &Unit, builder: &Builder, share: Share, length: Value, counter: Type, body: impl FnOnce(Value)) {
     builder.if_then(builder.below(share.number, length), || {
         let narrow = |value| builder.resize(value, counter, false);
-        let (first, end) = (narrow(share.number), narrow(length));
+        let (first, end, one) = (narrow(share.number), narrow(length), counter.constant(1));
         let stride = narrow(builder.unsigned_min(share.count, length));
+        let trips = builder.add_nuw(builder.udiv(builder.sub(builder.sub(end, first), one), stride), one);
+        builder.counted_loop(counter.zero(), trips, one, |trip| {
+            body(bounded(unit, builder, builder.add_nuw(first, builder.mul(trip, stride)), end));
+        });
+    });
+}
+
+/// The same for a whole nest, with no division in the loop. The iteration's numbers are the digits of a counter, to
+/// which the stride's digits are added with carries. A carry out of the outermost ends the loop.
+fn strided_nest(unit: &Unit, builder: &Builder, share: Share, region: &Region, nest: &Loop) {
+    let total = nest.total(builder);
+    // Any threads past this many stay idle, so that the divisions before the loop have 32 bits.
+    let stride = builder.unsigned_min(builder.unsigned_min(share.count, total), Value::i64(i32::MAX.into()));
+    builder.if_then(builder.below(share.number, stride), || {
+        let mut divisors = nest.clone();
+        for dimension in &mut divisors.dimensions {
+            dimension.count = builder.unsigned_min(dimension.count, Value::i64(u32::MAX.into()));
+        }
+        let digits_of = |flat| divisors.numbers(builder, builder.resize(flat, Type::i32(), false));
+        let narrow = |numbers: Vec<Value>| -> Vec<Value> {
+            let pairs = numbers.into_iter().zip(&nest.dimensions);
+            pairs.map(|(number, &dimension)| builder.resize(number, counter_type(&[dimension]), false)).collect()
+        };
+        let counts = narrow(nest.dimensions.iter().map(|dimension| dimension.count).collect());
+        let (firsts, strides) = (narrow(digits_of(share.number)), narrow(digits_of(stride)));
         let (before, inside) = (builder.block(), builder.block().new_after());
         let done = inside.new_after();
         builder.branch(inside);
         builder.go_to(inside);
-        let number = builder.phi(counter, &[(first, before)]);
-        body(builder.resize(number, Type::i64(), false));
-        number.add_incoming(builder.add(number, stride), builder.block());
-        builder.branch_if(builder.below(stride, builder.sub(end, number)), inside, done);
+        let digits: Vec<_> = firsts.iter().map(|&first| builder.phi(first.ty(), &[(first, before)])).collect();
+        let numbers = digits.iter().zip(&counts).map(|(&digit, &count)| bounded(unit, builder, digit, count));
+        call_body(builder, region, nest, &numbers.collect::<Vec<_>>());
+        let mut carry = Value::bool(false);
+        for ((digit, count), stride) in digits.into_iter().zip(counts).zip(strides).rev() {
+            let step = builder.add_nuw(stride, builder.resize(carry, digit.ty(), false));
+            let room = builder.sub(count, digit);
+            carry = builder.not(builder.below(step, room));
+            digit.add_incoming(
+                builder.select(carry, builder.sub(step, room), builder.add(digit, step)),
+                builder.block(),
+            );
+        }
+        builder.branch_if(carry, done, inside);
         builder.go_to(done);
     });
 }

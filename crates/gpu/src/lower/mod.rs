@@ -30,13 +30,12 @@ use crate::library::Unit;
 use crate::remarks::{Mode, Report};
 use crate::target::Card;
 
-/// The optimiser without its loop transformations.
+/// The optimiser without vectorising or partial unrolling, which are left until the card is known.
 const SIMPLIFY: &str = "thinlto-pre-link<O2>";
 const FLATTEN: &str =
     "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
 /// Must not trust what was inferred about memory before the runtime was linked.
 const INLINE_RUNTIME: &str = "always-inline,function(sroa,instsimplify,simplifycfg),globaldce";
-const OPTIMISE: &str = "default<O2>";
 
 /// Optimised IR for NVPTX that still calls the functions of `device/machine.h`, and libm.
 pub struct Lowered {
@@ -91,7 +90,7 @@ pub fn lower(unit: Unit, remarks: &mut Vec<Diagnostic>) -> Result<Lowered, Strin
     printf::lower(module);
     run(INLINE_RUNTIME)?;
     context::thread_through(&unit, &unit.kernels());
-    run(OPTIMISE)?;
+    run(SIMPLIFY)?;
     atomics::avoid_local_memory(module, &unit.kernels())?;
     run(FLATTEN)?;
 
