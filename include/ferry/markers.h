@@ -31,8 +31,8 @@ int __ferry_mark_task(int id, const char *site, void *task, ...);
 
 /* A rectangular nest of `rank` loops whose body is the region, with no barrier. `chunk` (of the threads' schedule),
  * `team_chunk` (of the teams') and `lanes` (the vector length wished for) are 0 if not given; `safe_lanes`, if not 0,
- * bounds the distance over which INDEPENDENT holds. Each thread runs its iterations in rising order. Then come, for
- * each loop from the outermost:
+ * bounds the distance over which INDEPENDENT holds. A `team_chunk` of -1 asks for one chunk per team. Each thread runs
+ * its iterations in rising order. Then come, for each loop from the outermost:
  *   unsigned long count, long first, long step, int bits, int is_signed
  * The last two are constants that describe the loop variable's type, which never overflows. */
 int __ferry_mark_loop(int id, const char *site, unsigned loop_flags, unsigned schedule, long chunk, long team_chunk,

@@ -26,6 +26,16 @@ pub struct KernelFacts {
     pub shared_bytes: u32,
     /// The block size for a launch that gives none, if the card allows it; 0 leaves the choice to the plugin.
     pub wished_threads: u32,
+    /// The slot whose low 32 bits are the kernel's `num_threads`, if one is.
+    pub threads_slot: Option<u32>,
+}
+
+impl KernelFacts {
+    /// The facts as they are for one launch, which may know a better block size.
+    pub fn given(self, slots: &[u64]) -> Self {
+        let threads = self.threads_slot.and_then(|slot| slots.get(slot as usize)).map(|&value| value as u32);
+        Self { wished_threads: threads.filter(|&threads| threads > 0).unwrap_or(self.wished_threads), ..self }
+    }
 }
 
 bitflags! {
@@ -46,12 +56,14 @@ bitflags! {
     }
 }
 
-const FACT_WORDS: usize = 4;
+const FACT_WORDS: usize = 5;
 
 /// The bytes of an image.
 pub fn join_image(kernels: &[KernelFacts], code: &[u8]) -> Vec<u8> {
-    let words =
-        kernels.iter().flat_map(|facts| [facts.flags.bits(), facts.slots, facts.shared_bytes, facts.wished_threads]);
+    let words = kernels.iter().flat_map(|facts| {
+        let threads_slot = facts.threads_slot.map_or(0, |slot| slot + 1);
+        [facts.flags.bits(), facts.slots, facts.shared_bytes, facts.wished_threads, threads_slot]
+    });
     words.flat_map(u32::to_le_bytes).chain(code.iter().copied()).collect()
 }
 
@@ -59,8 +71,9 @@ pub fn join_image(kernels: &[KernelFacts], code: &[u8]) -> Vec<u8> {
 pub fn split_image(image: &[u8], kernel_count: usize) -> Option<(Vec<KernelFacts>, &[u8])> {
     let (table, code) = image.split_at_checked(kernel_count * FACT_WORDS * size_of::<u32>())?;
     let facts = table.as_chunks::<4>().0.as_chunks::<FACT_WORDS>().0.iter().map(|words| {
-        let [flags, slots, shared_bytes, wished_threads] = words.map(u32::from_le_bytes);
-        KernelFacts { flags: KernelFlags::from_bits_retain(flags), slots, shared_bytes, wished_threads }
+        let [flags, slots, shared_bytes, wished_threads, threads_slot] = words.map(u32::from_le_bytes);
+        let threads_slot = threads_slot.checked_sub(1);
+        KernelFacts { flags: KernelFlags::from_bits_retain(flags), slots, shared_bytes, wished_threads, threads_slot }
     });
     Some((facts.collect(), code))
 }
@@ -136,7 +149,13 @@ mod tests {
 
     #[test]
     fn an_image_splits_into_what_was_joined() {
-        let facts = KernelFacts { flags: KernelFlags::FLAT, slots: 3, shared_bytes: 640, wished_threads: 50 };
+        let facts = KernelFacts {
+            flags: KernelFlags::FLAT,
+            slots: 3,
+            shared_bytes: 640,
+            wished_threads: 50,
+            threads_slot: Some(0),
+        };
         let image = join_image(&[KernelFacts::default(), facts], b"code");
         assert_eq!(split_image(&image, 2), Some((vec![KernelFacts::default(), facts], &b"code"[..])));
         assert_eq!(split_image(&image, 3), None);

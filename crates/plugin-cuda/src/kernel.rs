@@ -34,7 +34,8 @@ impl Kernel {
     }
 
     pub fn launch(&self, gpu: &Current, stream: Stream, launch: &Launch) -> Result<(), Error> {
-        let shape = Shape::choose(&self.facts, &launch.sizes, &self.capacity, |threads| self.occupancy(gpu, threads));
+        let facts = self.facts.given(launch.slots);
+        let shape = Shape::choose(&facts, &launch.sizes, &self.capacity, |threads| self.occupancy(gpu, threads));
         gpu.launch(stream, self.function, [shape.blocks, shape.threads, self.facts.shared_bytes], launch.slots)
     }
 

@@ -54,7 +54,7 @@ macro_rules! call {
 fn program(archs: &[&str]) -> &'static Program {
     extern "C" fn host(_: *const u64) {}
     let flags = KernelFlags::BLOCKS | KernelFlags::THREADS | KernelFlags::FLAT;
-    let facts = KernelFacts { flags, slots: 2, shared_bytes: 128, wished_threads: 0 };
+    let facts = KernelFacts { flags, slots: 2, shared_bytes: 128, ..KernelFacts::default() };
     let facts = [facts, KernelFacts { flags: KernelFlags::all(), ..facts }];
     let images = archs.iter().map(|arch| {
         let ptx = format!(

@@ -157,7 +157,7 @@ impl Gpu for Simt {
     fn launch(&self, stream: StreamHandle, kernel: &Kernel, launch: &Launch) -> Outcome<()> {
         let Kernel { entry, facts, module } = kernel.clone();
         let (site, slots) = (launch.site, launch.slots.to_vec());
-        let shape = Shape::choose(&facts, &launch.sizes, &CAPACITY, |_| 1);
+        let shape = Shape::choose(&facts.given(&slots), &launch.sizes, &CAPACITY, |_| 1);
         self.streams.get(stream)?.push(move || {
             let job = Job::new(entry, &slots, shape, module.shares_host_memory);
             grid::run(&job, facts.shared_bytes as usize, module.fault_record).map_err(|fault| fault + &blame(&[site]))

@@ -3,6 +3,7 @@
 // expect: static 2  0011223300
 // expect: runtime 3 0001112223
 // expect: teams 2   0011220011
+// expect: teams     0000011111
 // expect: both      0101232345
 // expect: once each: 1 1 1
 // expect: far 6000000000 -3
@@ -45,6 +46,10 @@ int main(int argc, char **argv) {
   for (int i = 0; i < 10; i++)
     owner[i] = omp_get_team_num();
   show("teams 2", owner);
+#pragma omp target teams distribute num_teams(2) dist_schedule(static)
+  for (int i = 0; i < 10; i++)
+    owner[i] = omp_get_team_num();
+  show("teams", owner);
 #pragma omp target teams distribute parallel for num_teams(3) num_threads(2) dist_schedule(static, 4) schedule(static, 1)
   for (int i = 0; i < 10; i++)
     owner[i] = 2 * omp_get_team_num() + omp_get_thread_num();

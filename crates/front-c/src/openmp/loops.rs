@@ -57,7 +57,7 @@ impl<'u> Rewriter<'u> {
                         ScheduleKind::Auto => Schedule::Default,
                     };
                 }
-                ClauseKind::DistSchedule(chunk) => sharing.team_chunk = chunk.map(|chunk| self.expr(construct, chunk)),
+                ClauseKind::DistSchedule(chunk) => sharing.team_chunk = Some(self.expr_or(construct, chunk, -1)),
                 ClauseKind::Simdlen(length) => lanes = Some(length),
                 ClauseKind::Safelen(length) => safe_lanes = Some(length),
                 _ => {}

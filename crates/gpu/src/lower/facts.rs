@@ -2,10 +2,11 @@
 
 use ferry_abi::gpu::{KernelFacts, KernelFlags, MAX_BLOCK_THREADS};
 use ferry_abi::parallel::{LoopFlags, ReduceFlags};
-use ferry_llvm::{Function, Value};
+use ferry_llvm::{Function, Opcode, Value};
+use ferry_middle::region::Parallel;
 use ferry_middle::{Construct, Region, kernel_slots};
 
-use crate::analysis::{Calls, calls_any, origins};
+use crate::analysis::{Calls, as_parallel, calls_any, is_parallel, origins};
 use crate::library::{ALLOCATE, SHARED};
 
 /// The size for a block that has both regions that name a size and regions that do not.
@@ -52,7 +53,7 @@ pub fn of_regions(calls: &Calls, kernel: Function) -> KernelFacts {
     let most = wishes.iter().copied().max().unwrap_or(0);
     let wished = if most > 0 && wishes.contains(&0) { most.max(USUAL_THREADS) } else { most };
     let wished_threads = limit.map_or(wished, |limit| limit.min(MAX_BLOCK_THREADS.into()) as u32);
-    KernelFacts { flags, slots: kernel_slots(kernel), shared_bytes: 0, wished_threads }
+    KernelFacts { flags, slots: kernel_slots(kernel), wished_threads, ..KernelFacts::default() }
 }
 
 /// The most threads that a `num_threads` value may ask for, or 0 if it may leave the choice open.
@@ -62,6 +63,36 @@ fn largest(threads: Value) -> u32 {
     match bounds.iter().copied().max() {
         Some(most) if most > USUAL_THREADS || !bounds.contains(&0) => most,
         _ => 0,
+    }
+}
+
+/// The parameter of a flattened kernel that gives the size of all its parallel regions.
+pub fn threads_slot(calls: &Calls, kernel: Function) -> Option<u32> {
+    let slot = |region: Region| {
+        let Construct::Parallel(Parallel { mut threads, .. }) = region.construct else { return None };
+        while let Some(narrower) = resized(threads) {
+            threads = narrower;
+        }
+        kernel.parameters().into_iter().position(|parameter| parameter == threads)
+    };
+    let outside_regions = calls.reached(&[kernel], |instruction| !is_parallel(instruction));
+    let mut slots = outside_regions.into_iter().flat_map(Function::instructions).filter_map(as_parallel).map(slot);
+    let first = slots.next()??;
+    slots.all(|slot| slot == Some(first)).then_some(first as u32)
+}
+
+/// What a value is a conversion of, between 32 and 64 bits, in any of the forms that the optimiser gives that.
+fn resized(value: Value) -> Option<Value> {
+    let by = |instruction: Value, amount| instruction.operand(1).as_int() == Some(amount);
+    match value.opcode()? {
+        Opcode::LLVMSExt | Opcode::LLVMZExt | Opcode::LLVMTrunc if value.ty().int_bits() >= Some(32) => {
+            Some(value.operand(0))
+        }
+        Opcode::LLVMAnd if by(value, u32::MAX.into()) => Some(value.operand(0)),
+        Opcode::LLVMAShr if by(value, 32) => Some(value.operand(0))
+            .filter(|&shifted| shifted.is(Opcode::LLVMShl) && by(shifted, 32))
+            .map(|shifted| shifted.operand(0)),
+        _ => None,
     }
 }
 

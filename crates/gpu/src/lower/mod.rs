@@ -159,6 +159,7 @@ fn lower_parallel_regions(unit: &Unit, facts: &mut [KernelFacts], reports: &mut 
     memory::move_from_routines(unit, &kernels);
     let (calls, mut numbers) = (Calls::of(&unit.module), general::Numbers::default());
     for ((kernel, facts), report) in kernels.into_iter().zip(facts).zip(reports) {
+        facts.threads_slot = facts::threads_slot(&calls, kernel);
         let mut shared = SharedMemory { bytes: unit.team_bytes() };
         report.mode = if !facts.flags.contains(KernelFlags::THREADS) {
             let mut large = memory::variables(kernel);
