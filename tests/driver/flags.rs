@@ -100,6 +100,8 @@ fn a_bad_command_line_is_refused() {
         ("kernel.c --offload-arch=gfx90a", "gfx90a"),
         ("kernel.c --offload-arch=none,cpu", "`none`"),
         ("kernel.c -gpu=cc80,managed", "`managed`"),
+        ("kernel.c -fopenmp -fopenmp-force-usm", "`-fopenmp-force-usm` is not supported"),
+        ("kernel.c -fopenmp-simd", "add `-fopenmp`"),
         ("kernel.c -fopenmp -static", "`-static`"),
         ("kernel.c -fsanitize=address,offload", "not supported yet"),
         ("- </dev/null", "-x c"),

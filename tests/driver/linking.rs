@@ -48,6 +48,19 @@ fn objects_record_their_targets_and_the_link_may_override_them() {
 }
 
 #[test]
+fn the_peers_flags_choose_targets() {
+    let sandbox = with_kernel();
+    prints(&sandbox, "ferrycc -fopenmp -c kernel.c", "");
+    let images = |flags| format!("ferrycc kernel.o -save-temps {flags}; ls a.out.* | grep -v registration; rm a.out.*");
+    let clang = "-fopenmp-targets=nvptx64-nvidia-cuda -Xopenmp-target -march=sm_80";
+    prints(&sandbox, &images(clang), "a.out.sm_80.ptx");
+    prints(&sandbox, &images("-gpu=cc75,cc90 -mp=gpu"), "a.out.sm_75.ptx\na.out.sm_90.ptx");
+    prints(&sandbox, &images("-foffload=nvptx-none -foffload-options='-lm -misa=sm_86'"), "a.out.sm_86.ptx");
+    prints(&sandbox, &images("-fopenmp-targets=x86_64-pc-linux-gnu"), "a.out.cpu.o");
+    prints(&sandbox, "ferrycc kernel.o -foffload=disable; ./a.out", "42 on the host");
+}
+
+#[test]
 fn a_program_runs_with_the_libraries_beside_it() {
     let sandbox = with_kernel();
     // The toolchain that built the program is gone by the time it runs.

@@ -32,6 +32,10 @@ fn clangs_warnings_are_about_the_users_text_and_come_once() {
     let sandbox = with_kernel();
     sandbox.write("unused.c", "void f(void) {\n#pragma omp parallel\n  { int idle; }\n}\n");
     prints(&sandbox, "ferrycc -fopenmp -Wall -c unused.c 2>&1 | grep -c 'unused.c:3:9'", "1");
+    sandbox.write("noisy.c", "#warning mind the gap\n#include \"unused.c\"\n");
+    for model in ["-fopenmp", "-Wno-offload"] {
+        prints(&sandbox, &format!("ferrycc {model} -c noisy.c 2>&1 | grep -c 'warning: mind the gap'"), "1");
+    }
     refuses(&sandbox, "ferrycc -fopenmp -Wall -Werror -c unused.c", "idle");
     prints(&sandbox, "ferrycc -fopenmp -std=c99 -Wall -Wextra -pedantic -Werror -c kernel.c", "");
 }

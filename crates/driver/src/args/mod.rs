@@ -154,6 +154,9 @@ impl Invocation {
         if self.stage < Stage::Preprocess {
             return Ok(());
         }
+        if self.offload.simd_only && !self.offload.models.openmp {
+            return Err(Diagnostic::error("`-fopenmp-simd` alone is not supported").hint("add `-fopenmp`"));
+        }
         if self.stage > Stage::Preprocess && linker_inputs().any(|path| path == Path::new("-")) {
             return Err(
                 Diagnostic::error("the language of standard input is unknown").hint("add `-x c`, `-x c++` or `-x f95`")

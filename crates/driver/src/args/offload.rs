@@ -10,6 +10,8 @@ pub struct Offload {
     pub models: Models,
     /// `-Rpass=offload`.
     pub remarks: bool,
+    /// `-fopenmp-simd`.
+    pub simd_only: bool,
     /// `-fno-vector-math`.
     pub scalar_math: bool,
     /// The last list of exact targets.
@@ -79,6 +81,18 @@ impl Offload {
                     None => Err(unknown(word)),
                 };
                 self.named = Some(list.split(',').map(card).collect::<Result<_, _>>()?);
+            }
+            ("-fopenmp-simd" | "-fno-openmp-simd", None) => self.simd_only = name == "-fopenmp-simd",
+            // Programs for these versions are programs for 5.2.
+            ("-fopenmp-version", Some("31" | "40" | "45" | "50" | "51" | "52")) => {}
+            // Promises that only allow optimisations.
+            _ if name.starts_with("-fopenmp-assume-") => {}
+            // Clang would accept these and, with its own OpenMP off, do nothing.
+            _ if ["-fopenmp-", "-fopenacc-", "-foffload-", "--offload-"]
+                .iter()
+                .any(|start| name.starts_with(start)) =>
+            {
+                return Err(Diagnostic::error(format!("`{flag}` is not supported")));
             }
             _ => return Ok(false),
         }

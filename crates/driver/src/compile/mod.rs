@@ -16,7 +16,7 @@ pub use self::fortran::preprocess_only;
 use crate::arch::Arch;
 use crate::args::{Role, Source, Stage};
 use crate::failure::{Failure, Result};
-use crate::session::{Session, discard, read, write};
+use crate::session::{Messages, Session, discard, read, write};
 
 fn model_macros(session: &Session) -> Vec<OsString> {
     let models = session.args.offload.models;
@@ -82,10 +82,14 @@ impl<'a> Job<'a> {
         let Some(language) = self.source.language() else {
             return session.run(self.generate(&self.source.kind, &self.path).args(self.dependency_flags()));
         };
-        let preprocessed = self.preprocess()?;
+        let (preprocessed, warnings) = self.preprocess()?;
         let used = ferry_front_c::models_used(&preprocessed);
         let on = session.args.offload.models;
         let has_work = on.openmp && used.openmp || on.openacc && used.openacc;
+        // Clang repeats the preprocessor's warnings when it compiles the user's source itself.
+        if has_work || session.args.verbose {
+            warnings.print();
+        }
         if !(has_work || session.args.dry_run && on != Models::default()) {
             if on == Models::default() {
                 session.report(ignored_directives(used, &self.source.path))?;
@@ -107,21 +111,21 @@ impl<'a> Job<'a> {
         session.run(self.generate("ir", &lowered).arg("-w"))
     }
 
-    /// Also writes the dependency file. Warnings are left to the later pass that parses the source.
-    fn preprocess(&self) -> Result<Vec<u8>> {
+    /// Also writes the dependency file.
+    fn preprocess(&self) -> Result<(Vec<u8>, Messages)> {
         if self.source.is_preprocessed() {
-            return if self.session.args.dry_run { Ok(Vec::new()) } else { read(&self.path) };
+            return Ok((if self.session.args.dry_run { Vec::new() } else { read(&self.path)? }, Messages::default()));
         }
         let mut flags = self.dependency_flags();
         flags.extend(self.session.args.verbose.then(|| "-v".into()));
         self.preprocess_with(&flags, "i")
     }
 
-    fn preprocess_with(&self, flags: &[OsString], extension: &str) -> Result<Vec<u8>> {
+    fn preprocess_with(&self, flags: &[OsString], extension: &str) -> Result<(Vec<u8>, Messages)> {
         let output = self.scratch(extension);
-        self.session
-            .run(self.clang(&self.source.kind, &self.path).args(flags).args(["-E", "-w", "-o"]).arg(&output))?;
-        if self.session.args.dry_run { Ok(Vec::new()) } else { read(&output) }
+        let mut command = self.clang(&self.source.kind, &self.path);
+        let messages = self.session.run_quietly(command.args(flags).args(["-E", "-o"]).arg(&output))?;
+        Ok((if self.session.args.dry_run { Vec::new() } else { read(&output)? }, messages))
     }
 
     /// The user's dependency flags, with the file and target that Clang would derive if it made the output itself.
@@ -144,7 +148,7 @@ impl<'a> Job<'a> {
 
     fn rewrite(&self, language: Language, preprocessed: &[u8], has_acc: bool) -> Result<String> {
         let acc_expanded = (has_acc && !self.source.is_preprocessed())
-            .then(|| self.preprocess_with(&["-fms-extensions".into()], "acc.i"))
+            .then(|| self.preprocess_with(&["-fms-extensions".into(), "-w".into()], "acc.i").map(|(text, _)| text))
             .transpose()?;
         let offload = &self.session.args.offload;
         let rewritten = ferry_front_c::rewrite(&Request {
