@@ -9,7 +9,7 @@ use ferry_abi::gpu::{Fault, MAX_BLOCK_THREADS, WARP_SIZE};
 use ferry_abi::parallel::{CancelKind, CodeCopy, ReduceFlags, Schedule, TaskFlags};
 
 /// Each bitcode file and the folders that go into it.
-const PARTS: [(&str, &[&str]); 2] = [("pure", &["pure"]), ("runtime", &["libc", "openmp"])];
+const PARTS: [(&str, &[&str]); 3] = [("pure", &["pure"]), ("fortran", &["fortran"]), ("runtime", &["libc", "openmp"])];
 
 const CONSTANTS: [(&str, u32); 17] = [
     ("WARP_SIZE", WARP_SIZE),

@@ -1,7 +1,8 @@
-//! The device library of `device/`, in its two parts.
+//! The device library of `device/`, in its three parts.
 //!
-//! The pure part is linked first, so the optimiser sees through it. The runtime is linked last: until then a call of it
-//! is one instruction with a known meaning, which the lowering can guard or repeat as a whole.
+//! The pure part is linked first, so the optimiser sees through it; so is the Fortran part, where it is used.
+//! The runtime is linked last: until then a call of it is one instruction with a known meaning, which the lowering can
+//! guard or repeat as a whole.
 
 use std::collections::HashSet;
 
@@ -13,6 +14,7 @@ use ferry_middle::DeviceCode;
 use crate::prepare::retarget;
 
 const PURE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/pure.bc"));
+const FORTRAN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/fortran.bc"));
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.bc"));
 
 /// The names of the functions of `device/machine.h` that more than one step refers to.
@@ -23,6 +25,9 @@ pub const PAUSE: &str = "__ferry_gpu_pause";
 pub const ALLOCATE: &str = "__ferry_gpu_allocate";
 pub const IS_LOCAL: &str = "__ferry_gpu_is_local";
 pub const PRINT: &str = "__ferry_gpu_print";
+
+/// How the names of Flang's runtime start.
+pub const FLANG_PREFIX: &str = "_Fortran";
 
 /// A module that is being lowered, with the runtime that it will be linked to.
 pub struct Unit {
@@ -55,6 +60,9 @@ impl Unit {
             }
         }
         retarget(&module)?;
+        if module.functions().iter().any(|function| function.name().starts_with(FLANG_PREFIX)) {
+            module.link(load(FORTRAN)?)?;
+        }
         module.link(pure)?;
         Ok(Self { module, kernels, indirect, exported, runtime })
     }

@@ -7,7 +7,7 @@ use ferry_diag::{Diagnostic, Severity};
 use ferry_llvm::{Builder, Function, Opcode, Type, TypeKind, Value};
 use ferry_middle::{Reach, Region, display_name, kernel_site, kernel_slots, parse_site, references};
 
-use crate::library::Unit;
+use crate::library::{FLANG_PREFIX, Unit};
 use crate::lower::{printf, wide};
 use crate::math;
 
@@ -144,6 +144,13 @@ fn function_fault(unit: &Unit, function: Function, user: Value) -> Option<Diagno
         "__dynamic_cast" => Diagnostic::error("a GPU cannot run `dynamic_cast`"),
         "__errno_location" => Diagnostic::error("a GPU has no `errno`"),
         "__ferry_task_detach" => Diagnostic::error("a GPU runs each task at once, so it cannot `detach` one"),
+        _ if name.starts_with("_FortranAio") => Diagnostic::error("a GPU cannot run this input or output statement")
+            .hint("it can run `print *` and `write(*, *)`"),
+        _ if name.starts_with(FLANG_PREFIX) => {
+            let routine = name.get(FLANG_PREFIX.len() + 1..).unwrap_or_default();
+            Diagnostic::error(format!("this needs `{routine}` of Fortran's runtime, which a GPU does not have"))
+                .hint("write it as a loop, or compute it on the host")
+        }
         _ if name.starts_with("__ferry_op_") => Diagnostic::error("a kernel on a GPU cannot use another device"),
         _ => Diagnostic::error(format!("`{}` cannot run on a GPU", display_name(&name))).hint(
             "no device code defines it; if it is yours, mark it `declare target` or `routine` where it is defined",
