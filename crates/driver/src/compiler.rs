@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::Command;
 
+use ferry_diag::Diagnostic;
+
 use crate::args::{Invocation, Item, Role, Source, Stage};
 use crate::compile::{compile, preprocess_only, source_flags};
 use crate::failure::Result;
@@ -52,6 +54,11 @@ fn forward(session: &Session) -> Result<()> {
 
 /// Like `cc`, this compiles every source even if an earlier one fails.
 fn build(session: &Session) -> Result<()> {
+    let lacking =
+        |flag| Diagnostic::warning("offload-unheeded-flag", format!("`{flag}` has no effect: Flang lacks it"));
+    if session.args.sources().any(Source::is_fortran) {
+        session.report(session.args.fortran.unheeded.iter().map(lacking))?;
+    }
     let sources = session.args.sources().enumerate();
     let outcomes: Vec<_> = sources.map(|(number, source)| session.settle(compile(session, number, source))).collect();
     let objects = outcomes.into_iter().collect::<Result<Vec<_>>>()?;

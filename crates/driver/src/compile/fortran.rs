@@ -71,9 +71,6 @@ pub fn preprocess_only(session: &Session, source: &Source) -> Result<()> {
 impl Job<'_> {
     pub(super) fn run_fortran(&self) -> Result<()> {
         let (session, args) = (self.session, &self.session.args);
-        session.report(args.fortran.unheeded.iter().map(|flag| {
-            Diagnostic::warning("offload-unheeded-flag", format!("`{flag}` has no effect, since Flang lacks it"))
-        }))?;
         let expanded = self.scratch("i");
         let mut expand = on_source(session, self.source, &self.path, false)?;
         session.run(expand.args(["-E", "-w", "-Xflang", "-fpreprocess-include-lines", "-o"]).arg(&expanded))?;
