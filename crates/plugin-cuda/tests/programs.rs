@@ -1,0 +1,100 @@
+//! Runs whole programs, built by Ferry for NVIDIA targets, against the stand-in driver. Its kernels compute nothing,
+//! so these tests judge messages and the calls that the driver gets.
+
+mod support;
+
+use ferry_tests::Sandbox;
+use support::Run;
+
+struct Program(Sandbox);
+
+impl Program {
+    /// Builds `tests/programs/NAME`.
+    fn build(name: &str, targets: &str) -> Self {
+        let (sandbox, tests) = (Sandbox::default(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"));
+        let command = format!("ferrycc -O2 -fopenmp -fopenacc --offload-arch={targets} '{tests}/{name}' -o program");
+        sandbox.shell(&command).ended(false).unwrap();
+        Self(sandbox)
+    }
+
+    #[track_caller]
+    fn run(&self, settings: &[&str], status: i32) -> Run {
+        let run = support::run(self.0.command("./program"), settings);
+        assert_eq!(run.status, Some(status), "{settings:?}: {}{}", run.stdout, run.stderr);
+        run
+    }
+}
+
+#[track_caller]
+fn assert_says(run: &Run, texts: &[&str]) {
+    assert!(texts.iter().all(|text| run.stderr.contains(text)), "{texts:?} are not all in: {}", run.stderr);
+}
+
+#[test]
+fn a_fallback_gives_its_cause_once_and_a_failure_its_line() {
+    let program = Program::build("two_regions.c", "sm_90");
+    let run = program.run(&[], 0);
+    assert_eq!((&*run.stdout, &*run.stderr), ("on the host: 0\n", ""));
+
+    for (setting, cause) in [
+        ("STAND_IN_FAIL=cuInit=34", "no NVIDIA driver"),
+        ("CUDA_VISIBLE_DEVICES=-1", "CUDA_VISIBLE_DEVICES=-1"),
+        ("STAND_IN_FAIL=cuInit=800", "no permission"),
+        ("STAND_IN_VERSION=11020", "driver is too old"),
+        ("STAND_IN_CARDS=86", "--offload-arch=sm_86"),
+    ] {
+        let run = program.run(&[setting], 0);
+        assert_eq!((&*run.stdout, run.stderr.matches(cause).count()), ("on the host: 2\n", 1), "{}", run.stderr);
+        assert_says(&program.run(&[setting, "OMP_TARGET_OFFLOAD=mandatory"], 1), &["two_regions.c:8:", cause]);
+    }
+    assert_eq!(program.run(&["OMP_TARGET_OFFLOAD=disabled"], 0).log, "");
+
+    for (settings, texts) in [
+        (&["STAND_IN_MEMORY=30000000"][..], &["two_regions.c:10:", "out of memory", "big"][..]),
+        (&["STAND_IN_FAULT=2"], &["two_regions.c:10:", "CUDA_ERROR_ILLEGAL_ADDRESS"]),
+        (
+            &["STAND_IN_FAULT=1", "STAND_IN_TRAP=the kernel's own words"],
+            &["two_regions.c:8:", "the kernel's own words"],
+        ),
+        (&["STAND_IN_FAIL=cuModuleLoadDataEx=218"], &["two_regions.c:8:", "compiler log"]),
+        (&["STAND_IN_FAIL=cuLaunchKernel=999"], &["two_regions.c:8:", "cuLaunchKernel"]),
+    ] {
+        assert_says(&program.run(settings, 1), texts);
+    }
+}
+
+#[test]
+fn cards_of_two_kinds_work_beside_cpu_devices() {
+    let run = Program::build("every_device.c", "cpu,sm_75,sm_90")
+        .run(&["STAND_IN_CARDS=86,70,90", "FERRY_CPU_DEVICES=2", "FERRY_TRACE=1"], 0);
+    let devices = "device 0: data 0, kernel 0\ndevice 1: data 1, kernel 0\n\
+                   device 2: data 2, kernel 1\ndevice 3: data 3, kernel 1\n";
+    assert_eq!(run.stdout, devices);
+    assert_eq!(run.calls("load"), ["load card=0 sm_75", "load card=2 sm_90"]);
+    assert_says(&run, &["no image suits stand-in card 1"]);
+}
+
+#[test]
+fn dependent_kernels_go_to_one_stream_with_no_wait_between() {
+    let program = Program::build("chain.c", "sm_90");
+    for model in ["MODEL=openmp", "MODEL=openacc"] {
+        let run = program.run(&[model, "STAND_IN_HOLD=8"], 0);
+        let mut streams: Vec<_> = run.calls("launch").iter().map(|line| line.split(' ').nth(2)).collect();
+        assert_eq!(streams.len(), 8);
+        streams.dedup();
+        assert_eq!(streams.len(), 1, "{}", run.log);
+        assert_says(&program.run(&[model, "STAND_IN_FAULT=3"], 1), &["chain.c:", "the kernel is at"]);
+    }
+}
+
+#[test]
+fn repeated_regions_recycle_memory_and_merge_small_copies() {
+    let run = Program::build("repeats.c", "sm_90").run(&[], 0);
+    assert_eq!(run.stdout, "intact\n");
+    let phases: Vec<Vec<_>> = run.log.split("launch").map(|calls| calls.lines().skip(1).collect()).collect();
+    let kinds = |launch: usize| phases[launch].iter().filter_map(|call| call.split(' ').next()).collect::<Vec<_>>();
+    // Between two launches on present data, and between two that each map four members of a structure.
+    assert_eq!(kinds(5), ["finish", "run"]);
+    let work: Vec<_> = kinds(15).into_iter().filter(|kind| *kind != "finish").collect();
+    assert_eq!(work, ["run", "download", "upload"]);
+}

@@ -1,0 +1,75 @@
+//! Packs small bundles, moves them, and runs them with no GPU.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use ferry_tests::{Outcome, Sandbox};
+
+fn pack(sandbox: &Sandbox, targets: &str) {
+    let options = format!("--offload-arch={targets} --benchmarks=launch --tests=\"$PWD/programs\"");
+    sandbox
+        .shell(&format!("gpu-bundle pack bundle {options}; rm -r programs; mv bundle 'moved bundle'"))
+        .ended(false)
+        .unwrap();
+}
+
+fn program(rules: &str, kernel: &str) -> String {
+    format!(
+        "{rules}\n#include <stdio.h>\nint main(void) {{\n  volatile int x = 0;\n#pragma omp target map(x)\n  {kernel}\n  \
+         printf(\"%d\\n\", x);\n}}\n"
+    )
+}
+
+fn script(sandbox: &Sandbox, name: &str, body: &str) {
+    let path = sandbox.path("moved bundle/bin").join(name);
+    fs::write(&path, format!("#!/bin/sh\n{body}\n")).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+#[track_caller]
+fn assert_prints(run: &Outcome, texts: &[&str]) {
+    let printed = format!("{}{}", run.stdout, run.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(texts.iter().all(|text| printed.contains(text)), "{}{}", run.stdout, run.stderr);
+}
+
+#[test]
+fn a_bundle_for_the_emulator_survives_wrong_and_hanging_tests() {
+    let sandbox = Sandbox::default();
+    sandbox.write("programs/area/hangs.c", program("// expect: 0", "for (;;) x++;"));
+    sandbox.write("programs/area/right.c", program("// expect: 1", "x = 1;"));
+    sandbox.write("programs/area/wrong.c", program("// expect: 2", "x = 1;"));
+    sandbox.write("programs/left_out.c", program("// only-on cpu: why\n// expect: 1", "x = 1;"));
+    pack(&sandbox, "simt");
+    let run = sandbox.shell("'moved bundle/run.sh' --seconds-each=5");
+    run.ended(true).unwrap();
+    let table = ["simt, which is no GPU", "1 passed, 1 failed, 1 timed out, 0 not run", "launch OpenACC"];
+    assert_prints(&run, &table);
+    assert_prints(&run, &["FAIL area/hangs.c: timed out", "FAIL area/wrong.c: it printed 1"]);
+    sandbox.shell("'moved bundle/run.sh' right").ended(false).unwrap();
+}
+
+#[test]
+fn a_bundle_for_gpus_refuses_the_host_and_judges_times() {
+    let sandbox = Sandbox::default();
+    fs::create_dir(sandbox.path("programs")).unwrap();
+    pack(&sandbox, "sm_90");
+    let run = || sandbox.shell("CUDA_VISIBLE_DEVICES=-1 'moved bundle/run.sh'");
+    assert_prints(&run(), &["no kernel runs on this machine's GPU"]);
+    assert_prints(&sandbox.shell("'moved bundle/bin/baselines'"), &["usage: baselines"]);
+
+    // Scripts with made-up times take the programs' places, to check the table's arithmetic.
+    fs::remove_file(sandbox.path("moved bundle/cuda/baselines.cu")).unwrap();
+    script(&sandbox, "device", "echo a script");
+    script(&sandbox, "baselines", "echo 0.000010");
+    for (name, seconds) in [("launch-plain", 11.5e-6), ("launch-openacc", 12.5e-6), ("dot-plain", 11e-6)] {
+        script(&sandbox, name, &format!("echo {seconds}"));
+    }
+    script(&sandbox, "dot-openacc", "exit 1");
+    let rows = [
+        "launch OpenMP 11.50 10.00 +1.50 us <= +2 us met",
+        "launch OpenACC 12.50 10.00 +2.50 us <= +2 us MISSED",
+        "dot OpenMP 11.00 10.00 90.9% >= 95% MISSED",
+        "dot OpenACC failed",
+    ];
+    assert_prints(&run(), &rows);
+}
