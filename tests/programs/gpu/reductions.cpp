@@ -3,6 +3,7 @@
 // expect: 499500 (1000,-499500) (1000,500)
 // expect: best 999 at 857, wide 1000 499500
 // expect: bins 143 143 143 143 143 143 142
+// expect: last bins 2 1000
 // expect: tally 1000
 // expect: rows 4950 14950 24950
 #include <complex>
@@ -70,6 +71,13 @@ int main() {
     bins[i % 7]++;
   for (int bin : bins)
     std::printf(" %d", bin);
+
+  // The private copy is shorter than the subscript that reaches it.
+  int pair[2] = {2, 0};
+#pragma omp target parallel for reduction(+ : pair[1 : 1]) map(pair)
+  for (int i = 0; i < n; i++)
+    pair[1] += bins[i % 7] > 0;
+  std::printf("\nlast bins %d %d", pair[0], pair[1]);
 
   int counted = 0;
 #pragma omp target map(from : counted)

@@ -4,6 +4,7 @@ use ferry_abi::parallel::ReduceFlags;
 use ferry_directive::{Argument, ClauseKind, Item, ReductionOp, Span};
 
 use super::declared::in_sight;
+use super::path::Path;
 use super::private::Allocation;
 use crate::Outcome;
 use crate::analysis::{Construct, Var};
@@ -83,7 +84,7 @@ impl<'u> Rewriter<'u> {
             self.define(&format!("{element} *"), "section", format!("({element} *){}", self.address(&path.first())));
         let (bytes, count) = (path.bytes(), format!("(long)({} / sizeof({element}))", path.bytes()));
         let copy = match allocation {
-            None if self.is_small(construct, item, path.element) => {
+            None if self.is_small(construct, item, &path) => {
                 let buffer = self.fresh("buffer");
                 emit!(self, "{element} {buffer}[{count}];");
                 buffer
@@ -95,10 +96,7 @@ impl<'u> Rewriter<'u> {
         };
         let original = original.map_or(own.clone(), |address| format!("(({element} *){address})"));
         let reduced = Reduced { original, copy, count: Some(count), element, reducers };
-        if self.is_cxx()
-            && !self.is_small(construct, item, path.element)
-            && ty.is_none_or(|ty| !ty.shape().is_arithmetic())
-        {
+        if self.is_cxx() && !self.is_small(construct, item, &path) && ty.is_none_or(|ty| !ty.shape().is_arithmetic()) {
             let message = "\"a reduction of a section this long needs elements with no destructor\"";
             emit!(self, "_Static_assert(__is_trivially_destructible({}), {message});", reduced.element);
         }
@@ -108,13 +106,14 @@ impl<'u> Rewriter<'u> {
         Ok(reduced)
     }
 
-    /// Whether all the lengths in `item` are constants, and its size is modest.
-    pub fn is_small(&self, construct: &Construct<'u>, item: &Item, element: Option<Type>) -> bool {
+    /// Whether a copy of `item` can be a local array: its lengths are constants, its size is modest, and it starts at
+    /// zero. The optimiser knows a local array's size, and would take a subscript past that for some other object's.
+    pub fn is_small(&self, construct: &Construct<'u>, item: &Item, path: &Path) -> bool {
         let length = |step: &ferry_directive::Step| match step.kind {
             ferry_directive::StepKind::Section { length, .. } => u64::try_from(construct.constant(length?)?).ok(),
             _ => Some(1),
         };
-        let first = element.and_then(Type::bytes);
+        let first = path.element.and_then(Type::bytes).filter(|_| path.starts_at_zero());
         let bytes = item.steps.iter().fold(first, |bytes, step| bytes?.checked_mul(length(step)?));
         bytes.is_some_and(|bytes| (1..=STACK_BYTES).contains(&bytes))
     }

@@ -46,7 +46,7 @@ impl<'u> Rewriter<'u> {
             let message = format!("`{}` is not contiguous, so it cannot be private", construct.text(item.span));
             return Err(Box::new(self.program.error_at(construct, item.span, message)));
         }
-        let is_small = self.is_small(construct, item, path.element);
+        let is_small = self.is_small(construct, item, &path);
         let bytes = if is_small { path.bytes() } else { self.define("long", "bytes", path.bytes()) };
         let offset = self.define("long", "offset", path.offset());
         Ok(Section { variable, first: path.first(), bytes, offset, is_small })
