@@ -14,8 +14,10 @@ mod remarks;
 mod target;
 
 use ferry_abi::gpu::join_image;
+use ferry_abi::image::Requires;
 use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
+use ferry_llvm::Builder;
 use ferry_middle::{Program, Result, internal_error};
 pub use target::{Card, Target};
 
@@ -62,13 +64,27 @@ pub fn build(program: &Program, targets: &[Target]) -> Result<Built> {
 fn lower_for(program: &Program, copy: CodeCopy, diagnostics: &mut Vec<Diagnostic>) -> Result<Lowered> {
     let mut code = program.code_for(copy)?;
     code.look_up_by_name();
+    if program.requires.contains(Requires::REVERSE_OFFLOAD) {
+        // The image is only there for the runtime to turn down, which tells the user where the code really runs.
+        for &kernel in &code.kernels {
+            kernel.delete_body();
+            Builder::at_end(kernel.append_block()).ret(None);
+        }
+        let message = "no GPU can honour `requires reverse_offload`, so this program will not use one";
+        add_new(diagnostics, vec![Diagnostic::warning("offload-requires", message)]);
+    }
     let unit = Unit::new(code).map_err(internal_error)?;
     let mut found = prepare::prepare(&unit, copy).map_err(internal_error)?;
     if found.iter().any(Diagnostic::is_error) {
         return Err(found);
     }
     let lowered = lower::lower(unit, &mut found).map_err(internal_error)?;
+    add_new(diagnostics, found);
+    Ok(lowered)
+}
+
+/// Both lowerings mostly have the same things to say.
+fn add_new(diagnostics: &mut Vec<Diagnostic>, mut found: Vec<Diagnostic>) {
     found.retain(|diagnostic| !diagnostics.contains(diagnostic));
     diagnostics.extend(found);
-    Ok(lowered)
 }

@@ -7,7 +7,7 @@ use crate::context::context;
 use crate::{Type, Value, filled, text_from};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Attribute(pub(crate) LLVMAttributeRef);
+pub struct Attribute(LLVMAttributeRef);
 
 /// What an attribute describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +76,11 @@ impl Attribute {
 
     pub fn as_type(self) -> Option<Type> {
         (ffi!(LLVMIsTypeAttribute(self.0)) != 0).then(|| Type(ffi!(LLVMGetTypeAttributeValue(self.0))))
+    }
+
+    /// The number of an attribute such as `align`; 0 for any other kind.
+    pub fn as_number(self) -> u64 {
+        if ffi!(LLVMIsEnumAttribute(self.0)) == 0 { 0 } else { ffi!(LLVMGetEnumAttributeValue(self.0)) }
     }
 
     pub fn is_named(self, name: &str) -> bool {

@@ -1,7 +1,5 @@
 //! What a function or a call may do to memory.
 
-use llvm_sys::core::LLVMGetEnumAttributeValue;
-
 use crate::{Attribute, Place, Value};
 
 // The `memory` attribute has a bit for reading and one for writing each kind of location.
@@ -31,7 +29,7 @@ impl Value {
     pub fn effects(self) -> Effects {
         let holders = [Some(self), self.callee().map(|callee| *callee)];
         let attributes = holders.into_iter().flatten().filter_map(|holder| holder.attribute(Place::Function, "memory"));
-        let bits = attributes.fold(u64::MAX, |bits, attribute| bits & ffi!(LLVMGetEnumAttributeValue(attribute.0)));
+        let bits = attributes.fold(u64::MAX, |bits, attribute| bits & attribute.as_number());
         Effects {
             reads: bits & READ_BITS & !HIDDEN_BITS != 0,
             writes: bits & WRITE_BITS & !HIDDEN_BITS != 0,

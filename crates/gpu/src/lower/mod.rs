@@ -6,6 +6,7 @@
 
 pub mod atomics;
 mod context;
+mod copies;
 mod entry;
 mod facts;
 mod general;
@@ -91,6 +92,7 @@ pub fn lower(unit: Unit, remarks: &mut Vec<Diagnostic>) -> Result<Lowered, Strin
     run(INLINE_RUNTIME)?;
     context::thread_through(&unit, &unit.kernels());
     run(SIMPLIFY)?;
+    copies::widen(module);
     atomics::avoid_local_memory(module, &unit.kernels())?;
     run(FLATTEN)?;
 
