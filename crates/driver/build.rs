@@ -20,6 +20,12 @@ fn main() {
     for header in fs::read_dir(HEADERS).expect("the headers exist").flatten().filter(|entry| entry.path().is_file()) {
         fs::copy(header.path(), headers.join(header.file_name())).expect("the header can be copied");
     }
+    // Flang is needed only for Fortran, and `ferryfc` says so if it is missing.
+    let flang = PathBuf::from(programs).join("flang");
+    if flang.exists() {
+        let built = Command::new(flang).args(["-fsyntax-only", "-w", "modules.f90"]).current_dir(headers).status();
+        assert!(built.is_ok_and(|status| status.success()), "Flang cannot compile the OpenMP and OpenACC modules");
+    }
 }
 
 fn llvm_programs() -> Option<String> {

@@ -32,8 +32,12 @@ pub(crate) fn rename_routines(module: &Module) {
     let words = HEADERS.iter().flat_map(|header| header.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
     let routines: HashSet<_> = words.filter(|word| word.starts_with("omp_") || word.starts_with("acc_")).collect();
     for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
-        if routines.contains(function.name().as_str()) {
-            let name = format!("__ferry_{}", function.name());
+        let symbol = function.name();
+        // Fortran adds an underscore in a call with no interface, and passes every argument by reference.
+        let routine = symbol.strip_suffix('_').unwrap_or(&symbol);
+        if routines.contains(routine) {
+            let is_as_in_c = routine == symbol || routine.ends_with("_lock") || function.parameters().is_empty();
+            let name = if is_as_in_c { format!("__ferry_{routine}") } else { format!("__ferry_fortran_{symbol}") };
             match module.function(&name) {
                 Some(renamed) => function.replace_with(*renamed),
                 None => function.set_name(&name),

@@ -123,6 +123,26 @@ impl Descriptor {
         self.is_vacant() || bytes() == self.covering_span().bytes()
     }
 
+    /// The elements' bytes, in array element order.
+    pub fn packed(self) -> Vec<u8> {
+        let mut packed = Vec::new();
+        // SAFETY: the type's contract.
+        self.for_each_run(|run| {
+            packed.extend(unsafe { std::slice::from_raw_parts(run.begin as *const u8, run.bytes()) })
+        });
+        packed
+    }
+
+    /// The value, if this is one integer of up to 8 bytes.
+    pub fn integer(self) -> Option<i64> {
+        /// From `CFI_type_signed_char` to `CFI_type_ptrdiff_t`.
+        const INTEGERS: std::ops::RangeInclusive<i8> = 1..=24;
+        let bytes = (self.rank() == 0 && INTEGERS.contains(&self.header().type_code)).then(|| self.packed())?;
+        let mut wide = [if *bytes.last()? < 0x80 { 0 } else { 0xff }; 8];
+        wide.get_mut(..bytes.len())?.copy_from_slice(&bytes);
+        Some(i64::from_le_bytes(wide))
+    }
+
     /// Gives `visit` each longest run of adjacent elements, in array element order.
     pub fn for_each_run(self, mut visit: impl FnMut(Span)) {
         fn walk(start: usize, bytes: usize, outer: &[Dimension], visit: &mut impl FnMut(Span)) {

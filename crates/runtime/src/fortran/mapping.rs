@@ -116,12 +116,5 @@ extern "C" fn __ferry_fortran_arg_descriptor(operation: &mut Operation, value: O
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_fortran_arg_copy(operation: &mut Operation, value: Option<Descriptor>) {
     // The C heap aligns this for any Fortran type, and the argument keeps that alignment.
-    let mut packed = Vec::new();
-    value.inspect(|value| {
-        // SAFETY: a descriptor's elements can be read.
-        value.for_each_run(|run| {
-            packed.extend(unsafe { std::slice::from_raw_parts(run.begin as *const u8, run.bytes()) })
-        });
-    });
-    operation.arguments.push_copy(&packed);
+    operation.arguments.push_copy(&value.map(Descriptor::packed).unwrap_or_default());
 }

@@ -3,3 +3,4 @@
 mod descriptor;
 mod layout;
 mod mapping;
+mod routines;

@@ -1,0 +1,229 @@
+//! The OpenMP and OpenACC routines whose Fortran form differs from C's: those that take text, whole arrays or wide
+//! integers, and those that old programs call with no interface. Each hands over to the C routine.
+
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::ptr::null_mut;
+
+use super::descriptor::Descriptor;
+use crate::device::mapping::Span;
+use crate::report::{Site, fatal};
+
+// SAFETY: this library defines them so. Those marked safe accept any value.
+unsafe extern "C" {
+    safe fn __ferry_omp_set_num_threads(threads: c_int);
+    safe fn __ferry_omp_set_max_active_levels(levels: c_int);
+    safe fn __ferry_omp_set_dynamic(dynamic: c_int);
+    safe fn __ferry_omp_set_nested(nested: c_int);
+    safe fn __ferry_omp_set_default_device(device: c_int);
+    safe fn __ferry_omp_get_ancestor_thread_num(level: c_int) -> c_int;
+    safe fn __ferry_omp_get_team_size(level: c_int) -> c_int;
+    safe fn __ferry_omp_control_tool(command: c_int, modifier: c_int, argument: usize) -> c_int;
+    fn __ferry_omp_set_affinity_format(format: *const c_char);
+    fn __ferry_omp_get_affinity_format(buffer: *mut u8, size: usize) -> usize;
+    fn __ferry_omp_display_affinity(format: *const c_char);
+    fn __ferry_omp_capture_affinity(buffer: *mut u8, size: usize, format: *const c_char) -> usize;
+    safe fn __ferry_acc_get_property_string(number: c_int, device_type: c_int, property: c_int) -> *const c_char;
+    safe fn __ferry_acc_is_present(data: usize, bytes: usize) -> c_int;
+    fn __ferry_acc_wait_any(count: c_int, queues: *const c_int) -> c_int;
+    fn __ferry_acc_wait_any_device(count: c_int, queues: *const c_int, device: c_int) -> c_int;
+}
+
+/// For a call with no interface, which passes by reference; the compiler keeps the name's underscore.
+macro_rules! by_reference {
+    ($($name:literal => $routine:ident $(-> $result:ty)?,)*) => {$(const _: () = {
+        #[unsafe(export_name = concat!("__ferry_fortran_", $name, "_"))]
+        extern "C" fn forward(value: &c_int) $(-> $result)? {
+            $routine(*value)
+        }
+    };)*};
+}
+
+by_reference! {
+    "omp_set_num_threads" => __ferry_omp_set_num_threads,
+    "omp_set_max_active_levels" => __ferry_omp_set_max_active_levels,
+    "omp_set_dynamic" => __ferry_omp_set_dynamic,
+    "omp_set_nested" => __ferry_omp_set_nested,
+    "omp_set_default_device" => __ferry_omp_set_default_device,
+    "omp_get_ancestor_thread_num" => __ferry_omp_get_ancestor_thread_num -> c_int,
+    "omp_get_team_size" => __ferry_omp_get_team_size -> c_int,
+}
+
+macro_rules! wide {
+    ($($name:literal => $routine:ident,)*) => {$(const _: () = {
+        #[unsafe(export_name = concat!("__ferry_fortran_", $name, "_8"))]
+        extern "C" fn forward(value: i64) {
+            $routine(value.clamp(c_int::MIN.into(), c_int::MAX.into()) as c_int);
+        }
+    };)*};
+}
+
+wide! {
+    "omp_set_num_threads" => __ferry_omp_set_num_threads,
+    "omp_set_max_active_levels" => __ferry_omp_set_max_active_levels,
+    "omp_set_dynamic" => __ferry_omp_set_dynamic,
+    "omp_set_nested" => __ferry_omp_set_nested,
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_fortran_omp_control_tool(command: c_int, modifier: c_int) -> c_int {
+    __ferry_omp_control_tool(command, modifier, 0)
+}
+
+/// A character variable, without the blanks that pad it.
+fn c_string(text: Descriptor) -> CString {
+    let mut bytes = text.packed().trim_ascii_end().to_vec();
+    bytes.retain(|&byte| byte != 0);
+    CString::new(bytes).unwrap_or_default()
+}
+
+/// Assigns to a character variable, cutting the text or padding it with blanks.
+///
+/// # Safety
+/// The variable may be written.
+unsafe fn assign(variable: Descriptor, text: &[u8]) {
+    let mut padded = text.to_vec();
+    padded.resize(variable.element_bytes(), b' ');
+    // SAFETY: that is its length.
+    unsafe { (variable.base() as *mut u8).copy_from_nonoverlapping(padded.as_ptr(), padded.len()) };
+}
+
+/// Assigns what a routine like `snprintf` prints, and returns its whole length.
+///
+/// # Safety
+/// The variable may be written.
+unsafe fn assign_printed(variable: Descriptor, print: impl Fn(*mut u8, usize) -> usize) -> c_int {
+    let mut text = vec![0; print(null_mut(), 0) + 1];
+    let length = print(text.as_mut_ptr(), text.len()).min(text.len() - 1);
+    // SAFETY: the caller's contract.
+    unsafe { assign(variable, &text[..length]) };
+    length as c_int
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_fortran_omp_set_affinity_format(format: Descriptor) {
+    // SAFETY: it is a C string.
+    unsafe { __ferry_omp_set_affinity_format(c_string(format).as_ptr()) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_fortran_omp_display_affinity(format: Descriptor) {
+    // SAFETY: it is a C string.
+    unsafe { __ferry_omp_display_affinity(c_string(format).as_ptr()) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __ferry_fortran_omp_get_affinity_format(buffer: Descriptor) -> c_int {
+    // SAFETY: the argument is `intent(out)`, and the routine gets a buffer of the size given.
+    unsafe { assign_printed(buffer, |to, size| __ferry_omp_get_affinity_format(to, size)) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __ferry_fortran_omp_capture_affinity(buffer: Descriptor, format: Descriptor) -> c_int {
+    let format = c_string(format);
+    // SAFETY: the argument is `intent(out)`, and the routine gets a C string and a buffer of the size given.
+    unsafe { assign_printed(buffer, |to, size| __ferry_omp_capture_affinity(to, size, format.as_ptr())) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __ferry_fortran_acc_get_property_string(
+    number: c_int,
+    device_type: c_int,
+    property: c_int,
+    string: Descriptor,
+) {
+    let text = __ferry_acc_get_property_string(number, device_type, property);
+    // SAFETY: the argument is `intent(out)`, and the text is null or a C string.
+    unsafe { assign(string, if text.is_null() { b"" } else { CStr::from_ptr(text).to_bytes() }) }
+}
+
+/// Fortran counts from 1; -1 still means none.
+fn subscript(index: c_int) -> c_int {
+    index + c_int::from(index >= 0)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __ferry_fortran_acc_wait_any(count: c_int, queues: *const c_int) -> c_int {
+    // SAFETY: the same contract.
+    subscript(unsafe { __ferry_acc_wait_any(count, queues) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __ferry_fortran_acc_wait_any_device(count: c_int, queues: *const c_int, device: c_int) -> c_int {
+    // SAFETY: the same contract.
+    subscript(unsafe { __ferry_acc_wait_any_device(count, queues, device) })
+}
+
+fn integer(site: Site, name: &str, value: Option<Descriptor>) -> i64 {
+    value
+        .and_then(Descriptor::integer)
+        .unwrap_or_else(|| fatal(site, format_args!("`{name}` must be given, as one integer")))
+}
+
+/// The storage that a data routine is given, as a whole array or as a start and a length.
+fn storage(site: Site, data: Descriptor, bytes: Option<Descriptor>) -> Span {
+    if bytes.is_some() {
+        let bytes =
+            usize::try_from(integer(site, "bytes", bytes)).unwrap_or_else(|_| fatal(site, "`bytes` is negative"));
+        return Span::at(data.base(), bytes);
+    }
+    if !data.is_dense() {
+        fatal(site, "the array section is not contiguous");
+    }
+    data.covering_span()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_fortran_acc_is_present(data: Descriptor, bytes: Option<Descriptor>) -> c_int {
+    let span = storage(Site::new(c"acc_is_present"), data, bytes);
+    __ferry_acc_is_present(span.begin, span.bytes())
+}
+
+/// Defines a data routine under each of its names, and its twin that takes a queue last.
+macro_rules! data_routines {
+    ($($name:literal $(| $old:literal)* $(-> $result:ty)?,)*) => {$(const _: () = {
+        // SAFETY: this library defines them so.
+        unsafe extern "C" {
+            #[link_name = concat!("__ferry_", $name)]
+            fn now(data: usize, bytes: usize) $(-> $result)?;
+            #[link_name = concat!("__ferry_", $name, "_async")]
+            fn later(data: usize, bytes: usize, queue: c_int);
+        }
+        const SITE: Site = match CStr::from_bytes_with_nul(concat!($name, "\0").as_bytes()) {
+            Ok(name) => Site::new(name),
+            Err(_) => Site::NONE,
+        };
+
+        #[unsafe(export_name = concat!("__ferry_fortran_", $name))]
+        unsafe extern "C" fn forward(data: Descriptor, bytes: Option<Descriptor>) {
+            let span = storage(SITE, data, bytes);
+            // SAFETY: the same contract.
+            unsafe { now(span.begin, span.bytes()) };
+        }
+
+        #[unsafe(export_name = concat!("__ferry_fortran_", $name, "_async"))]
+        unsafe extern "C" fn forward_later(data: Descriptor, second: Option<Descriptor>, third: Option<Descriptor>) {
+            let (span, queue) = (storage(SITE, data, third.and(second)), integer(SITE, "async_arg", third.or(second)));
+            // SAFETY: the same contract.
+            unsafe { later(span.begin, span.bytes(), queue as c_int) };
+        }
+
+        $(const _: () = {
+            #[unsafe(export_name = concat!("__ferry_fortran_", $old))]
+            unsafe extern "C" fn forward_old(data: Descriptor, bytes: Option<Descriptor>) {
+                // SAFETY: the same contract.
+                unsafe { forward(data, bytes) }
+            }
+        };)*
+    };)*};
+}
+
+data_routines! {
+    "acc_copyin" | "acc_pcopyin" | "acc_present_or_copyin" -> usize,
+    "acc_create" | "acc_pcreate" | "acc_present_or_create" -> usize,
+    "acc_copyout",
+    "acc_copyout_finalize",
+    "acc_delete",
+    "acc_delete_finalize",
+    "acc_update_device",
+    "acc_update_self",
+}
