@@ -200,13 +200,19 @@ impl<'u> Rewriter<'u> {
 
     /// From here on, an automatic variable of `allocate` is a copy in its allocator's memory.
     fn move_to_allocator(&mut self, construct: &Construct<'u>) -> Outcome {
+        let allocator = clause!(construct, ClauseKind::Allocator(allocator) => *allocator);
         let allocation = Allocation {
             site: self.site(construct),
-            allocator: self.expr_or(construct, clause!(construct, ClauseKind::Allocator(allocator) => *allocator), 0),
+            allocator: self.expr_or(construct, allocator, 0),
             alignment: self.expr_or(construct, clause!(construct, ClauseKind::Align(alignment) => *alignment), 1),
         };
         for item in Self::allocated_items(construct) {
             let variable = self.item_variable(construct, item)?;
+            let is_variable = |span: &_| !self.program.uses_of_span(construct, *span).is_empty();
+            if let Some(custom) = allocator.filter(is_variable).filter(|_| variable.storage != Storage::Automatic) {
+                let message = format!("`{}` is static, so it needs a predefined allocator", variable.name);
+                return Err(Box::new(self.program.error_at(construct, custom, message)));
+            }
             if variable.storage == Storage::Automatic && !variable.is_constant(self.program.source) {
                 let ty = self.type_of(&variable);
                 let memory = self.allocate(&allocation, &format!("sizeof({ty})"), &ty);

@@ -3,6 +3,7 @@
 mod data;
 mod declare;
 mod loops;
+mod members;
 mod ordered;
 mod originals;
 mod scan;

@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use ferry_abi::data::MapFlags;
 use ferry_abi::parallel::ReduceFlags;
 use ferry_diag::Diagnostic;
-use ferry_directive::{Association, ClauseKind, DefaultmapBehavior, Item, Leaf, Root, StepKind, VariableCategory};
+use ferry_directive::{Association, ClauseKind, DefaultmapBehavior, Item, Leaf, VariableCategory};
 
 use super::clause;
+use super::members::members_of;
 use super::sharing::Sources;
 use crate::Outcome;
 use crate::analysis::{Construct, Storage, Use, Var, Variable, VariableId};
-use crate::clang::{Kind, Shape};
+use crate::clang::Kind;
 use crate::lower::kernel::{Capture, Category, Passing};
 use crate::lower::map::Mapping;
 use crate::lower::nest::Wanted;
@@ -101,8 +102,7 @@ impl<'u> Rewriter<'u> {
         let mut captures = Vec::new();
         for found in first_uses(uses) {
             let variable = &found.variable;
-            let items: Vec<_> =
-                items.iter().filter(|(root, _)| root.id == variable.id).map(|&(_, item)| item).collect();
+            let items: Vec<_> = items.iter().filter(|(root, _)| root.id == variable.id).cloned().collect();
             if self.declared.is_threadprivate(variable) && self.binding(variable.id).is_none() {
                 let message = format!("`{}` is threadprivate, so a `target` region cannot use it", variable.name);
                 return Err(Box::new(Diagnostic::error(message).at(self.program.source.location(found.range.clone()))));
@@ -126,7 +126,7 @@ impl<'u> Rewriter<'u> {
             } else if items.is_empty() {
                 self.default_capture(construct, found)?
             } else {
-                mapped_capture(variable, &items, uses)
+                self.mapped_capture(construct, &items, uses)
             });
         }
         captures.extend(self.this_capture(construct, uses, &items, &own));
@@ -148,20 +148,44 @@ impl<'u> Rewriter<'u> {
         items: &[(Var<'u>, &Item)],
         own: &HashSet<VariableId>,
     ) -> Option<Capture<'u>> {
-        let uses: Vec<_> = uses.iter().filter(|found| self.is_through_this(&found.variable, own)).collect();
+        let uses: Vec<_> = uses.iter().copied().filter(|found| self.is_through_this(&found.variable, own)).collect();
         let this = uses.first().map(|found| found.variable.as_this())?;
-        let is_listed = |id| items.iter().any(|(root, _)| root.id == id);
-        if is_listed(Variable::THIS) || uses.iter().all(|found| is_listed(found.variable.id)) {
+        if items.iter().any(|(root, _)| root.storage == Storage::This) {
             return Some(Capture::explicit(&this, |_| Passing::Address));
         }
-        let holds_listed = items.iter().any(|(root, item)| root.storage == Storage::Member && !leaves_root(root, item));
+        let members: Vec<_> = items.iter().filter(|(root, _)| self.is_through_this(root, own)).cloned().collect();
+        Some(self.structure_capture(construct, &this, &members, &uses))
+    }
+
+    /// How a variable is passed when `items` of the clauses start with it.
+    fn mapped_capture(&self, construct: &Construct<'u>, items: &[(Var<'u>, &Item)], uses: &[&Use<'u>]) -> Capture<'u> {
+        let variable = &items[0].0;
+        if items.iter().all(|(_, item)| !members_of(item).is_empty()) {
+            let uses: Vec<_> = uses.iter().copied().filter(|found| found.variable.id == variable.id).collect();
+            return self.structure_capture(construct, variable, items, &uses);
+        }
+        let is_whole = items.iter().any(|(_, item)| item.variable().is_some());
+        Capture::explicit(variable, |category| match category {
+            Category::Pointer if !is_whole => Passing::Translated,
+            _ => Passing::Address,
+        })
+    }
+
+    fn structure_capture(
+        &self,
+        construct: &Construct<'u>,
+        structure: &Var<'u>,
+        items: &[(Var<'u>, &Item)],
+        uses: &[&Use<'u>],
+    ) -> Capture<'u> {
         let flags = match self.default_passing(construct, Category::Aggregate) {
             Some(Passing::Mapped(flags)) => flags,
             _ => BOTH_WAYS | MapFlags::IMPLICIT,
         };
-        let is_written = |found: &&&Use| !is_listed(found.variable.id) && found.access != crate::analysis::Access::Read;
-        let copies_back = !holds_listed || uses.iter().any(is_written);
-        Some(Capture::implicit(&this, |_| Passing::Mapped(if copies_back { flags } else { flags - MapFlags::FROM })))
+        match self.structure_passing(construct, items, uses, flags) {
+            Passing::Address => Capture::explicit(structure, |_| Passing::Address),
+            passing => Capture::implicit(structure, |_| passing),
+        }
     }
 
     /// `None` under `defaultmap(none)`.
@@ -305,37 +329,4 @@ impl<'u> Rewriter<'u> {
         }
         Ok(created)
     }
-}
-
-/// Whether `item` is storage that its root points to, rather than the root or a part of it.
-fn leaves_root(root: &Variable, item: &Item) -> bool {
-    let own_steps = usize::from(item.root == Root::This);
-    root.shape == Shape::Pointer
-        && (item.steps.len() > own_steps || matches!(item.root, Root::Deref(_) | Root::Shaped { .. }))
-}
-
-/// How a variable is passed when `items` of the clauses start with it.
-fn mapped_capture<'u>(variable: &Var<'u>, items: &[&Item], uses: &[&Use<'u>]) -> Capture<'u> {
-    let is_whole = items.iter().any(|item| item.variable().is_some());
-    let member = |item: &&Item| match &item.steps.first()?.kind {
-        StepKind::Member(name) => Some((name.text.clone(), item.steps.len())),
-        _ => None,
-    };
-    let members: Vec<_> = items.iter().filter_map(member).collect();
-    let is_listed = |found: &Use| found.member.is_some_and(|used| members.iter().any(|(name, _)| *name == used.name()));
-    let others: Vec<_> = uses.iter().filter(|found| found.variable.id == variable.id && !is_listed(found)).collect();
-    if is_whole || members.is_empty() || others.is_empty() {
-        let follows = |category| category == Category::Pointer && !is_whole;
-        return Capture::explicit(
-            variable,
-            |category| if follows(category) { Passing::Translated } else { Passing::Address },
-        );
-    }
-    // The region uses more of the structure than the clauses name. All of it comes back only if that cannot undo
-    // what a clause says of a member, or if the region is seen to write another.
-    let is_written = |found: &&&Use| found.member.is_some() && found.access != crate::analysis::Access::Read;
-    let copies_back = members.iter().all(|&(_, steps)| steps > 1) || others.iter().any(is_written);
-    Capture::implicit(variable, |_| {
-        Passing::Mapped(MapFlags::IMPLICIT | if copies_back { BOTH_WAYS } else { MapFlags::TO })
-    })
 }

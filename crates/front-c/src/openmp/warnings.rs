@@ -35,7 +35,9 @@ impl<'u> Rewriter<'u> {
                 && (results.contains(&variable.id) || self.is_read_later(construct, variable))
             {
                 let name = &variable.name;
+                let is_shared_update = write.access == Access::Update && construct.directive.leaves.len() > 1;
                 let clause = match construct.directive.standard() {
+                    _ if is_shared_update => format!("reduction(…: {name})"),
                     Standard::OpenMp => format!("map(tofrom: {name})"),
                     Standard::OpenAcc => format!("copy({name})"),
                 };
