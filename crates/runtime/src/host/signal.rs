@@ -100,20 +100,33 @@ impl Signal {
     #[inline]
     pub fn notify(&self) {
         fence(SeqCst);
-        let word = self.word.load(Relaxed);
-        // The exchange fails only if another notifier has made it, and that one wakes them.
-        if word & SLEEPERS != 0 && self.word.compare_exchange(word, word.wrapping_add(1), SeqCst, Relaxed).is_ok() {
+        if self.word.fetch_update(SeqCst, Relaxed, |word| (word & SLEEPERS != 0).then(|| word.wrapping_add(1))).is_ok()
+        {
             self.futex(libc::FUTEX_WAKE, i32::MAX as u32);
         }
     }
 
-    /// Every failure (an interruption, a changed word) just leads to another test of the condition.
-    fn futex(&self, operation: i32, value: u32) {
+    /// Makes at least one waiter, if there is any, test its condition again. The bit stays set for the others, until a
+    /// call finds nobody asleep.
+    #[inline]
+    pub fn notify_one(&self) {
+        fence(SeqCst);
+        if self.word.load(Relaxed) & SLEEPERS != 0 {
+            self.word.fetch_add(2, SeqCst);
+            if self.futex(libc::FUTEX_WAKE, 1) == 0 {
+                self.notify();
+            }
+        }
+    }
+
+    /// A wake returns how many it woke. A wait that fails (an interruption, a changed word) just leads to another test
+    /// of the condition.
+    fn futex(&self, operation: i32, value: u32) -> i64 {
         let no_timeout = std::ptr::null::<libc::timespec>();
         // SAFETY: the word is aligned and outlives the call.
         unsafe {
             libc::syscall(libc::SYS_futex, self.word.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, no_timeout)
-        };
+        }
     }
 }
 

@@ -27,12 +27,14 @@ pub use self::graph::{Access, Dependence, Token};
 pub use self::helpers::forget_helpers;
 pub use self::reduction::{alias, reduction_target, unalias};
 pub use self::scheduler::Scheduler;
+use self::scheduler::Watch;
 use self::storage::Storage;
 use self::target::TargetWork;
 pub use self::target::{Issue, defer_target};
 use super::context::{Frame, Seat, current};
 use super::exports::Region;
 use super::settings::{Icvs, PROCESS};
+use super::signal::Signal;
 use crate::report::Site;
 
 /// With this many children incomplete, a parent waits before it makes another, which bounds memory.
@@ -201,7 +203,7 @@ impl Frame<'_> {
     }
 
     fn wait_until(&self, done: impl Fn() -> bool) {
-        run_tasks_until(self.seat, done, |task| self.is_ancestor_of(task));
+        run_tasks_until(self.seat, Scheduler::signal, done, |task| self.is_ancestor_of(task));
     }
 
     pub fn taskwait(&self) {
@@ -225,7 +227,12 @@ impl Frame<'_> {
         let Some(group) = self.taskgroup.take() else { return };
         // Its members are descendants too, even where their ancestry is no longer known.
         let is_member = |task: &Task| task.taskgroup.as_ref().is_some_and(|its| Arc::ptr_eq(its, &group));
-        run_tasks_until(self.seat, || group.is_finished(), |task| is_member(task) || self.is_ancestor_of(task));
+        run_tasks_until(
+            self.seat,
+            Scheduler::signal,
+            || group.is_finished(),
+            |task| is_member(task) || self.is_ancestor_of(task),
+        );
         *self.taskgroup.borrow_mut() = group.outer.clone();
     }
 
@@ -252,34 +259,38 @@ pub fn await_dependences(dependences: &[Dependence]) {
     }
 }
 
-/// Runs any of the team's tasks until `done`, as a barrier does.
+/// Runs any of the team's tasks until `done`, as a barrier does. Whoever makes that hold must notify the idlers.
 pub fn help_until(seat: &Seat, done: impl Fn() -> bool) {
     // Testing again under the queue's lock keeps a slow thread from taking a task that was made after the barrier.
-    run_tasks_until(seat, &done, |_| !done());
+    run_tasks_until(seat, Scheduler::idlers, &done, |_| !done());
 }
 
 /// Runs the team's tasks until none is left. No other implicit task may still be creating any.
 #[inline]
 pub fn finish_all(seat: &Seat) {
     if let Some(scheduler) = seat.scheduler() {
-        run_tasks_until(seat, || scheduler.is_idle(), |_| true);
+        run_tasks_until(seat, Scheduler::signal, || scheduler.is_idle(), |_| true);
     }
 }
 
-/// Whoever makes `done` hold must notify the scheduler's signal, as every completion does.
-fn run_tasks_until(seat: &Seat, done: impl Fn() -> bool, may_run: impl Fn(&Task) -> bool) {
+/// Whoever makes `done` hold must notify `signal`.
+fn run_tasks_until(
+    seat: &Seat,
+    signal: fn(&Scheduler) -> &Signal,
+    done: impl Fn() -> bool,
+    may_run: impl Fn(&Task) -> bool,
+) {
     let Some(scheduler) = seat.scheduler() else { return };
-    // The count of pushes is costly to read, so that waits until a search has failed. One more search then covers all
-    // that it counts, and any later push changes it.
-    let mut searched_after = None;
+    // Watching slows down those who push, so it waits until a search has failed; one more search must then follow.
+    let mut watching: Option<Watch> = None;
     while !done() {
         if let Some(task) = scheduler.take(seat.number, &may_run) {
             task.run(seat, scheduler);
-            searched_after = None;
-        } else if let Some(pushes) = searched_after.take() {
-            scheduler.signal().wait_until(|| done() || scheduler.pushes() != pushes);
+            watching = None;
+        } else if let Some(watch) = watching.take() {
+            signal(scheduler).wait_until(|| done() || watch.saw_push());
         } else {
-            searched_after = Some(scheduler.pushes());
+            watching = Some(scheduler.watch());
         }
     }
 }

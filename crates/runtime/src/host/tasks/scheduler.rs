@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
 
 use parking_lot::Mutex;
 
@@ -22,7 +22,15 @@ const QUEUE_LIMIT: usize = 256;
 /// after the completion has let the team end.
 pub struct Scheduler {
     queues: Box<[Padded<Queue>]>,
-    signal: Padded<Signal>,
+    signals: Padded<Signals>,
+}
+
+#[derive(Default)]
+struct Signals {
+    progress: Signal,
+    idlers: Signal,
+    /// Odd while someone watches for a push, which then makes it even. So pushes write it only while a thread is idle.
+    watch: AtomicU64,
 }
 
 #[derive(Default)]
@@ -30,25 +38,41 @@ struct Queue {
     tasks: Mutex<VecDeque<Box<Task>>>,
     /// A copy of the length, to be read without the lock.
     length: AtomicUsize,
-    pushes: AtomicU64,
     /// Tasks that this thread created and completed. Only the sums over all queues are comparable.
     created: AtomicU64,
     completed: AtomicU64,
     turn: Signal,
 }
 
+/// Notices any push that a search begun after it could miss.
+pub(super) struct Watch<'a> {
+    word: &'a AtomicU64,
+    seen: u64,
+}
+
+impl Watch<'_> {
+    pub(super) fn saw_push(&self) -> bool {
+        self.word.load(Acquire) != self.seen
+    }
+}
+
 impl Scheduler {
     pub fn new(threads: u32) -> Arc<Scheduler> {
-        Arc::new(Scheduler { queues: (0..threads).map(|_| Padded::default()).collect(), signal: Padded::default() })
+        Arc::new(Scheduler { queues: (0..threads).map(|_| Padded::default()).collect(), signals: Padded::default() })
     }
 
     pub fn threads(&self) -> u32 {
         self.queues.len() as u32
     }
 
-    /// Notified of every push and completion. All of the team's waits that can run tasks use it.
+    /// Notified of every push and completion, for the few threads that wait for particular tasks.
     pub fn signal(&self) -> &Signal {
-        &self.signal.0
+        &self.signals.0.progress
+    }
+
+    /// For threads in a barrier. Any of them can run any task, so a push wakes only one, however large the team.
+    pub fn idlers(&self) -> &Signal {
+        &self.signals.0.idlers
     }
 
     /// For threads that wait in line, so that passing a turn wakes the next and not all.
@@ -58,6 +82,7 @@ impl Scheduler {
 
     pub fn notify_all_signals(&self) {
         self.queues.iter().for_each(|queue| queue.0.turn.notify());
+        self.idlers().notify();
         self.signal().notify();
     }
 
@@ -95,14 +120,19 @@ impl Scheduler {
             let mut tasks = lock_patiently(&queue.tasks);
             tasks.push_back(task);
             queue.length.store(tasks.len(), Relaxed);
-            queue.pushes.store(queue.pushes.load(Relaxed) + 1, Release);
         }
+        // Pairs with the fence in `watch`: either this sees the watcher, or the watcher's search sees the task.
+        fence(SeqCst);
+        let _ = self.signals.0.watch.fetch_update(Release, Relaxed, |watch| (watch % 2 == 1).then_some(watch + 1));
         self.signal().notify();
+        self.idlers().notify_one();
     }
 
-    /// Changes with every push. Whoever has read it can find every task that it counts.
-    pub(super) fn pushes(&self) -> u64 {
-        self.sum(|queue| queue.pushes.load(Acquire))
+    pub(super) fn watch(&self) -> Watch<'_> {
+        let word = &self.signals.0.watch;
+        let seen = word.fetch_or(1, Acquire) | 1;
+        fence(SeqCst);
+        Watch { word, seen }
     }
 
     /// A task that `may_run` accepts, from the thread's own queue if possible.

@@ -40,7 +40,7 @@ struct Counters {
     /// Threads in the current barrier, and barriers passed.
     arrived: AtomicU32,
     barriers: AtomicU32,
-    /// Threads that have reached the end of a region with tasks.
+    /// Threads that have reached the end of a region with tasks, and one more once those are complete.
     ended: AtomicU32,
     singles: AtomicU64,
     /// Null after each barrier.
@@ -122,11 +122,11 @@ impl Seat<'_> {
             counters.combined.store(0, Relaxed);
             counters.arrived.store(0, Relaxed);
             counters.barriers.store(barrier.wrapping_add(1), Release);
-            scheduler.signal().notify();
+            scheduler.idlers().notify();
             return false;
         }
         let over = || passed() || self.region_cancelled();
-        scheduler.signal().wait_until(|| over() || shared.crew.is_recalled());
+        scheduler.idlers().wait_until(|| over() || shared.crew.is_recalled());
         tasks::help_until(self, over);
         // A cancellation that came after the barrier was passed is left for the next cancellation point.
         !passed()
@@ -136,9 +136,13 @@ impl Seat<'_> {
     pub fn finish_region(&self) {
         let Some(shared) = self.team.shared else { return };
         let (ended, scheduler) = (&shared.counters.0.ended, shared.scheduler());
-        ended.fetch_add(1, Release);
-        scheduler.signal().notify();
-        tasks::help_until(self, || ended.load(Acquire) == self.team.size && scheduler.is_idle());
+        let size = self.team.size;
+        if ended.fetch_add(1, AcqRel) + 1 < size {
+            return tasks::help_until(self, || ended.load(Acquire) > size);
+        }
+        tasks::finish_all(self);
+        ended.store(size + 1, Release);
+        scheduler.idlers().notify();
     }
 
     /// True in the first thread to reach this construct.
