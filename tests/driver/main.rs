@@ -3,6 +3,7 @@
 mod flags;
 mod fortran;
 mod linking;
+mod profile;
 mod sources;
 mod tool;
 

@@ -27,7 +27,8 @@ fn interface() -> Command {
     let run = Command::new("run")
         .about("Build a program with -O2, OpenMP and OpenACC, then run it")
         .override_usage("ferry run [FLAG]... FILE... [-- ARGS...]")
-        .args([switch("check", "Not supported yet"), switch("profile", "Not supported yet")].map(|arg| arg.hide(true)))
+        .arg(switch("check", "Not supported yet").hide(true))
+        .arg(switch("profile", "Print what each directive cost; FERRY_PROFILE may name a .json or .html file"))
         .arg(words);
     Command::new("ferry")
         .about("Compiles and runs OpenMP and OpenACC programs on CPUs and GPUs")
@@ -52,11 +53,12 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
 
 fn build_and_run(matches: &ArgMatches) -> Result<ExitCode> {
     let mut words = matches.get_many::<OsString>("words").into_iter().flatten().cloned();
-    let given: Vec<_> = words.by_ref().take_while(|word| word != "--").collect();
-    for tool in ["check", "profile"] {
-        if matches.get_flag(tool) || given.contains(&format!("--{tool}").into()) {
-            return Err(Diagnostic::error(format!("`--{tool}` is not supported yet")).into());
-        }
+    let mut given: Vec<_> = words.by_ref().take_while(|word| word != "--").collect();
+    let mut is_on =
+        |tool: &str| given.extract_if(.., |word| *word == *format!("--{tool}")).count() > 0 || matches.get_flag(tool);
+    let (check, profile) = (is_on("check"), is_on("profile"));
+    if check {
+        return Err(Diagnostic::error("`--check` is not supported yet").into());
     }
     let invocation = Invocation::parse(Driver::C, given.clone())?;
     if invocation.stage != Stage::Link || invocation.output.is_some() || invocation.dry_run {
@@ -76,7 +78,8 @@ fn build_and_run(matches: &ArgMatches) -> Result<ExitCode> {
     build.extend(has_cxx.then(|| "-lstdc++".into()));
     compiler::run(Driver::C, build)?;
 
-    let child = process::Command::new(&program).arg0(&name).args(words).spawn();
+    let profile = (profile && std::env::var_os("FERRY_PROFILE").is_none()).then_some(("FERRY_PROFILE", "1"));
+    let child = process::Command::new(&program).arg0(&name).args(words).envs(profile).spawn();
     // The program is loaded by now, so an interrupt leaves nothing behind.
     drop(folder);
     let status = child.and_then(|mut child| child.wait()).map_err(Failure::cannot("run", Path::new(&name)))?;

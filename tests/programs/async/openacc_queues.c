@@ -39,6 +39,7 @@ int main(void) {
   acc_wait(3);
   printf("joined %d\n", z[0]);
 
+  x[0] = 1;
   for (int i = 0; i < 3; i++) {
 #pragma acc serial copy(x) async(4)
     x[0] *= 2;

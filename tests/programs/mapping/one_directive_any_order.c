@@ -67,7 +67,7 @@ int main(void) {
   static _Alignas(4096) char page[8192];
   _Alignas(128) char line[300] = {0};
   uintptr_t where[2];
-#pragma omp target map(to : page[100:10]) firstprivate(line) map(from : where)
+#pragma omp target map(to : page[100:10], line[3:5]) map(from : where)
   where[0] = (uintptr_t)page, where[1] = (uintptr_t)line;
   printf("aligned: %d %d\n", (int)(where[0] % 4096), (int)(where[1] % 128));
 

@@ -5,6 +5,7 @@ use ferry_abi::plugin::DeviceAddress;
 use super::lane::Lane;
 use super::mapping::{Name, Span};
 use super::open::Device;
+use super::profile::{self, Timer};
 use super::trace;
 use crate::report::Site;
 
@@ -51,7 +52,7 @@ impl Route {
     /// As for [`Route::copy`].
     pub unsafe fn copy_on(&self, lane: &Lane, runs: impl Iterator<Item = Run>) {
         let other = self.to.filter(|&to| !std::ptr::eq(to, lane.device)).map(|to| to.lane(lane.site));
-        let mut total: Option<Span> = None;
+        let (timer, mut total) = (Timer::start(), None::<Span>);
         for Run { to, from, bytes } in runs.filter(|run| run.bytes > 0) {
             total.get_or_insert(Span::at(from, 0)).end += bytes;
             match (self.to, self.from, &other) {
@@ -70,12 +71,19 @@ impl Route {
                 }
             }
         }
-        other.inspect(Lane::finish);
+        other.iter().for_each(Lane::finish);
         let (verb, device) = match (self.to, self.from) {
             (None, _) => ("copy to host", lane.device),
             (Some(to), Some(from)) if std::ptr::eq(to, from) => ("copy on device", to),
             (Some(to), _) => ("copy to device", to),
         };
         total.inspect(|&total| trace::event(lane.site, device.listing, verb, Name::NONE, total));
+        if profile::is_on() {
+            lane.finish();
+            let bytes = |moved: bool| total.filter(|_| moved).map_or(0, Span::bytes);
+            let (to_device, to_host) = (bytes(self.from.is_none() || other.is_some()), bytes(self.to.is_none()));
+            profile::count(lane.site, Some(device.listing));
+            timer.copy(lane.site, device.listing, to_device, to_host);
+        }
     }
 }

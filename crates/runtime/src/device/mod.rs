@@ -8,6 +8,7 @@
 //! open        a device in use             pool, lane  its recycled memory and streams
 //! loader      images and device globals   plugin      the plugin table behind safe calls; `cpu/` is built in
 //! trace       `FERRY_TRACE`               copy        copies that routines ask for
+//! profile/    `FERRY_PROFILE`
 //! ```
 //!
 //! Locks are taken in this order: a device's loader, a queue, the device's state, its pool. No kernel runs and no
@@ -24,6 +25,7 @@ pub(crate) mod open;
 pub(crate) mod operation;
 pub(crate) mod plugin;
 mod pool;
+mod profile;
 mod programs;
 pub(crate) mod queue;
 pub(crate) mod select;

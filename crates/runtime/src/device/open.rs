@@ -18,7 +18,7 @@ use super::mapping::{Allocation, Allocator, Batch, MapError, Name, Plan, Span, T
 use super::plugin::{Link, Outcome};
 use super::pool::Pool;
 use super::queue::Queues;
-use super::{programs, trace, transfer};
+use super::{profile, programs, trace, transfer};
 use crate::report::{Site, fatal};
 
 /// A step that moves more separate spans than this is listed by their hull.
@@ -154,6 +154,7 @@ impl Device {
         let allocation = self.memory(site).allocate(bytes, 1)?;
         self.owned.lock().insert(allocation.address, allocation);
         trace::event(site, self.listing, "allocate", Name::NONE, Span::at(allocation.address as usize, bytes));
+        profile::change_memory(self.listing, allocation.bytes as i64);
         transfer::undefine(&self.lane(site), allocation.address, bytes);
         Some(allocation.address)
     }
@@ -164,6 +165,7 @@ impl Device {
             fatal(site, format_args!("{address:#x} was not allocated on {}, or is already freed", self.listing));
         };
         trace::event(site, self.listing, "free", Name::NONE, Span::at(address as usize, 0));
+        profile::change_memory(self.listing, -(allocation.bytes as i64));
         self.release(site, [allocation]);
     }
 

@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::catalog;
 use super::lane::Lane;
 use super::mapping::Allocation;
 use super::open::Device;
+use super::{catalog, profile};
 use crate::host;
 use crate::report::Site;
 
@@ -132,9 +132,10 @@ impl Queue {
         effect: Effect,
         work: impl FnOnce(&Lane, &mut Vec<Allocation>) + Send + 'static,
     ) {
+        let blocks = effect != Effect::FeedsStream || profile::is_on();
         let mut backlog = self.backlog.lock();
         if let Some(mut output) = self.open_stream(&backlog)
-            && (backlog.shared || effect == Effect::FeedsStream && output.garbage_bytes < MOST_GARBAGE)
+            && (backlog.shared || !blocks && output.garbage_bytes < MOST_GARBAGE)
         {
             output.run(site, work);
             if output.garbage_bytes >= MOST_GARBAGE && backlog.shared {

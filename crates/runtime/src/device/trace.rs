@@ -51,8 +51,8 @@ pub fn plan(site: Site, device: &Listing, plan: &Plan) {
         };
         Some((verb, transfer.name, span))
     });
-    let created = plan.created.iter().map(|&(name, span)| ("allocate", name, span));
-    let removed = plan.removed.iter().map(|&(name, span)| ("free", name, span));
+    let created = plan.created.iter().map(|new| ("allocate", new.name, new.span));
+    let removed = plan.removed.iter().map(|old| ("free", old.name, old.span));
     events(site, device, created.chain(transfers).chain(removed));
 }
 

@@ -8,8 +8,9 @@ use std::ops::Range;
 use ferry_abi::plugin::DeviceAddress;
 
 use super::lane::Lane;
-use super::mapping::{Action, Plan, Span, Transfer};
+use super::mapping::{Action, Plan, Transfer};
 use super::plugin::Kind;
+use super::profile::{self, Timer};
 use super::programs;
 
 /// Larger transfers go on their own.
@@ -45,6 +46,20 @@ pub fn undefine(lane: &Lane, address: DeviceAddress, bytes: usize) {
 /// # Safety
 /// The host storage of every copy can be read or written, as its direction needs.
 pub unsafe fn perform(lane: &Lane, plan: &mut Plan) {
+    let timer = Timer::start();
+    // SAFETY: the caller's contract.
+    unsafe {
+        move_bytes(lane, plan);
+        if profile::is_on() {
+            lane.finish();
+        }
+        timer.plan(lane.site, lane.device.listing, plan);
+    }
+}
+
+/// # Safety
+/// As for [`perform`].
+unsafe fn move_bytes(lane: &Lane, plan: &mut Plan) {
     for transfer in &plan.transfers {
         match transfer.action {
             Action::Undefine => undefine(lane, transfer.device, transfer.span.bytes()),
@@ -100,13 +115,13 @@ fn next_run(copies: &[Transfer], fresh: &[DeviceAddress]) -> (usize, Range<Devic
 
 /// # Safety
 /// As for [`perform`].
-unsafe fn copy_alone(lane: &Lane, &Transfer { action, span, device, .. }: &Transfer) {
+unsafe fn copy_alone(lane: &Lane, &Transfer { action, span, device, source, .. }: &Transfer) {
     // SAFETY: the caller's contract.
     unsafe {
         match action {
             Action::ToHost => lane.download(span.begin, device, span.bytes()),
             Action::Attach(value) => lane.write(device, &value.to_ne_bytes()),
-            _ => lane.upload(device, span.begin, span.bytes()),
+            _ => lane.upload(device, source, span.bytes()),
         }
     }
 }
@@ -122,7 +137,7 @@ unsafe fn copy_run(lane: &Lane, run: &[Transfer], device: Range<DeviceAddress>, 
     }
     for transfer in run {
         let staged = &mut staging[(transfer.device - device.start) as usize..][..transfer.span.bytes()];
-        let host = transfer.span.begin as *mut u8;
+        let host = transfer.source as *mut u8;
         // SAFETY: the caller's contract.
         unsafe {
             match transfer.action {
@@ -152,7 +167,7 @@ pub unsafe fn snapshot(plan: &mut Plan) -> Vec<Box<[u8]>> {
         // SAFETY: the caller's contract.
         let kept: Box<[u8]> =
             unsafe { programs::array(transfer.span.begin as *const u8, transfer.span.bytes()) }.into();
-        transfer.span = Span::at(kept.as_ptr() as usize, kept.len());
+        transfer.source = kept.as_ptr() as usize;
         kept
     };
     small.take(MOST).map(keep).collect()
@@ -161,7 +176,7 @@ pub unsafe fn snapshot(plan: &mut Plan) -> Vec<Box<[u8]>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::device::mapping::{Name, Shift};
+    use crate::device::mapping::{Name, Shift, Span};
 
     fn run_of(action: Action, pieces: &[(usize, usize)], fresh: Option<u64>) -> (usize, Range<u64>) {
         let transfer = |&(at, bytes)| Transfer::new(action, Name::NONE, Span::at(at, bytes), Shift::between(0, 0));

@@ -99,6 +99,7 @@ pub fn forget_all() {
 
 /// Lends out a crew that can run `threads` threads, counting this one.
 pub fn with_crew(threads: u32, work: impl FnOnce(&mut Crew)) {
+    FORKS.set(FORKS.get() + u64::from(threads > 1));
     IDLE.with(|idle| {
         let mut crew = idle.take().unwrap_or_else(Crew::new);
         idle.set(crew.inner.take());
@@ -109,6 +110,13 @@ pub fn with_crew(threads: u32, work: impl FnOnce(&mut Crew)) {
         crew.inner = idle.take();
         idle.set(Some(crew));
     });
+}
+
+thread_local!(static FORKS: Cell<u64> = const { Cell::new(0) });
+
+/// How often this thread has shared work with others.
+pub fn forks() -> u64 {
+    FORKS.get()
 }
 
 /// Starts a thread with the stack that `OMP_STACKSIZE` asks for.

@@ -29,7 +29,7 @@ mod team;
 mod tests;
 
 pub use context::{Device, current_device, default_device, set_default_device};
-pub use crew::spawn;
+pub use crew::{forks, spawn};
 pub use fork::{pause, run_initial};
 pub use settings::{cores, teams_limits};
 pub use tasks::{Dependence, Issue, Token, await_dependences, defer_target};

@@ -10,7 +10,7 @@ use super::{MapError, Table};
 use crate::report::Site;
 
 /// The host addresses from `begin` up to `end`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     pub begin: usize,
     pub end: usize,

@@ -26,7 +26,7 @@ pub use self::error::MapError;
 pub use self::item::{Batch, Bounds, Item, Name, Rules, Shift, Span};
 pub use self::place::{Allocation, Allocator};
 use self::place::{BlockId, Blocks};
-pub use self::plan::{Action, Plan, Transfer};
+pub use self::plan::{Action, Plan, Storage, Transfer};
 use crate::report::Site;
 
 #[derive(Clone, Default)]
@@ -66,6 +66,10 @@ impl Entry {
     fn new(name: Name, site: Site, span: Span, shift: Shift, born: u64) -> Entry {
         let (base, tenure) = (span.begin, UNHELD);
         Entry { span, shift, name, site, base, tenure, block: None, born, counted: 0, queues: 0, has_pointers: false }
+    }
+
+    fn storage(&self) -> Storage {
+        Storage { name: self.name, span: self.span, device: self.shift.apply(self.span.begin) }
     }
 
     /// Copies the part of `item` that lies in it.
@@ -229,6 +233,6 @@ impl Table {
         }
         plan.queues |= entry.queues;
         plan.releases.extend(entry.block.and_then(|block| self.blocks.leave(block)));
-        plan.removed.push((entry.name, entry.span));
+        plan.removed.push(entry.storage());
     }
 }

@@ -76,6 +76,7 @@ impl Table {
         memory: &impl Allocator,
         plan: &mut Plan,
     ) -> Result<(), MapError> {
+        plan.rules = batch.rules;
         let Batch { site, items, chosen, .. } = batch;
         let groups = groups(items, chosen);
         chosen.sort_unstable_by_key(|&number| (items[number].span.begin, std::cmp::Reverse(items[number].span.end)));
@@ -101,7 +102,7 @@ impl Table {
                 }
                 let entry = Entry { base, block, ..Entry::new(name, *site, span, shift, self.clock) };
                 holder.count(self.entries.entry(span.begin).or_insert(entry));
-                plan.created.push((name, span));
+                plan.created.push(entry.storage());
             }
         }
         Ok(())

@@ -2,25 +2,35 @@
 
 use ferry_abi::plugin::DeviceAddress;
 
-use super::{Allocation, Name, Shift, Span};
+use super::{Allocation, Name, Rules, Shift, Span};
 
 /// The work for one batch. Transfers that copy never disagree about a byte, so they may run in any order, but after
 /// those that fill.
 #[derive(Default)]
 pub struct Plan {
+    /// Those of the batch that made the new entries.
+    pub rules: Rules,
     /// The new entries.
-    pub created: Vec<(Name, Span)>,
+    pub created: Vec<Storage>,
     /// Where the new blocks begin. Whatever no transfer writes in them may be overwritten.
     pub fresh: Vec<DeviceAddress>,
     pub transfers: Vec<Transfer>,
     /// Whether some copy may cover an attached pointer.
     pub(super) covers_pointers: bool,
     /// The entries that are gone.
-    pub removed: Vec<(Name, Span)>,
+    pub removed: Vec<Storage>,
     /// The marks of the batches that used those entries.
     pub queues: u64,
     /// To be freed once the transfers are done.
     pub releases: Vec<Allocation>,
+}
+
+/// An entry, as a plan lists it.
+#[derive(Clone, Copy, Debug)]
+pub struct Storage {
+    pub name: Name,
+    pub span: Span,
+    pub device: DeviceAddress,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +41,8 @@ pub struct Transfer {
     pub device: DeviceAddress,
     /// Where the piece of device memory that holds it begins.
     pub piece: DeviceAddress,
+    /// Where a copy to the device reads: the span, or a snapshot of it.
+    pub source: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,12 +62,12 @@ pub enum Action {
 
 impl Transfer {
     pub fn new(action: Action, name: Name, span: Span, shift: Shift) -> Transfer {
-        Transfer { action, name, span, device: shift.apply(span.begin), piece: shift.piece }
+        Transfer { action, name, span, device: shift.apply(span.begin), piece: shift.piece, source: span.begin }
     }
 
     /// The same for a part of its span.
     pub(super) fn part(self, span: Span) -> Transfer {
-        Transfer { span, device: self.device + (span.begin - self.span.begin) as u64, ..self }
+        Transfer { span, device: self.device + (span.begin - self.span.begin) as u64, source: span.begin, ..self }
     }
 }
 

@@ -21,6 +21,7 @@ use super::lane::Lane;
 use super::mapping::{Allocation, Batch, Item, MapError, Name, Plan, Rules, Span, Table};
 use super::open::{Device, State};
 use super::plugin::Kind;
+use super::profile::{self, Timer};
 use super::select::{self, Target};
 use super::trace;
 use crate::host::{self, Dependence};
@@ -82,6 +83,7 @@ impl Operation {
         } else {
             select::for_directive(site, device)
         };
+        profile::count(site, target);
         // A destructor that runs at exit may find the thread's spares gone.
         let spare = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten();
         let mut operation = spare.unwrap_or_else(|| Box::new(Operation::blank()));
@@ -218,8 +220,10 @@ impl Operation {
         trace::launch(self.site(), None, self.size.iterations);
         let slots = self.arguments.in_place().as_ptr();
         let thread_limit = self.size.threads.try_into().unwrap_or(u32::MAX);
+        let timer = Timer::start();
         // SAFETY: the compiler gave this kernel these arguments.
         host::run_initial(None, thread_limit, || unsafe { kernel(slots) });
+        timer.kernel(self.site(), None);
     }
 
     /// In a data region: `base` as a kernel would get it.
@@ -312,7 +316,12 @@ fn launch(lane: &Lane, kernel: KernelHandle, arguments: &mut Arguments, size: Si
     let Size { teams, threads, iterations } = size;
     let launch =
         Launch { site: lane.site.as_ptr(), slots: slots.as_ptr(), slot_count: slots.len(), teams, threads, iterations };
+    let timer = Timer::start();
     // SAFETY: the compiler gave this kernel these arguments.
     unsafe { lane.launch(kernel, &launch) };
+    if profile::is_on() {
+        lane.finish();
+    }
+    timer.kernel(lane.site, Some(lane.device.listing));
     copies
 }
