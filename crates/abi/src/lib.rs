@@ -3,6 +3,7 @@
 //! The functions are declared in `include/ferry/abi.h`; this crate holds their flag words and the tables that
 //! cross the same boundary. It knows no language, no LLVM and no device.
 
+pub mod check;
 pub mod cpu;
 pub mod data;
 pub mod gpu;

@@ -3,6 +3,7 @@
 //! [`compile`] makes a file's host code. At link time, [`image`] makes the CPU device's code, and [`registration`]
 //! makes the tables that hand every image to the runtime.
 
+mod check;
 mod image;
 mod lower;
 mod registration;
@@ -18,6 +19,9 @@ use ferry_middle::{Options, Result, internal_error};
 pub fn compile(marked: &[u8], options: &Options) -> Result<Vec<u8>> {
     ferry_llvm::in_new_context(|| {
         let module = ferry_middle::split(marked, options)?;
+        if options.check {
+            check::host(&module)?;
+        }
         if !options.debug {
             module.strip_debug_info();
         }

@@ -27,7 +27,7 @@ fn interface() -> Command {
     let run = Command::new("run")
         .about("Build a program with -O2, OpenMP and OpenACC, then run it")
         .override_usage("ferry run [FLAG]... FILE... [-- ARGS...]")
-        .arg(switch("check", "Not supported yet").hide(true))
+        .arg(switch("check", "Find mapping bugs and races, on the CPU device"))
         .arg(switch("profile", "Print what each directive cost; FERRY_PROFILE may name a .json or .html file"))
         .arg(words);
     Command::new("ferry")
@@ -57,10 +57,9 @@ fn build_and_run(matches: &ArgMatches) -> Result<ExitCode> {
     let mut is_on =
         |tool: &str| given.extract_if(.., |word| *word == *format!("--{tool}")).count() > 0 || matches.get_flag(tool);
     let (check, profile) = (is_on("check"), is_on("profile"));
-    if check {
-        return Err(Diagnostic::error("`--check` is not supported yet").into());
-    }
+    given.extend(check.then(|| "-fsanitize=offload".into()));
     let invocation = Invocation::parse(Driver::C, given.clone())?;
+
     if invocation.stage != Stage::Link || invocation.output.is_some() || invocation.dry_run {
         let refusal = Diagnostic::error("`ferry run` takes no flag that names the output or stops before the link");
         return Err(refusal.hint("use `ferrycc`, `ferrycxx` or `ferryfc` for that").into());

@@ -37,6 +37,8 @@ pub struct Options {
     pub debug: bool,
     /// Whether loops on the CPU device may call the vector math library.
     pub vector_math: bool,
+    /// `-fsanitize=offload`.
+    pub check: bool,
 }
 
 /// Reads unoptimised IR with markers. Returns the host's copy, with its regions outlined and its device code embedded.

@@ -108,9 +108,19 @@ pub fn fatal(site: Site, message: impl Display) -> ! {
     while ENDING.swap(true, Ordering::Relaxed) {
         std::thread::park();
     }
+    flush_streams();
+    line(text);
+    fail()
+}
+
+/// Writes out what the program has printed, so that it comes before a message.
+pub fn flush_streams() {
     // SAFETY: a null stream means all of them.
     unsafe { libc::fflush(std::ptr::null_mut()) };
-    line(text);
+}
+
+/// Ends the process at once with status 1.
+pub fn fail() -> ! {
     // SAFETY: no precondition.
     unsafe { libc::_exit(1) }
 }

@@ -12,7 +12,7 @@ use ferry_middle::{DeviceCode, Program, Result, TRANSLATE, internal_error};
 
 use self::processor::Processor;
 use crate::registration::{Image, table};
-use crate::{lower, tune};
+use crate::{check, lower, tune};
 
 pub struct CpuObject {
     pub object: Vec<u8>,
@@ -30,15 +30,19 @@ pub fn image(program: &Program, arch: &str) -> Result<CpuObject> {
     let code = program.code_for(CodeCopy::Cpu)?;
     let module = &code.module;
     let mut remarks = remarks::kernels(&code, program, &processor);
-    if !program.debug {
-        module.strip_debug_info();
-    }
+
     module.function(TRANSLATE).inspect(|translate| translate.set_name("__ferry_cpu_translate"));
     module.definitions().into_iter().for_each(|function| processor.adopt(function));
     tune::math::drop_errno(module);
 
     let symbol = format!("__ferry_cpu_image_{}", arch.replace('-', "_"));
     add_tables(&code, program, &processor, &symbol)?;
+    if program.check {
+        check::device(module)?;
+    }
+    if !program.debug {
+        module.strip_debug_info();
+    }
     let loops = lower::lower(module)?;
     optimise(module, program, &processor, &machine).map_err(internal_error)?;
     remarks.extend(remarks::loops(module, &loops));

@@ -131,12 +131,6 @@ impl Invocation {
                     "-fno-color-diagnostics" | "-fno-diagnostics-color" | "-fdiagnostics-color=never" => {
                         self.colour = Some(false)
                     }
-                    _ if flag
-                        .strip_prefix("-fsanitize=")
-                        .is_some_and(|list| list.split(',').any(|tool| tool == "offload")) =>
-                    {
-                        return Err(Diagnostic::error("the checker, `-fsanitize=offload`, is not supported yet"));
-                    }
                     _ => self.debug_information = clang::debug_information(flag).unwrap_or(self.debug_information),
                 }
                 return Ok(false);

@@ -14,6 +14,8 @@ pub struct Offload {
     pub simd_only: bool,
     /// `-fno-vector-math`.
     pub scalar_math: bool,
+    /// `-fsanitize=offload`.
+    pub check: bool,
     /// The last list of exact targets.
     named: Option<Vec<Arch>>,
     /// The last choice of a kind of target, which yields to an exact list wherever that stands: `-gpu=cc80 -mp=gpu`.
@@ -23,7 +25,8 @@ pub struct Offload {
 impl Offload {
     /// `None` if no flag chose.
     pub fn archs(&self) -> Option<&[Arch]> {
-        self.named.as_deref().or(self.implied.as_deref())
+        // The checker follows the CPU device only.
+        self.check.then_some(&[Arch::Cpu(None)][..]).or(self.named.as_deref()).or(self.implied.as_deref())
     }
 
     /// Acts on `flag` and says so, if it is one of these. `value` takes the next argument.
@@ -50,6 +53,11 @@ impl Offload {
             ("-fno-openacc" | "-noacc", None) => self.models.openacc = false,
             ("-Rpass", Some("offload")) | ("-Minfo", _) | ("-fopt-info-omp" | "-fopt-info-optimized-omp", None) => {
                 self.remarks = true;
+            }
+            ("-fsanitize", Some("offload")) => self.check = true,
+            ("-fno-sanitize", Some("offload")) => self.check = false,
+            ("-fsanitize", Some(list)) if list.split(',').any(|tool| tool == "offload") => {
+                return Err(Diagnostic::error("give `-fsanitize=offload` as a flag of its own"));
             }
             ("-fvector-math", None) => self.scalar_math = false,
             ("-fno-vector-math", None) => self.scalar_math = true,

@@ -85,7 +85,7 @@ impl<'a> Job<'a> {
         let (preprocessed, warnings) = self.preprocess()?;
         let used = ferry_front_c::models_used(&preprocessed);
         let on = session.args.offload.models;
-        let has_work = on.openmp && used.openmp || on.openacc && used.openacc;
+        let has_work = on.openmp && used.openmp || on.openacc && used.openacc || session.args.offload.check;
         // Clang repeats the preprocessor's warnings when it compiles the user's source itself.
         if has_work || session.args.verbose {
             warnings.print();
@@ -192,6 +192,7 @@ impl<'a> Job<'a> {
             level: args.optimisation_level(),
             debug: args.debug_information,
             vector_math: !args.offload.scalar_math,
+            check: args.offload.check,
         };
         Ok(ferry_cpu::compile(marked, &options)?)
     }

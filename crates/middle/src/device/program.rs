@@ -23,6 +23,8 @@ pub struct Program {
     pub debug: bool,
     /// Whether every file allows vector math.
     pub vector_math: bool,
+    /// Whether any file was built for the checker.
+    pub check: bool,
     pub requires: Requires,
     pub kernels: Vec<Kernel>,
     pub globals: Vec<Global>,
@@ -44,6 +46,7 @@ impl Program {
             level: 0,
             debug: false,
             vector_math: true,
+            check: false,
             requires: Requires::empty(),
             kernels: Vec::new(),
             globals: Vec::new(),
@@ -94,6 +97,7 @@ impl Program {
         }
         self.level = self.level.max(record.options.level);
         self.debug |= record.options.debug;
+        self.check |= record.options.check;
         self.vector_math &= record.options.vector_math;
         self.requires |= Requires::from_bits_retain(record.requires);
         self.kernels.extend(record.kernels);

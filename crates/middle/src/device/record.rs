@@ -62,8 +62,14 @@ pub struct Entry<'a> {
 
 impl Record {
     fn words(&self) -> Vec<String> {
-        let Options { archs, level, debug, vector_math } = &self.options;
-        let mut words = vec![level.to_string(), debug.to_string(), vector_math.to_string(), self.requires.to_string()];
+        let Options { archs, level, debug, vector_math, check } = &self.options;
+        let mut words = vec![
+            level.to_string(),
+            debug.to_string(),
+            vector_math.to_string(),
+            check.to_string(),
+            self.requires.to_string(),
+        ];
         let mut add = |fields: &[&str]| words.extend(fields.iter().map(|&field| field.to_owned()));
         archs.iter().for_each(|arch| add(&["arch", arch]));
         for Kernel { symbol, host } in &self.kernels {
@@ -83,7 +89,13 @@ impl Record {
         fn next<'a, T: FromStr>(words: &mut impl Iterator<Item = &'a str>) -> Option<T> {
             words.next()?.parse().ok()
         }
-        let options = Options { level: next(words)?, debug: next(words)?, vector_math: next(words)?, archs: vec![] };
+        let options = Options {
+            level: next(words)?,
+            debug: next(words)?,
+            vector_math: next(words)?,
+            check: next(words)?,
+            archs: vec![],
+        };
         let mut record = Self { options, requires: next(words)?, ..Self::default() };
         while let Some(kind) = words.next() {
             let symbol = next(words)?;
@@ -147,7 +159,13 @@ mod tests {
     fn sample() -> (Record, Vec<u8>) {
         let [symbol, host] = ["s", "h"].map(str::to_owned);
         let record = Record {
-            options: Options { archs: vec!["sm_90".into(), "cpu".into()], level: 2, debug: false, vector_math: true },
+            options: Options {
+                archs: vec!["sm_90".into(), "cpu".into()],
+                level: 2,
+                debug: false,
+                vector_math: true,
+                check: true,
+            },
             requires: 3,
             kernels: vec![
                 Kernel { symbol: symbol.clone(), host: None },

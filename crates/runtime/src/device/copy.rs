@@ -6,7 +6,7 @@ use super::lane::Lane;
 use super::mapping::{Name, Span};
 use super::open::Device;
 use super::profile::{self, Timer};
-use super::trace;
+use super::{check, trace};
 use crate::report::Site;
 
 /// Two devices exchange data through a host buffer of at most this size.
@@ -55,6 +55,9 @@ impl Route {
         let (timer, mut total) = (Timer::start(), None::<Span>);
         for Run { to, from, bytes } in runs.filter(|run| run.bytes > 0) {
             total.get_or_insert(Span::at(from, 0)).end += bytes;
+            if check::watches(lane.device) {
+                check::copied_into(self.to.is_some(), Span::at(to, bytes));
+            }
             match (self.to, self.from, &other) {
                 // SAFETY: the caller's contract.
                 (_, None, _) => unsafe { lane.upload(to as DeviceAddress, from, bytes) },

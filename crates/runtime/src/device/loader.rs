@@ -8,6 +8,7 @@ use ferry_abi::plugin::{DeviceAddress, KernelHandle, Launch, ModuleHandle, Setup
 use parking_lot::Mutex;
 
 use super::catalog::honours;
+use super::check;
 use super::lane::Lane;
 use super::mapping::Plan;
 use super::open::Device;
@@ -110,6 +111,11 @@ impl Device {
             }
         }
         lane.finish();
+        for &(program, _) in new.iter().filter(|_| check::watches(self)) {
+            for Variable { span, .. } in program.globals().filter(|global| global.flags.is_empty()) {
+                check::place_global(span, loaded.instances[&span.begin].0, !program.initializers().is_empty());
+            }
+        }
         Ok(())
     }
 

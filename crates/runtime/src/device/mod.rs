@@ -8,7 +8,7 @@
 //! open        a device in use             pool, lane  its recycled memory and streams
 //! loader      images and device globals   plugin      the plugin table behind safe calls; `cpu/` is built in
 //! trace       `FERRY_TRACE`               copy        copies that routines ask for
-//! profile/    `FERRY_PROFILE`
+//! profile/    `FERRY_PROFILE`             check/      `-fsanitize=offload`
 //! ```
 //!
 //! Locks are taken in this order: a device's loader, a queue, the device's state, its pool. No kernel runs and no
@@ -16,6 +16,7 @@
 
 mod api;
 pub(crate) mod catalog;
+mod check;
 pub(crate) mod copy;
 mod cpu;
 pub(crate) mod lane;

@@ -18,7 +18,7 @@ use super::mapping::{Allocation, Allocator, Batch, MapError, Name, Plan, Span, T
 use super::plugin::{Link, Outcome};
 use super::pool::Pool;
 use super::queue::Queues;
-use super::{profile, programs, trace, transfer};
+use super::{check, profile, programs, trace, transfer};
 use crate::report::{Site, fatal};
 
 /// A step that moves more separate spans than this is listed by their hull.
@@ -138,7 +138,8 @@ impl Device {
         struct Memory<'a>(&'a Device, Site);
         impl Allocator for Memory<'_> {
             fn allocate(&self, bytes: usize, alignment: usize) -> Option<Allocation> {
-                self.0.expect(self.1, self.0.pool.allocate(bytes, alignment))
+                let allocate = |bytes| self.0.expect(self.1, self.0.pool.allocate(bytes, alignment));
+                if check::watches(self.0) { check::allocate(bytes, alignment, allocate) } else { allocate(bytes) }
             }
         }
         Memory(self, site)
@@ -146,7 +147,11 @@ impl Device {
 
     /// No unfinished work uses the allocations.
     pub(super) fn release(&self, site: Site, allocations: impl IntoIterator<Item = Allocation>) {
-        allocations.into_iter().for_each(|allocation| self.expect(site, self.pool.free(allocation)));
+        let free = |allocation| self.expect(site, self.pool.free(allocation));
+        match check::watches(self) {
+            true => allocations.into_iter().flat_map(|allocation| check::release(self, allocation)).for_each(free),
+            false => allocations.into_iter().for_each(free),
+        }
     }
 
     /// Memory for the program itself, or `None` if the device is full.
@@ -156,6 +161,9 @@ impl Device {
         trace::event(site, self.listing, "allocate", Name::NONE, Span::at(allocation.address as usize, bytes));
         profile::change_memory(self.listing, allocation.bytes as i64);
         transfer::undefine(&self.lane(site), allocation.address, bytes);
+        if check::watches(self) {
+            check::add_owned(site, allocation.address, bytes);
+        }
         Some(allocation.address)
     }
 
@@ -166,6 +174,9 @@ impl Device {
         };
         trace::event(site, self.listing, "free", Name::NONE, Span::at(address as usize, 0));
         profile::change_memory(self.listing, -(allocation.bytes as i64));
+        if check::watches(self) {
+            check::end_owned(site, address);
+        }
         self.release(site, [allocation]);
     }
 
@@ -179,6 +190,9 @@ impl Device {
         let mut plan = Plan::default();
         self.state().table.release_dynamic(&mut plan);
         trace::plan(site, self.listing, &plan);
+        if check::watches(self) {
+            check::follow(site, &plan);
+        }
         self.release(site, plan.releases);
         self.expect(site, self.pool.trim());
     }

@@ -13,7 +13,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::lane::Lane;
 use super::mapping::Allocation;
 use super::open::Device;
-use super::{catalog, profile};
+use super::{catalog, check, profile};
 use crate::host;
 use crate::report::Site;
 
@@ -185,6 +185,11 @@ impl Queue {
     pub fn wait(&self, site: Site) {
         let given = self.backlog.lock().given;
         self.wait_for(site, given);
+        check::settle_queue(self.identity());
+    }
+
+    pub fn identity(&self) -> usize {
+        std::ptr::from_ref(self) as usize
     }
 
     fn wait_for(&self, site: Site, given: u64) {
@@ -196,13 +201,21 @@ impl Queue {
 
     pub fn is_finished(&self) -> bool {
         let backlog = self.backlog.lock();
-        backlog.done == backlog.given && self.open_stream(&backlog).is_none_or(|output| output.lane.is_finished())
+        let finished =
+            backlog.done == backlog.given && self.open_stream(&backlog).is_none_or(|output| output.lane.is_finished());
+        if finished {
+            check::settle_queue(self.identity());
+        }
+        finished
     }
 
     /// Holds this queue's later jobs back until those that `other` has now are finished.
     pub fn follow(&'static self, site: Site, other: &'static Queue) {
         if std::ptr::eq(self, other) {
             return;
+        }
+        if check::is_on() {
+            check::join_queues(self.identity(), other.identity());
         }
         let backlog = other.backlog.lock();
         let given = backlog.given;

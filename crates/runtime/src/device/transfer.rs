@@ -11,15 +11,16 @@ use super::lane::Lane;
 use super::mapping::{Action, Plan, Transfer};
 use super::plugin::Kind;
 use super::profile::{self, Timer};
-use super::programs;
+use super::{check, programs};
 
 /// Larger transfers go on their own.
 const LARGEST_PIECE: usize = 16 << 10;
 pub const LARGEST_GAP: usize = 1 << 10;
+pub const LARGEST_SNAPSHOT: usize = 4 << 10;
 const LARGEST_RUN: u64 = 1 << 20;
 
 /// As floating point it is a NaN, as an integer -1, and as a pointer it faults.
-const UNDEFINED: u8 = 0xff;
+pub const UNDEFINED: u8 = 0xff;
 /// Only this much of each end is marked, so that mapping a large result stays cheap.
 const UNDEFINED_BYTES: usize = 32 << 10;
 
@@ -32,7 +33,7 @@ pub fn drop_read_only(plan: &mut Plan) {
 /// `to` on the very devices that are used for testing.
 pub fn undefine(lane: &Lane, address: DeviceAddress, bytes: usize) {
     if lane.device.listing.kind != Kind::Cuda {
-        let head = bytes.min(UNDEFINED_BYTES);
+        let head = if check::watches(lane.device) { bytes } else { bytes.min(UNDEFINED_BYTES) };
         let tail = (bytes - head).min(UNDEFINED_BYTES);
         lane.fill(address, UNDEFINED, head);
         if tail > 0 {
@@ -54,6 +55,9 @@ pub unsafe fn perform(lane: &Lane, plan: &mut Plan) {
             lane.finish();
         }
         timer.plan(lane.site, lane.device.listing, plan);
+    }
+    if check::watches(lane.device) {
+        check::follow(lane.site, plan);
     }
 }
 
@@ -158,11 +162,11 @@ unsafe fn copy_run(lane: &Lane, run: &[Transfer], device: Range<DeviceAddress>, 
 /// # Safety
 /// As for [`perform`].
 pub unsafe fn snapshot(plan: &mut Plan) -> Vec<Box<[u8]>> {
-    const LARGEST: usize = 4 << 10;
     /// Beyond this many, the copies are those of an array's elements.
     const MOST: usize = 64;
     let reads_host = |t: &&mut Transfer| matches!(t.action, Action::ToDevice | Action::Describe | Action::Detach);
-    let small = plan.transfers.iter_mut().filter(reads_host).filter(|transfer| transfer.span.bytes() <= LARGEST);
+    let small =
+        plan.transfers.iter_mut().filter(reads_host).filter(|transfer| transfer.span.bytes() <= LARGEST_SNAPSHOT);
     let keep = |transfer: &mut Transfer| {
         // SAFETY: the caller's contract.
         let kept: Box<[u8]> =

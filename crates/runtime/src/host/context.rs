@@ -213,6 +213,14 @@ pub fn set_default_device(number: i32) {
     current(|frame| frame.change_icvs(|icvs| icvs.default_device = Some(number)));
 }
 
+pub fn label() -> super::Label {
+    current(|frame| frame.icvs.get().label)
+}
+
+pub fn set_label(label: super::Label) {
+    current(|frame| frame.change_icvs(|icvs| icvs.label = label));
+}
+
 /// The initial task of a thread that the program started. It owns four boxes, each borrowing the one before.
 struct Root {
     group: NonNull<Group<'static>>,

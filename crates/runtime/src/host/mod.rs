@@ -28,8 +28,8 @@ mod team;
 #[cfg(test)]
 mod tests;
 
-pub use context::{Device, current_device, default_device, set_default_device};
+pub use context::{Device, current_device, default_device, label, set_default_device, set_label};
 pub use crew::{forks, spawn};
 pub use fork::{pause, run_initial};
-pub use settings::{cores, teams_limits};
+pub use settings::{Label, cores, teams_limits};
 pub use tasks::{Dependence, Issue, Token, await_dependences, defer_target};

@@ -97,6 +97,7 @@ impl DeviceSettings {
         let format = std::env::var_os(name("OMP_AFFINITY_FORMAT")).map(|format| format.into_encoded_bytes());
         DeviceSettings {
             initial: Icvs {
+                label: Label::default(),
                 threads: threads.first().copied().unwrap_or_else(cores),
                 dynamic: env::flag(&name("OMP_DYNAMIC")).unwrap_or(false),
                 max_active_levels: levels.try_into().unwrap_or(SUPPORTED_ACTIVE_LEVELS),
@@ -139,6 +140,18 @@ pub struct Icvs {
     /// `None` until the program sets it.
     pub default_device: Option<i32>,
     pub allocator: Handle,
+    pub label: Label,
+}
+
+/// What the race check hands down to the threads of a region. Nothing here reads it.
+#[derive(Clone, Copy, Default)]
+pub struct Label {
+    /// The iteration of the teams' loop that the region is in.
+    pub outer: u64,
+    /// The numbers of the latest loops that teams and threads have shared.
+    pub executions: [u32; 2],
+    /// The levels whose iterations cannot be judged.
+    pub excused: u32,
 }
 
 /// Numbered as `omp_sched_t`.

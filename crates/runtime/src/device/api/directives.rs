@@ -10,7 +10,7 @@ use ferry_abi::plugin::DeviceAddress;
 use crate::device::mapping::Name;
 use crate::device::operation::{Operation, Size, Verb};
 use crate::device::programs::{self, Program, array};
-use crate::device::{catalog, queue, select};
+use crate::device::{catalog, check, queue, select};
 use crate::host::{self, Dependence};
 use crate::report::{Site, fatal};
 
@@ -19,7 +19,7 @@ unsafe extern "C" fn __ferry_register(program: *const image::Program) {
     // SAFETY: every version of the tables begins with the version.
     match unsafe { program.cast::<u32>().read() } {
         // SAFETY: the link made the tables, and its destructor unregisters them.
-        ferry_abi::VERSION => programs::add(unsafe { Program::from_ptr(program) }),
+        ferry_abi::VERSION => register(unsafe { Program::from_ptr(program) }),
         other => fatal(
             Site::NONE,
             format_args!(
@@ -31,6 +31,11 @@ unsafe extern "C" fn __ferry_register(program: *const image::Program) {
     }
 }
 
+fn register(program: Program) {
+    programs::add(program);
+    check::add_program(program);
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __ferry_unregister(program: *const image::Program) {
     // SAFETY: the tables were registered.
@@ -39,6 +44,7 @@ unsafe extern "C" fn __ferry_unregister(program: *const image::Program) {
     if host::current_device().is_none() {
         queue::finish_all();
         programs::remove(program);
+        check::remove_program(program);
         catalog::opened().for_each(|device| device.unload(program));
     }
 }

@@ -8,8 +8,9 @@ use ferry_abi::plugin::DeviceAddress;
 use crate::device::copy::{Route, Run};
 use crate::device::mapping::Span;
 use crate::device::open::Device;
+use crate::device::plugin::Kind;
 use crate::device::programs::array;
-use crate::device::select;
+use crate::device::{check, select};
 use crate::host::{self, Dependence};
 use crate::report::Site;
 
@@ -64,11 +65,12 @@ extern "C" fn __ferry_omp_get_mapped_ptr(host: usize, device: c_int) -> usize {
     mapped(c"omp_get_mapped_ptr", host, device).unwrap_or(0)
 }
 
-/// A CPU device could reach host memory, but says so only where a GPU could too, so that programs take the same path.
+/// A CPU device can reach host memory, but the checker holds it to what a GPU can.
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_omp_target_is_accessible(_host: usize, _bytes: usize, device: c_int) -> c_int {
+    let reaches_host = |device: &Device| device.listing.kind == Kind::Cpu && !check::is_on();
     let memory = memory(Site::new(c"omp_target_is_accessible"), device);
-    memory.is_some_and(|device| device.is_none_or(|device| device.unified)).into()
+    memory.is_some_and(|device| device.is_none_or(|device| device.unified || reaches_host(device))).into()
 }
 
 #[unsafe(no_mangle)]

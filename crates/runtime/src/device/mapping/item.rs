@@ -86,6 +86,8 @@ pub struct Name(*const c_char);
 
 // SAFETY: the text is immutable and in static storage.
 unsafe impl Send for Name {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Name {}
 
 impl Name {
     /// For storage that a routine was given.

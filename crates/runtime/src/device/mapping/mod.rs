@@ -60,12 +60,27 @@ pub struct Entry {
     queues: u64,
     /// Whether a pointer in it has ever been attached. Most entries have none, and then need no search for them.
     has_pointers: bool,
+    /// Whether it was mapped through a base pointer.
+    is_pointee: bool,
 }
 
 impl Entry {
     fn new(name: Name, site: Site, span: Span, shift: Shift, born: u64) -> Entry {
         let (base, tenure) = (span.begin, UNHELD);
-        Entry { span, shift, name, site, base, tenure, block: None, born, counted: 0, queues: 0, has_pointers: false }
+        Entry {
+            span,
+            shift,
+            name,
+            site,
+            base,
+            tenure,
+            block: None,
+            born,
+            counted: 0,
+            queues: 0,
+            has_pointers: false,
+            is_pointee: false,
+        }
     }
 
     fn storage(&self) -> Storage {
@@ -142,7 +157,9 @@ impl Table {
 
     /// As [`Table::locate_pointer`], but also finds the `end` of a loop from `begin` to `end`.
     pub fn locate_pointer_or_end(&self, address: usize) -> Option<Shift> {
-        self.locate_pointer(address).or_else(|| self.locate(Span::at(address.checked_sub(1)?, 1)))
+        // Only after a pointer's section, since a variable is often followed at once by another.
+        let ending = || self.below(address).filter(|entry| entry.is_pointee && entry.span.end == address);
+        self.locate_pointer(address).or_else(|| ending().map(|entry| entry.shift))
     }
 
     /// The last entry that begins at or below `address`.

@@ -85,7 +85,7 @@ impl Table {
         for group in groups {
             let mut place = None;
             while let Some(number) = absent.next_if(|&number| items[number].span.begin < group.end) {
-                let Item { name, base, mut span, .. } = items[number];
+                let Item { name, base, mut span, pointer, .. } = items[number];
                 let (shift, block) = match place {
                     Some(place) => place,
                     None => *place.insert(self.place(group, &items[number], memory, plan)?),
@@ -100,7 +100,12 @@ impl Table {
                 if let Some(block) = block {
                     self.blocks.slots[block.0 as usize].entries += 1;
                 }
-                let entry = Entry { base, block, ..Entry::new(name, *site, span, shift, self.clock) };
+                let entry = Entry {
+                    base,
+                    block,
+                    is_pointee: pointer.is_some(),
+                    ..Entry::new(name, *site, span, shift, self.clock)
+                };
                 holder.count(self.entries.entry(span.begin).or_insert(entry));
                 plan.created.push(entry.storage());
             }

@@ -2,6 +2,7 @@
 
 use ferry_abi::plugin::DeviceAddress;
 
+use crate::device::check;
 use crate::device::lane::Lane;
 use crate::device::mapping::{Allocation, Allocator, MapError, Name, Span};
 use crate::device::plugin::Kind;
@@ -84,6 +85,9 @@ impl Arguments {
             self.copies.copy_within(..bytes, start);
             let address = self.copies[start..].as_mut_ptr();
             self.aim_at(address as DeviceAddress);
+            if check::is_on() {
+                check::lend(Span::at(address as usize, bytes));
+            }
         }
         &self.slots
     }

@@ -17,6 +17,7 @@ use ferry_abi::parallel::CodeCopy;
 use ferry_abi::plugin::{DeviceAddress, KernelHandle, Launch};
 
 use self::arguments::Arguments;
+use super::check;
 use super::lane::Lane;
 use super::mapping::{Allocation, Batch, Item, MapError, Name, Plan, Rules, Span, Table};
 use super::open::{Device, State};
@@ -256,6 +257,9 @@ impl Operation {
             fatal(self.site(), format_args!("{shown} has a negative length ({bytes} bytes)"));
         };
         if base != 0 {
+            if check::is_on() && !self.reverse {
+                check::inspect_section(self.site(), name, Span::at(begin, bytes), base);
+            }
             return self.batch.items.push(Item::new(name, flags, Span::at(begin, bytes), base, pointer));
         }
         // Programs map optional arrays whether or not they have allocated them. The kernel gets a null pointer.

@@ -8,7 +8,7 @@ use ferry_abi::data::{ASYNC_SYNC, OpFlags};
 use super::{Operation, Verb, decide_data, decide_launch, launch};
 use crate::device::mapping::Plan;
 use crate::device::queue::{self, Effect, Queue};
-use crate::device::{trace, transfer};
+use crate::device::{check, trace, transfer};
 use crate::openacc;
 
 impl Operation {
@@ -59,6 +59,9 @@ impl Operation {
             plan.fresh.clear();
             transfer::drop_read_only(plan);
             trace::plan(site, device.listing, plan);
+            if check::watches(device) {
+                check::expect_copies(site, queue.identity(), plan);
+            }
         };
         prepare(&mut before);
         if kernel.is_some() {

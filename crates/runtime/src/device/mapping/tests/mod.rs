@@ -131,7 +131,7 @@ fn a_mapping_extends_to_its_base_and_keeps_its_alignment() {
     assert_eq!(table.locate_pointer(base).unwrap().apply(base) % 0x1000, 0);
     assert_eq!(table.locate(Span::at(base, 0)), None);
     assert_eq!([base - 1, begin + 40].map(|outside| table.locate_pointer(outside)), [None; 2]);
-    assert!(table.locate_pointer_or_end(begin + 40).is_some());
+    assert_eq!(table.locate_pointer_or_end(begin + 40), None);
 }
 
 #[test]
