@@ -11,7 +11,7 @@ use ferry_abi::parallel::{CancelKind, CodeCopy, ReduceFlags, Schedule, TaskFlags
 /// Each bitcode file and the folders that go into it.
 const PARTS: [(&str, &[&str]); 3] = [("pure", &["pure"]), ("fortran", &["fortran"]), ("runtime", &["libc", "openmp"])];
 
-const CONSTANTS: [(&str, u32); 17] = [
+const CONSTANTS: &[(&str, u32)] = &[
     ("WARP_SIZE", WARP_SIZE),
     ("MAX_BLOCK_THREADS", MAX_BLOCK_THREADS),
     ("FAULT_BYTES", size_of::<Fault>() as u32),
@@ -23,7 +23,6 @@ const CONSTANTS: [(&str, u32); 17] = [
     ("REDUCE_NOWAIT", ReduceFlags::NOWAIT.bits()),
     ("TASK_FINAL", TaskFlags::FINAL.bits()),
     ("CANCEL_PARALLEL", CancelKind::Parallel as u32),
-    ("CANCEL_WORKSHARING", CancelKind::Worksharing as u32),
     ("CANCEL_TASKGROUP", CancelKind::Taskgroup as u32),
     ("COPY_SIMT", CodeCopy::Simt as u32),
     ("ACC_NOT_HOST", AccDevice::NotHost as u32),
@@ -45,7 +44,7 @@ fn main() {
     for (part, folders) in PARTS {
         let objects = folders.iter().flat_map(|folder| sources(folder)).map(|source| {
             let object = out.join(source.file_name().expect("a source has a name")).with_extension("o");
-            let definitions = CONSTANTS.map(|(name, value)| format!("-D{name}={value}"));
+            let definitions = CONSTANTS.iter().map(|(name, value)| format!("-D{name}={value}"));
             let mut clang = Command::new(programs.join("clang"));
             run(clang.args(FLAGS.split_whitespace()).args(definitions).arg(source).arg("-o").arg(&object));
             object

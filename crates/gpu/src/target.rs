@@ -88,3 +88,17 @@ impl FromStr for Target {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_known_cards_or_the_emulator() {
+        let parsed = ["sm_70", "sm_90a", "simt"].map(|name| name.parse::<Target>().unwrap().to_string());
+        assert_eq!(parsed, ["sm_70", "sm_90", "simt"]);
+        for name in ["sm_60", "sm_", "simta"] {
+            assert!(name.parse::<Target>().unwrap_err().contains("those are sm_70, sm_72"));
+        }
+    }
+}

@@ -1,4 +1,5 @@
 // The C and C++ libraries in a kernel.
+// flags: -D_FORTIFY_SOURCE=2
 // expect: text 1 -2 3.50 x 12345678901
 // expect: strings 5 1 -1, heap 45, static 7 7
 // expect: virtual 12 9, indirect 8

@@ -23,7 +23,8 @@ INLINE void __ferry_gpu_stop(const char *reason) {
   __ferry_gpu_trap();
 }
 
-__attribute__((noinline)) _Noreturn void __assert_fail(const char *test, const char *file, unsigned line, const char *) {
+__attribute__((noinline))
+_Noreturn void __assert_fail(const char *test, const char *file, unsigned line, const char *) {
   char digits[11] = {}, *first = digits + sizeof digits - 1;
   do
     *--first = '0' + line % 10;
@@ -32,8 +33,8 @@ __attribute__((noinline)) _Noreturn void __assert_fail(const char *test, const c
 }
 
 /* std::__glibcxx_assert_fail */
-_Noreturn void _ZSt21__glibcxx_assert_failPKciS0_S0_(const char *file, int line, const char *function, const char *test) {
-  __assert_fail(test, file, line, function);
+_Noreturn void _ZSt21__glibcxx_assert_failPKciS0_S0_(const char *file, int line, const char *in, const char *test) {
+  __assert_fail(test, file, line, in);
 }
 
 _Noreturn void abort(void) { __ferry_gpu_stop("the kernel called abort"); }

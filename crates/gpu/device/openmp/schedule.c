@@ -38,7 +38,9 @@ INLINE QUERY Count __ferry_gpu_team_chunk(long chunk, Count length, Count number
 INLINE QUERY Count __ferry_gpu_thread_chunk(unsigned schedule, long chunk, Count length, Count number) {
   if (schedule == SCHEDULE_RUNTIME) {
     unsigned kind = SELF->controls.schedule & ~omp_sched_monotonic;
-    schedule = kind == omp_sched_static ? SCHEDULE_STATIC : kind == omp_sched_guided ? SCHEDULE_GUIDED : SCHEDULE_DYNAMIC;
+    schedule = kind == omp_sched_static   ? SCHEDULE_STATIC
+               : kind == omp_sched_guided ? SCHEDULE_GUIDED
+                                          : SCHEDULE_DYNAMIC;
     chunk = SELF->controls.chunk;
   }
   if (schedule == SCHEDULE_STATIC && chunk <= 0)

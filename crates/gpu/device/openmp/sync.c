@@ -78,7 +78,8 @@ void __ferry_doacross_post(unsigned long iteration) {
 void __ferry_doacross_wait(unsigned long iteration) {
   if (team_size() == 1)
     return;
-  while (!(__atomic_load_n(&TEAM->doacross_posted[iteration / WORD_BITS], __ATOMIC_ACQUIRE) >> iteration % WORD_BITS & 1))
+  unsigned *word = &TEAM->doacross_posted[iteration / WORD_BITS];
+  while (!(__atomic_load_n(word, __ATOMIC_ACQUIRE) >> iteration % WORD_BITS & 1))
     __ferry_gpu_pause();
 }
 

@@ -53,3 +53,11 @@ char *strcat(char *to, const char *from) {
 INLINE int abs(int value) { return __builtin_abs(value); }
 INLINE long labs(long value) { return __builtin_labs(value); }
 INLINE long long llabs(long long value) { return __builtin_llabs(value); }
+
+/* What `_FORTIFY_SOURCE` calls instead. The destination's size, which comes last, is not checked. */
+INLINE void *__memcpy_chk(void *to, const void *from, size_t bytes, size_t) { return memcpy(to, from, bytes); }
+INLINE void *__memmove_chk(void *to, const void *from, size_t bytes, size_t) { return memmove(to, from, bytes); }
+INLINE void *__memset_chk(void *to, int byte, size_t bytes, size_t) { return memset(to, byte, bytes); }
+char *__strcpy_chk(char *to, const char *from, size_t) { return strcpy(to, from); }
+char *__strncpy_chk(char *to, const char *from, size_t bytes, size_t) { return strncpy(to, from, bytes); }
+char *__strcat_chk(char *to, const char *from, size_t) { return strcat(to, from); }

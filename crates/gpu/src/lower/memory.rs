@@ -112,7 +112,7 @@ pub fn move_from_routines(unit: &Unit, kernels: &[Function]) {
     let regions = outside_regions.iter().flat_map(|function| function.instructions()).filter_map(as_parallel);
     let inside_regions = calls.reached(&regions.map(|region| region.body).collect::<Vec<_>>(), |_| true);
     for function in unit.module.definitions().into_iter().filter(|function| !kernels.contains(function)) {
-        // Another thread can use a variable only while its function runs, and only after meeting that function's thread.
+        // Another thread can use a variable only while its function runs, and only after meeting its thread.
         let has_workers = forking.contains(&function) && outside_regions.contains(&function);
         let has_peers = synchronising.contains(&function) && inside_regions.contains(&function);
         let is_shared = |variable| {

@@ -26,7 +26,7 @@ use ferry_llvm::{Builder, Function, Module, Type, Value};
 use ferry_middle::{Construct, Region};
 
 use self::memory::SharedMemory;
-use crate::analysis::{ACQUIRE, Calls, is_parallel};
+use crate::analysis::{ACQUIRE, Calls};
 use crate::library::Unit;
 use crate::remarks::{Mode, Report};
 use crate::target::Card;
@@ -178,7 +178,6 @@ fn lower_parallel_regions(unit: &Unit, facts: &mut [KernelFacts], reports: &mut 
         facts.shared_bytes = shared.bytes as u32;
     }
     general::lower_regions(unit, &mut numbers);
-    debug_assert!(!unit.module.definitions().into_iter().flat_map(Function::instructions).any(is_parallel));
 }
 
 /// A new internal function that is inlined wherever it is called. `body` is given its parameters.

@@ -105,7 +105,7 @@ pub fn make_threads(unit: &Unit, calls: &Calls, kernel: Function) -> bool {
     true
 }
 
-/// Whether a league's body only shares out loops, and nothing in it can count the teams or would cost much in each.
+/// Whether a league's body only shares out loops, and nothing in it can count the teams or costs much in each.
 fn cannot_tell(unit: &Unit, calls: &Calls, body: Function) -> bool {
     let is_shared_loop = |instruction: Value| {
         let nest = Region::of(instruction).map(|region| region.construct);
