@@ -21,23 +21,23 @@ struct captures {
   void *op;
   const char *name;
   unsigned to, from;
-  /* Whether the closure is the operation's last `copy` argument, rather than a mapped item. */
-  bool copied;
+  /* If the closure is, or lies in, the operation's last `copy` argument rather than a mapped item: that argument. */
+  const void *copy;
   const char *closure;
   unsigned long bytes;
 
   bool holds(const void *address) const { return (unsigned long)((const char *)address - closure) < bytes; }
 
   void redirect(const void *pointer, const void *target, long size, unsigned flags) const {
-    bool in_copy = copied && holds(pointer);
+    bool in_copy = copy && holds(pointer);
     if (size || !in_copy) __ferry_op_map(op, name, flags, target, size, target, in_copy ? 0 : pointer);
-    if (in_copy) __ferry_op_arg_translate(op, (const char *)pointer - closure);
+    if (in_copy) __ferry_op_arg_translate(op, (const char *)pointer - (const char *)copy);
   }
 
   template <class T> void object(T *address) const {
-    if (holds((const void *)address)) return;
-    for (const void *const *word = (const void *const *)closure; holds(word); word++)
-      if (*word == (const void *)address) redirect(word, *word, sizeof(T), __is_const(T) ? to : to | from);
+    if (!holds((const void *)address))
+      for (const void *const *word = (const void *const *)closure; holds(word); word++)
+        if (*word == (const void *)address) redirect(word, *word, sizeof(T), __is_const(T) ? to : to | from);
     visit<T>(address);
   }
 
@@ -58,7 +58,8 @@ struct captures {
 
   template <class T> void visit(const volatile void *address) const {
     if constexpr (is_closure<__remove_cv(T)>()) {
-      captures inner = {op, name, to, from, copied && !closure, (const char *)address, sizeof(T)};
+      bool in_copy = !closure || holds((const void *)address);
+      captures inner = {op, name, to, from, in_copy ? copy : 0, (const char *)address, sizeof(T)};
       __builtin_dump_struct((__remove_cv(T) *)address, inner);
     }
   }

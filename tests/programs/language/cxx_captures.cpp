@@ -3,6 +3,7 @@
 // expect: members 20 7 3 static 4
 // expect: template 3 13 23 33
 // expect: closures 4 14 24 counted 3
+// expect: nested 24
 // expect: bindings 3 enclosing 9
 // expect: copied 11 original 1
 #include <array>
@@ -76,6 +77,14 @@ int main() {
   each(3, [=](int i) { out[i] = steps[i] + 4; });
   each(1, [&](int) { counted[0] = tally; });
   std::printf("closures %d %d %d counted %d\n", cells[0], cells[1], cells[2], counted[0]);
+
+  // A closure inside a closure, passed by value.
+  int fetched = 0;
+  auto fetch = [&fetched, out](int i) { fetched = out[i]; };
+  auto forward = [fetch](int i) { fetch(i); };
+#pragma omp target map(to : out[0:3]) firstprivate(forward)
+  forward(2);
+  std::printf("nested %d\n", fetched);
 
   auto [low, high] = outer::level;
   int sum = 0, product = 1;

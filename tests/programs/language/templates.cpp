@@ -2,7 +2,7 @@
 // flags: -std=c++20
 // expect: members 6 6.5 9
 // expect: packs 0 6 7 10
-// expect: caught 2
+// expect: caught 2 collapsed 12 12
 #include <cstdio>
 #include <stdexcept>
 #include <string>
@@ -50,6 +50,14 @@ template <class F, class... A> void launch(int n, F kernel, A &&...arguments) {
   for (int i = 0; i < n; i++) kernel(i, std::forward<decltype(arguments)>(arguments)...);
 }
 
+template <int depth> int count_cells() {
+  int cells = 0;
+#pragma omp target teams distribute parallel for collapse(depth) reduction(+ : cells)
+  for (int i = 0; i < 3; i++)
+    for (int j = 0; j < 4; j++) cells++;
+  return cells;
+}
+
 struct Scale { int by; };
 
 int main() {
@@ -68,5 +76,5 @@ int main() {
   } catch (const std::exception &error) {
     caught += error.what() == text;
   }
-  std::printf("caught %d\n", caught);
+  std::printf("caught %d collapsed %d %d\n", caught, count_cells<1>(), count_cells<2>());
 }

@@ -54,6 +54,8 @@ pub struct Construct<'u> {
     pub function: Option<Cursor<'u>>,
     /// The nodes of its probe.
     probes: Vec<Cursor<'u>>,
+    /// The value that an expression is taken to have, in code written for one of its possible values.
+    assumed: Option<(Span, i64)>,
 }
 
 pub struct Program<'u> {
@@ -147,7 +149,14 @@ impl<'u> Construct<'u> {
     }
 
     pub fn constant(&self, span: Span) -> Option<i64> {
-        self.node(span)?.integer_value()
+        match self.assumed {
+            Some((assumed, value)) if assumed == span => Some(value),
+            _ => self.node(span)?.integer_value(),
+        }
+    }
+
+    pub fn assuming(&self, span: Span, value: i64) -> Self {
+        Self { assumed: Some((span, value)), ..self.clone() }
     }
 }
 

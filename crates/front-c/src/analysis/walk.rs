@@ -29,6 +29,7 @@ pub fn walk<'u>(source: &'u Source, root: Cursor<'u>, written: &'u [Written]) ->
         scope: root,
         function: None,
         probes: Vec::new(),
+        assumed: None,
     };
     let constructs = written.iter().enumerate().map(unplaced).collect();
     let mut walker =

@@ -276,7 +276,11 @@ impl<'u> Rewriter<'u> {
             && passing != Passing::DeviceAddress
             && self.request.is_modern_cxx()
         {
-            emit!(self, "{}.template visit<{ty}>({address});", capture_mapper(op, variable, passing == Passing::Value));
+            emit!(
+                self,
+                "{}.template visit<{ty}>({address});",
+                capture_mapper(op, variable, (passing == Passing::Value).then_some(&address))
+            );
         }
         Ok(())
     }

@@ -11,16 +11,17 @@ use crate::analysis::Variable;
 use crate::rewriter::{Binding, Rewriter, emit};
 use crate::source::quote;
 
-/// The prelude's `captures`, which maps what closures refer to. `is_copied` says how the closure itself is passed.
-pub fn capture_mapper(op: &str, variable: &Variable, is_copied: bool) -> String {
+/// The prelude's `captures`, which maps what closures refer to. `copy` is the closure's address if it is passed by
+/// value.
+pub fn capture_mapper(op: &str, variable: &Variable, copy: Option<&str>) -> String {
     let (to, from) = ((MapFlags::TO | MapFlags::IMPLICIT).bits(), MapFlags::FROM.bits());
-    format!("__ferry::captures{{{op}, {}, {to}, {from}, {is_copied}, 0, 0}}", quote(&variable.name))
+    format!("__ferry::captures{{{op}, {}, {to}, {from}, {}, 0, 0}}", quote(&variable.name), copy.unwrap_or("0"))
 }
 
 impl Rewriter<'_> {
     /// Adds one argument for the whole pack, with each element treated by the default rule for its type.
     pub(super) fn pass_pack(&mut self, op: &str, pack: &Variable) {
-        emit!(self, "__ferry::pass_pack({}, {}...);", capture_mapper(op, pack, false), self.spell(pack));
+        emit!(self, "__ferry::pass_pack({}, {}...);", capture_mapper(op, pack, None), self.spell(pack));
     }
 
     pub(super) fn receive_pack(&mut self, pack: &Variable, table: &str) {

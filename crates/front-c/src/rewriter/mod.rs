@@ -98,6 +98,9 @@ impl<'u> Rewriter<'u> {
 
     /// Writes the code for a directive and its statement.
     pub fn construct(&mut self, construct: &Construct<'u>) -> Outcome {
+        if let Some(count) = self.dependent_depth(construct) {
+            return self.for_each_depth(construct, count);
+        }
         let outcome = match construct.directive.standard() {
             Standard::OpenMp => self.openmp_construct(construct),
             Standard::OpenAcc => self.openacc_construct(construct),
@@ -225,7 +228,7 @@ impl<'u> Rewriter<'u> {
     pub fn positive_constant(&self, construct: &Construct<'u>, span: Span) -> Outcome<i64> {
         construct.constant(span).filter(|&value| value > 0).ok_or_else(|| {
             let message = format!("`{}` must be a positive integer constant", construct.text(span));
-            Box::new(self.program.error_at(construct, span, message).hint("it cannot depend on a template argument"))
+            Box::new(self.program.error_at(construct, span, message))
         })
     }
 }

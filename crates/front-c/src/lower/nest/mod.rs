@@ -7,6 +7,7 @@
 //! ```
 
 mod counter;
+mod depth;
 mod run;
 
 use std::fmt::Display;
