@@ -182,6 +182,10 @@ impl<'u> Rewriter<'u> {
             self.choose_levels(territory, &mut plan, &asked, free)?;
             self.remark(|w| w.parallel_remark(&plan, statement));
         }
+        if !(plan.gangs || plan.threads || plan.lanes) {
+            plan.reductions.retain(|reduction| reduction.item.is_some());
+            (plan.nest, plan.temporaries, plan.proof) = Default::default();
+        }
         let in_kernels = territory.kind == Leaf::AccKernels;
         let gangs = free.gangs && !plan.gangs && !in_kernels && !asked.thread && !plan.threads;
         let inside = Free { gangs, threads: free.threads && !plan.threads, is_whole: false };
