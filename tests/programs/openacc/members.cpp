@@ -1,5 +1,6 @@
 // Templates, members, references and lambdas in OpenACC regions.
 // expect: 110 110 21
+// expect: gangs 9 halves 45
 // silent
 #include <cstdio>
 
@@ -42,8 +43,24 @@ static void add(int &total, const int (&values)[3]) {
   for (int i = 0; i < 3; i++) total += values[i];
 }
 
+template <class T> static void halve(T value, T &half) { half = value / 2; }
+
+// Gangs, and threads too, need their own copies of scalars whose type only an instantiation knows.
+template <class T> static void scratch() {
+  T own = 2, gangs = 0, half, halves = 0;
+#pragma acc parallel num_gangs(3) reduction(+ : gangs)
+  gangs += ++own;
+#pragma acc parallel loop reduction(+ : halves)
+  for (int i = 0; i < 10; i++) {
+    halve<T>(2 * i, half);
+    halves += half;
+  }
+  std::printf("gangs %g halves %g\n", gangs, halves);
+}
+
 int main() {
   int total = 15, values[3] = {1, 2, 3};
   add(total, values);
   std::printf("%d %g %d\n", run<int>(1), run<double>(1), total);
+  scratch<double>();
 }

@@ -70,15 +70,21 @@ impl<'u> Program<'u> {
 
     /// Whether a scalar may be reached in `code` through a pointer or a reference that is made there.
     pub fn has_address_taken(&self, code: Cursor<'u>, variable: &Variable) -> bool {
-        let has_references = self.language != Language::C;
-        self.uses_of(&code.range(), variable).filter(|found| found.whole && found.access == Access::Escape).any(
-            |found| {
-                let before = self.source.text[..found.range.start].trim_end_matches([' ', '(']);
-                // A pointer that is only converted to its value escapes no further.
-                let is_value = || any_node(code, |node| node.kind() == Kind::Implicit && node.range() == found.range);
-                before.ends_with('&') && !before.ends_with("&&") || has_references && !is_value()
-            },
-        )
+        let mut escapes = self.uses_of(&code.range(), variable).filter(|it| it.whole && it.access == Access::Escape);
+        escapes.any(|found| {
+            let before = self.source.text[..found.range.start].trim_end();
+            let after = self.source.token_after(found.range.end).map_or("", |token| token.text);
+            // An operator takes a scalar's value, and so does a conversion; an argument or initialiser may be bound.
+            let may_be_bound = || {
+                self.language != Language::C
+                    && !variable.is_const
+                    && before.ends_with(['(', ',', '{', '=', '?', ':'])
+                    && matches!(after, ")" | "," | "}" | ";" | ":")
+                    && !any_node(code, |node| node.kind() == Kind::Implicit && node.range() == found.range)
+            };
+            let before = before.trim_end_matches([' ', '(']);
+            before.ends_with('&') && !before.ends_with("&&") || may_be_bound()
+        })
     }
 
     /// Whether something other than its name, in plain sight in `function`, may reach a scalar.
@@ -200,7 +206,7 @@ impl<'u> Program<'u> {
 
     /// The role of a scalar that `body`, a loop's, assigns.
     pub fn role(&self, body: Cursor<'u>, variable: &Variable<'u>) -> Role {
-        if self.has_address_taken(body, variable) || any_node(body, |node| node.kind() == Kind::Label) {
+        if any_node(body, |node| node.kind() == Kind::Label) {
             return Role::Carried;
         }
         if !self.flow(body, variable).exposed {

@@ -83,6 +83,14 @@ impl<'u> Capture<'u> {
         Category::of(&self.variable).map(|category| self.passing[category as usize])
     }
 
+    /// Whether the kernel gets a copy, as far as that is known; in a template, if the variable is a scalar.
+    pub fn is_copy(&self) -> bool {
+        matches!(
+            self.known_passing().unwrap_or(self.passing[Category::Scalar as usize]),
+            Passing::Value | Passing::Translated
+        )
+    }
+
     pub fn is_implicit(&self) -> bool {
         self.is_implicit
     }

@@ -11,7 +11,7 @@ use crate::Outcome;
 use crate::analysis::{Access, Construct, Use, Var};
 use crate::clang::{Kind, Shape};
 use crate::dependence::{Role, any_node};
-use crate::lower::kernel::{Capture, Passing};
+use crate::lower::kernel::Capture;
 use crate::lower::nest::product;
 use crate::rewriter::{Region, Rewriter, call, emit};
 
@@ -127,9 +127,7 @@ impl<'u> Rewriter<'u> {
         let listed = own.iter().filter(|clause| clause.kind.privatises()).flat_map(|clause| clause.kind.items());
         let listed: Vec<_> =
             listed.filter_map(|item| Some((self.root_variable(construct, item)?, item.has_section()))).collect();
-        let is_copy =
-            |capture: &&Capture| matches!(capture.known_passing(), None | Some(Passing::Value | Passing::Translated));
-        let copies = captures.iter().filter(is_copy).map(|capture| &capture.variable);
+        let copies = captures.iter().filter(|capture| capture.is_copy()).map(|capture| &capture.variable);
         let territory = Territory {
             construct,
             statement,
@@ -138,9 +136,13 @@ impl<'u> Rewriter<'u> {
                 .chain(listed.iter().map(|(variable, _)| variable))
                 .map(|variable| variable.id)
                 .collect(),
-            has_private_memory: listed
+            private_memory: listed
                 .iter()
-                .any(|(it, is_section)| *is_section || matches!(it.shape, Shape::Array | Shape::Record)),
+                .filter(|(it, is_section)| {
+                    *is_section || matches!(it.shape, Shape::Array | Shape::Record | Shape::Unknown)
+                })
+                .map(|(it, _)| it.id)
+                .collect(),
         };
         let free = Free { gangs: true, threads: true, is_whole: true };
         match construct.directive.has(Leaf::AccLoop) {
@@ -199,26 +201,27 @@ impl<'u> Rewriter<'u> {
         let is_one_loop = main.is_some_and(|plan| plan.is_whole && plan.threads);
         let league =
             has_league.then_some((&sizes, if is_one_loop { TeamsFlags::ONLY_PARALLEL } else { TeamsFlags::empty() }));
-        let is_changed = |capture: &&Capture| {
-            let (id, is_pointer) = (capture.variable.id, capture.variable.shape == Shape::Pointer);
-            let changes =
-                |found: &&Use| found.variable.id == id && found.access != Access::Read && (found.whole || !is_pointer);
-            let is_copy = match capture.known_passing() {
-                Some(passing) => matches!(passing, Passing::Value | Passing::Translated),
-                None => attributes.named.get(&id) == Some(&Named::Firstprivate),
-            };
-            let is_pointer_read = |found: &&Use| {
-                is_pointer
-                    && !found.assigns()
-                    && !construct.statement.is_some_and(|it| self.program.has_address_taken(it, &found.variable))
-            };
-            is_copy && has_league && uses.iter().any(|found| changes(found) && !is_pointer_read(found))
+        let is_listed = |variable: &Var| attributes.named.get(&variable.id) == Some(&Named::Firstprivate);
+        let may_change = |variable: &Var<'u>| {
+            let mut own = uses.iter().filter(|found| found.variable.id == variable.id);
+            match variable.shape {
+                Shape::Array | Shape::Record | Shape::Unknown if is_listed(variable) => {
+                    own.any(|it| it.access != Access::Read)
+                }
+                _ => {
+                    own.any(|it| it.assigns())
+                        || construct.statement.is_some_and(|it| self.program.has_address_taken(it, variable))
+                }
+            }
         };
-        let changed: Vec<_> = captures.iter().filter(is_changed).map(|capture| &capture.variable).collect();
+        let copies = captures.iter().filter(|capture| capture.is_copy()).map(|capture| &capture.variable);
+        let changed: Vec<_> = copies.filter(|variable| has_league && may_change(variable)).collect();
 
         self.launch_after(construct, &op, sections.len(), &captures, |w, kernel| {
             w.in_gangs(construct, league, |w| {
-                changed.iter().for_each(|variable| w.firstprivatise(variable, None));
+                for variable in changed {
+                    if is_listed(variable) { w.firstprivatise(variable, None) } else { w.copy_scalar(variable) }
+                }
                 for (slot, section) in sections.iter().enumerate() {
                     w.privatise_section(construct, section, Some(&call("mark_arg", &[&kernel, &slot])));
                 }

@@ -130,34 +130,45 @@ impl<'u> Rewriter<'u> {
         quoted: bool,
     ) -> Outcome {
         let targets = self.program.look_up(construct, &bound.text);
-        let is_plain =
-            |it: &Cursor| it.kind() == Kind::Function && it.parent().is_none_or(|it| it.kind() != Kind::Record);
-        if !declarations.iter().chain(&targets).all(is_plain) {
-            let message = "`bind` is supported only between functions that are neither members nor lambdas";
-            return Err(Box::new(self.program.error_at(construct, bound.span, message)));
+        let refusal = |w: &Self, message: &str| Err(Box::new(w.program.error_at(construct, bound.span, message)));
+        let is_member = |it: &Cursor| it.parent().is_some_and(|scope| scope.kind() == Kind::Record);
+        let lambda = targets.iter().copied().find(|target| target.kind() == Kind::Variable);
+        if declarations.iter().chain(&targets).any(is_member) || lambda.is_some_and(|it| !it.has_static_storage()) {
+            return refusal(self, "`bind` cannot name a member function or a local lambda");
         }
-        let mut callees = Vec::new();
-        self.program.root.visit(&mut |node| {
-            let callee = node.operands().first().map(|callee| callee.bare()).filter(|_| node.kind() == Kind::Call);
-            let is_bound = |it: Cursor| declarations.iter().any(|declaration| declaration.entity() == it.entity());
-            callees.extend(
-                callee.filter(|callee| callee.kind() == Kind::Name && callee.referenced().is_some_and(is_bound)),
-            );
-            node.kind() == Kind::Namespace || !self.program.source.is_system(node.range().start)
-        });
-        for callee in callees {
-            let own = self.program.source.compact(callee.range());
-            let is_in_sight = targets.iter().any(|target| target.name_offset() < callee.range().start);
-            let (declaration, name) = match (is_in_sight, quoted && targets.is_empty()) {
-                (true, _) => (String::new(), bound.text.clone()),
-                (_, false) => (format!("extern __typeof__({own}) {};", bound.text), bound.text.clone()),
-                (_, true) => {
-                    let name = self.fresh("bound");
-                    (format!("extern __typeof__({own}) {name} __asm__({});", quote(&bound.text)), name)
-                }
+        if let Some(lambda) = lambda {
+            self.annotate(lambda, "ferry.device");
+        }
+        for callee in self.callees(declarations) {
+            // In C++, `+` makes a pointer of a function, and of a lambda that captures nothing.
+            let decay = if self.is_cxx() { "+" } else { "" };
+            let own = format!("{decay}{}", self.program.source.compact(callee.range()));
+            let name = if quoted && targets.is_empty() { self.fresh("bound") } else { bound.text.clone() };
+            let declaration = match targets.iter().any(|target| target.name_offset() < callee.range().start) {
+                true => String::new(),
+                false if lambda.is_some() => return refusal(self, "this lambda must be defined before the calls"),
+                false if name == bound.text => format!("extern __typeof__(*{own}) {name};"),
+                false => format!("extern __typeof__(*{own}) {name} __asm__({});", quote(&bound.text)),
             };
-            self.edit(callee.range(), &format!("({{ {declaration} {} ? {name} : {own}; }})", call("mark_copy", &[])));
+            let copy = call("mark_copy", &[]);
+            self.edit(callee.range(), &format!("({{ {declaration} {copy} ? {decay}{name} : {own}; }})"));
         }
         Ok(())
+    }
+
+    /// The names by which the program calls one of `declarations`.
+    fn callees(&self, declarations: &[Cursor<'u>]) -> Vec<Cursor<'u>> {
+        let is_wanted = |it: Cursor| declarations.iter().any(|declaration| declaration.entity() == it.entity());
+        let mut callees = Vec::new();
+        self.program.root.visit(&mut |node| {
+            if node.kind() == Kind::Call {
+                let mut names = node.operands().into_iter().map(Cursor::bare).filter(|it| it.kind() == Kind::Name);
+                let callee =
+                    names.find(|name| name.range().start == node.range().start && name.range() != node.range());
+                callees.extend(callee.filter(|callee| callee.referenced().is_some_and(is_wanted)));
+            }
+            node.kind() == Kind::Namespace || !self.program.source.is_system(node.range().start)
+        });
+        callees
     }
 }

@@ -110,7 +110,7 @@ impl<'u> Rewriter<'u> {
     ) -> Outcome<Division> {
         let Some(statement) = construct.statement else { return Ok(Division::default()) };
         let (kind, gang_private) = (Leaf::AccKernels, HashSet::new());
-        let territory = Territory { construct, statement, kind, gang_private, has_private_memory: false };
+        let territory = Territory { construct, statement, kind, gang_private, private_memory: HashSet::new() };
         let alone = Free { gangs: true, threads: true, is_whole: true };
         let block = statement.lone_statement();
         let is_combined = construct.directive.has(Leaf::AccLoop);

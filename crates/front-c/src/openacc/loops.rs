@@ -36,7 +36,7 @@ impl<'u> Rewriter<'u> {
         if let Some(plan) = plans.get(&construct.range().start) {
             return self.planned_loop(plan);
         }
-        let Some(statement) = construct.statement else { return Ok(()) };
+        let Some(statement) = construct.function else { return Ok(()) };
         self.for_device_types(construct, |w| {
             let routine = construct.function.and_then(|function| w.openacc.routines.get(&function.entity()));
             let level = routine.map(|routine| Asked::by(&w.acc_clauses(routine)));
@@ -48,7 +48,7 @@ impl<'u> Rewriter<'u> {
             let level = level.unwrap_or(own);
             let free = Free { gangs: level.gang, threads: level.gang || level.thread, is_whole: false };
             let (kind, gang_private) = (Leaf::AccRoutine, HashSet::new());
-            let territory = Territory { construct, statement, kind, gang_private, has_private_memory: true };
+            let territory = Territory { construct, statement, kind, gang_private, private_memory: HashSet::new() };
             let mut plans = Plans::new();
             w.plan_directive(&territory, construct, free, &mut plans)?;
             w.with_plans(Rc::new(plans), |w| w.acc_loop(construct))
@@ -89,29 +89,31 @@ impl<'u> Rewriter<'u> {
 
     pub(super) fn planned_loop(&mut self, plan: &Plan<'u>) -> Outcome {
         let construct = &plan.construct;
-        let mut others = if plan.threads { ReduceFlags::THREADS } else { ReduceFlags::empty() };
-        others.set(ReduceFlags::TEAMS, plan.gangs && plan.is_whole);
         self.scoped(construct, |w| {
-            // A team's threads combine into something that is the team's alone, unless the whole league combines.
-            let mut staged = Vec::new();
-            for reduction in plan.reductions.iter().filter(|_| others == ReduceFlags::THREADS) {
-                if !w.is_exclusive(&reduction.variable) {
+            let (mut others, mut staged) = (Vec::new(), Vec::new());
+            for reduction in &plan.reductions {
+                let is_shared = !w.is_exclusive(&reduction.variable);
+                let mut flags = if plan.threads { ReduceFlags::THREADS } else { ReduceFlags::empty() };
+                flags.set(ReduceFlags::TEAMS, is_shared && plan.gangs && plan.is_whole);
+                // A team's threads combine into something that is the team's alone, unless the whole league combines.
+                if is_shared && flags == ReduceFlags::THREADS {
                     staged.push(w.open_acc_reduction(construct, reduction)?);
                 }
+                others.push(flags);
             }
             if plan.threads {
                 w.region("parallel", &[&w.site(construct), &ParallelFlags::OPTIONAL.bits(), &0], |w, _| {
-                    w.framed(Region::Parallel, construct, |w| w.guarded_share(plan, others))
+                    w.framed(Region::Parallel, construct, |w| w.guarded_share(plan, &others))
                 })?;
             } else {
-                w.scoped(construct, |w| w.guarded_share(plan, others))?;
+                w.scoped(construct, |w| w.guarded_share(plan, &others))?;
             }
             staged.iter().try_for_each(|reduced| w.combine(construct, reduced, ReduceFlags::empty()))
         })
     }
 
     /// One thread's part. If the loop's independence rests on conditions and they fail, one thread runs all of it.
-    fn guarded_share(&mut self, plan: &Plan<'u>, others: ReduceFlags) -> Outcome {
+    fn guarded_share(&mut self, plan: &Plan<'u>, others: &[ReduceFlags]) -> Outcome {
         let construct = &plan.construct;
         let Some(proof) = plan.proof.as_ref().filter(|proof| !proof.conditions.is_empty()) else {
             return self.thread_share(plan, others);
@@ -126,28 +128,30 @@ impl<'u> Rewriter<'u> {
         })
     }
 
-    /// A thread's private copies, its iterations, and its contribution to each reduction.
-    fn thread_share(&mut self, plan: &Plan<'u>, others: ReduceFlags) -> Outcome {
+    /// A thread's private copies, its iterations, and its contribution to each reduction; `others` says for each who
+    /// else contributes.
+    fn thread_share(&mut self, plan: &Plan<'u>, others: &[ReduceFlags]) -> Outcome {
         let construct = &plan.construct;
         let is_parallel = !plan.nest.is_empty();
         let mut opened = Vec::new();
-        for reduction in &plan.reductions {
+        for (reduction, &others) in plan.reductions.iter().zip(others) {
             let is_exclusive = self.is_exclusive(&reduction.variable);
             if is_parallel || !is_exclusive {
-                opened.push((self.open_acc_reduction(construct, reduction)?, is_exclusive));
+                opened.push((self.open_acc_reduction(construct, reduction)?, others, is_exclusive));
             }
         }
         self.privatise_for_loop(plan)?;
         self.block(|w| if is_parallel { w.shared_iterations(plan) } else { w.unchanged_loop(plan) })?;
-        opened
-            .iter()
-            .try_for_each(|(reduced, is_exclusive)| self.close_reduction(construct, reduced, others, *is_exclusive))
+        opened.iter().try_for_each(|(reduced, others, is_exclusive)| {
+            self.close_reduction(construct, reduced, *others, *is_exclusive)
+        })
     }
 
     fn privatise_for_loop(&mut self, plan: &Plan<'u>) -> Outcome {
         let construct = &plan.construct;
         let private = plan.clauses.iter().filter(|clause| matches!(clause.kind, ClauseKind::Private(_)));
         private.flat_map(|clause| clause.kind.items()).try_for_each(|item| self.privatise_item(construct, item))?;
+        plan.copies.iter().for_each(|variable| self.copy_scalar(variable));
         let counters = if plan.has_directive { self.program.loop_variables(construct) } else { Vec::new() };
         for variable in counters.iter().chain(&plan.temporaries).filter(|it| !it.is_declared_in(&construct.body)) {
             if self.frames.last().is_none_or(|frame| !frame.bindings.contains_key(&variable.id)) {

@@ -14,6 +14,8 @@ mod kernels;
 mod loops;
 mod plan;
 mod private;
+mod remarks;
+mod sharing;
 
 use std::collections::HashMap;
 use std::rc::Rc;

@@ -7,15 +7,14 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use ferry_diag::Diagnostic;
 use ferry_directive::{Clause, ClauseKind, Expr, Leaf, Size};
 
 use super::private::Reduction;
 use crate::Outcome;
 use crate::analysis::loops::Loop;
-use crate::analysis::{Access, Construct, Storage, Var, VariableId};
+use crate::analysis::{Construct, Var, VariableId};
 use crate::clang::{Cursor, Kind, Shape};
-use crate::dependence::{Independence, Obstacle, Role};
+use crate::dependence::{Independence, Obstacle};
 use crate::rewriter::Rewriter;
 
 /// By the offset of the loop's directive, or of the loop itself if it has none.
@@ -36,6 +35,10 @@ pub struct Plan<'u> {
     pub is_whole: bool,
     /// Scalars that get a private copy though no clause says so.
     pub temporaries: Vec<Var<'u>>,
+    /// Scalars of which each thread gets a copy, with the gang's value.
+    pub copies: Vec<Var<'u>>,
+    /// A variable of the gang that threads would race on.
+    pub contended: Option<Var<'u>>,
     pub reductions: Vec<Reduction<'u>>,
     /// What analysis found, for a loop that the program does not call independent.
     pub proof: Option<Independence<'u>>,
@@ -44,13 +47,14 @@ pub struct Plan<'u> {
 /// The code whose loops are planned.
 pub struct Territory<'a, 'u> {
     pub construct: &'a Construct<'u>,
+    /// The region's statement, or the routine.
     pub statement: Cursor<'u>,
     /// A compute construct, or `AccRoutine` for a loop outside any.
     pub kind: Leaf,
     /// The variables of which each gang has its own, besides those declared inside.
     pub gang_private: HashSet<VariableId>,
-    /// Whether one of those is an array, a structure or a section.
-    pub has_private_memory: bool,
+    /// Those of them that a clause names, other than plain scalars and pointers.
+    pub private_memory: HashSet<VariableId>,
 }
 
 /// The levels that no loop around has taken.
@@ -253,10 +257,14 @@ impl<'u> Rewriter<'u> {
             let error = self.program.error_in_code(call, "a `gang` routine cannot be called from inside a `gang` loop");
             return Err(Box::new(error.note(self.program.name_location(&plan.construct), "this loop has the gangs")));
         }
-        let is_safe = plan.proof.is_some() || self.classify_scalars(territory, plan);
+        if plan.proof.is_none() {
+            self.classify_scalars(territory, plan);
+            if plan.gangs {
+                self.classify_gang_memory(territory, plan);
+            }
+        }
         let leaves_threads = inner.iter().any(|inner| inner.thread || inner.is_promised(territory.kind) && plan.gangs);
-        let is_shared_safely =
-            is_safe && !(plan.gangs && plan.proof.is_none() && self.may_use_gang_memory(territory, plan));
+        let is_shared_safely = plan.contended.is_none();
         let wants_threads =
             !leaves_threads && (plan.gangs || !leaves_gangs) && is_shared_safely && asked.chunk.is_none();
         plan.threads = free.threads && (asked.thread || wants_threads);
@@ -265,7 +273,7 @@ impl<'u> Rewriter<'u> {
         let is_scalar = |item| {
             self.item_variable(&plan.construct, item).is_ok_and(|it| !matches!(it.shape, Shape::Array | Shape::Record))
         };
-        plan.lanes = is_shared_safely && inner.is_empty() && copied.all(is_scalar);
+        plan.lanes = is_shared_safely && inner.is_empty() && plan.copies.is_empty() && copied.all(is_scalar);
         Ok(())
     }
 
@@ -282,108 +290,11 @@ impl<'u> Rewriter<'u> {
         });
         found
     }
-
-    fn is_gang_private(&self, territory: &Territory<'_, 'u>, variable: &Var<'u>) -> bool {
-        let is_local = match territory.kind {
-            Leaf::AccRoutine => variable.storage == Storage::Automatic,
-            _ => variable.is_declared_in(&territory.construct.body),
-        };
-        let mut around = self.program.constructs_in(&territory.construct.range()).iter();
-        is_local || territory.gang_private.contains(&variable.id) || around.any(|it| self.program.hides(it, variable))
-    }
-
-    /// Gives private copies and reductions to the scalars that a loop which is promised independent assigns. False if
-    /// one of a gang's own scalars carries a value, so that only one thread of the gang may run the loop.
-    fn classify_scalars(&self, territory: &Territory<'_, 'u>, plan: &mut Plan<'u>) -> bool {
-        let (program, code, body) = (self.program, plan.construct.body.clone(), plan.nest[0].body);
-        let listed =
-            self.listed(&plan.construct, |kind| matches!(kind, ClauseKind::Private(_) | ClauseKind::Reduction(_)));
-        let is_counter = |variable: &Var| plan.nest.iter().filter_map(Loop::variable).any(|it| it.id == variable.id);
-        let mut is_safe = true;
-        for variable in program.assigned_in(&code).into_iter().filter(|it| !listed.contains(&it.id) && !is_counter(it))
-        {
-            let is_own = self.is_gang_private(territory, &variable);
-            let function = territory.construct.function.unwrap_or(territory.statement);
-            let is_live = match territory.kind {
-                Leaf::AccParallel if is_own => {
-                    program.has_address_taken(territory.statement, &variable)
-                        || program.is_read_after(territory.statement, &code, &variable)
-                }
-                _ => program.is_live_after(function, &code, &variable),
-            };
-            let is_read = program.uses_of(&code, &variable).any(|found| found.access != Access::Write);
-            match program.role(body, &variable) {
-                Role::Temporary if !is_live || is_read && program.always_assigns(body, &variable) => {
-                    is_safe &= !(is_live && is_own);
-                    plan.temporaries.extend((!is_live || !is_own).then_some(variable));
-                }
-                Role::Temporary => is_safe &= !(is_own && is_read),
-                Role::Reduction(op) => plan.reductions.push(Reduction { op, variable, item: None }),
-                Role::Carried => is_safe &= !is_own,
-            }
-        }
-        is_safe
-    }
-
-    /// Whether a gang loop may use memory of which each gang, but not each iteration, has its own.
-    fn may_use_gang_memory(&self, territory: &Territory<'_, 'u>, plan: &Plan<'u>) -> bool {
-        let code = &plan.construct.body;
-        let own = plan.clauses.iter().filter(|clause| clause.kind.privatises()).flat_map(|clause| clause.kind.items());
-        let own: Vec<_> = own.filter_map(|item| self.root_variable(&plan.construct, item)).map(|it| it.id).collect();
-        let is_whole = plan.is_whole && !territory.has_private_memory;
-        let may_change = |found: &&crate::analysis::Use<'u>| match found.access {
-            Access::Write | Access::Update => !found.whole,
-            access => access == Access::Escape,
-        };
-        self.program.uses_in(code).iter().filter(may_change).map(|found| &found.variable).any(|variable| {
-            let is_outside = !variable.is_declared_in(code) && !own.contains(&variable.id);
-            let is_plain_pointer = variable.shape == Shape::Pointer
-                && territory.kind != Leaf::AccRoutine
-                && (is_whole || !territory.has_private_memory && !variable.is_declared_in(&territory.construct.body));
-            let is_hidden_inside = self.program.constructs_in(code).iter().any(|it| self.program.hides(it, variable));
-            is_outside && !is_plain_pointer && !is_hidden_inside && self.is_gang_private(territory, variable)
-        })
-    }
-
-    fn sequential_remark(&self, statement: Cursor<'u>, obstacle: &Obstacle<'u>) -> Diagnostic {
-        let source = self.program.source;
-        let remark = Diagnostic::remark(format!("this loop is sequential, because {}", obstacle.reason));
-        let remark = remark.at(source.line(statement.range().start));
-        let hint = "if its iterations are independent, say so with `#pragma acc loop independent`";
-        match obstacle.at.range() == statement.range() {
-            true => remark.hint(hint),
-            false => remark.note(source.location(obstacle.at.range()), "here").hint(hint),
-        }
-    }
-
-    fn parallel_remark(&self, plan: &Plan<'u>, statement: Cursor<'u>) -> Diagnostic {
-        let levels = [(plan.gangs, "gangs"), (plan.threads, "threads"), (plan.lanes, "vector lanes")];
-        let levels: Vec<_> = levels.into_iter().filter_map(|(is_used, name)| is_used.then_some(name)).collect();
-        let subject =
-            if plan.nest.len() > 1 { format!("this nest of {} loops", plan.nest.len()) } else { "this loop".into() };
-        let title = match &plan.proof {
-            _ if levels.is_empty() => format!("{subject} is independent, but runs in order: no level is left for it"),
-            Some(_) => format!("{subject} is proved independent, and is spread over {}", levels.join(", ")),
-            None => format!("{subject} is spread over {}", levels.join(", ")),
-        };
-        let mut remark = Diagnostic::remark(title).at(self.program.source.line(statement.range().start));
-        for variable in &plan.temporaries {
-            remark =
-                remark.note(None, format!("`{}` is private: each iteration sets it before using it", variable.name));
-        }
-        for Reduction { op, variable, .. } in plan.reductions.iter().filter(|reduction| reduction.item.is_none()) {
-            remark = remark.note(None, format!("`{}` is recognised as a `{}` reduction", variable.name, op.spelling()));
-        }
-        match plan.proof.as_ref().is_some_and(|proof| !proof.conditions.is_empty()) {
-            true => remark.note(None, "it first tests that its accesses do not overlap, and runs in order if they may"),
-            false => remark,
-        }
-    }
 }
 
 impl<'u> Plan<'u> {
     fn sequential(construct: Construct<'u>, has_directive: bool, clauses: Vec<Clause>) -> Self {
-        let (nest, temporaries, reductions) = Default::default();
+        let (nest, temporaries, copies, contended, reductions) = Default::default();
         let (gangs, threads, lanes, is_whole) = Default::default();
         Self {
             construct,
@@ -395,6 +306,8 @@ impl<'u> Plan<'u> {
             lanes,
             is_whole,
             temporaries,
+            copies,
+            contended,
             reductions,
             proof: None,
         }

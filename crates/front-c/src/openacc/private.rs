@@ -8,7 +8,7 @@ use crate::analysis::{Construct, Storage, Var};
 use crate::clang::Shape;
 use crate::lower::private::Allocation;
 use crate::lower::reduction::Reduced;
-use crate::rewriter::{Region, Rewriter, emit};
+use crate::rewriter::{Binding, Region, Rewriter, emit};
 
 /// A section that gets a private copy, as C expressions.
 pub struct Section<'u> {
@@ -69,6 +69,17 @@ impl<'u> Rewriter<'u> {
         };
         from.into_iter().for_each(|from| emit!(self, "__builtin_memcpy({copy}, {from}, {bytes});"));
         self.rebase(variable, &copy, Some(offset));
+    }
+
+    /// Binds `variable` to a copy of itself, unless an instantiation of a template finds that it is no scalar.
+    pub(super) fn copy_scalar(&mut self, variable: &Var<'u>) {
+        if variable.shape != Shape::Unknown {
+            return self.firstprivatise(variable, None);
+        }
+        let (ty, original) = (self.type_of(variable), self.keep(variable));
+        let text = self.bind_local(variable);
+        emit!(self, "typename __ferry::local<__is_scalar({ty}), {ty}>::type {text}({original});");
+        self.bind(variable, Binding { text, ..Binding::default() });
     }
 
     /// Gives an item of `private` its copy.

@@ -12,8 +12,8 @@ use crate::device::open::Device;
 use crate::device::queue::Queue;
 use crate::report::{Site, fatal};
 
-/// The queue that `async` with no argument means at first. No program can name it by number.
-const INITIAL_QUEUE: i64 = ASYNC_NOVAL;
+/// The queue that `async` with no argument means at first. Its number is one that programs do not choose.
+const INITIAL_QUEUE: i64 = 1 << 30;
 
 thread_local!(static DEFAULT_QUEUE: Cell<i64> = const { Cell::new(INITIAL_QUEUE) });
 
@@ -130,7 +130,7 @@ extern "C" fn __ferry_acc_set_default_async(argument: c_int) {
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_acc_set_async_directive(site: Site, argument: c_long) {
-    // `acc_get_default_async` gives `acc_async_noval` for the initial queue, and setting that must bring it back.
+    // Programs written for GCC bring the initial queue back with `acc_async_noval`.
     let argument = if argument == ASYNC_NOVAL { ASYNC_DEFAULT } else { argument };
     DEFAULT_QUEUE.set(resolve(site, argument).unwrap_or(ASYNC_SYNC));
 }
