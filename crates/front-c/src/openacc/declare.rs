@@ -136,9 +136,9 @@ impl<'u> Rewriter<'u> {
         if declarations.iter().chain(&targets).any(is_member) || lambda.is_some_and(|it| !it.has_static_storage()) {
             return refusal(self, "`bind` cannot name a member function or a local lambda");
         }
-        if let Some(lambda) = lambda {
-            self.annotate(lambda, "ferry.device");
-        }
+        // Taking a pointer to a lambda uses the empty object that holds it.
+        let is_object = |it: &Cursor| it.kind() == Kind::Variable && it.has_static_storage();
+        declarations.iter().copied().chain(lambda).filter(is_object).for_each(|it| self.annotate(it, "ferry.device"));
         for callee in self.callees(declarations) {
             // In C++, `+` makes a pointer of a function, and of a lambda that captures nothing.
             let decay = if self.is_cxx() { "+" } else { "" };
