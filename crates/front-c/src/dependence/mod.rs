@@ -214,7 +214,7 @@ fn extent(access: &Access, proof: &mut Proof) -> Option<Extent> {
 
 impl<'u> Analysis<'_, 'u> {
     fn text(&self, access: &Access) -> String {
-        self.program.source.compact(access.node.range())
+        self.program.source.text[access.node.range()].split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// Each write, with every access that it has not been paired with, itself included.

@@ -165,10 +165,11 @@ impl<'u> Rewriter<'u> {
         captures: &[Capture<'u>],
         body: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
+        self.explain(construct, captures);
         self.launch_after(construct, op, 0, captures, |w, _| body(w))
     }
 
-    /// The same, where `op` has `taken` arguments already; `body` gets the kernel's id, to read them with.
+    /// The same with no remark, where `op` has `taken` arguments already; `body` gets the kernel's id, to read them with.
     pub fn launch_after(
         &mut self,
         construct: &Construct<'u>,
@@ -188,7 +189,7 @@ impl<'u> Rewriter<'u> {
         let (constants, passed): (Vec<_>, Vec<_>) = captures.iter().partition(is_constant);
         let copies: Vec<_> = constants.iter().map(|capture| self.copy_constant(&capture.variable)).collect();
         let types = passed.iter().map(|capture| self.pass(construct, op, capture)).collect::<Outcome<Vec<_>>>()?;
-        self.explain(construct, captures);
+
         self.region("kernel", &[&self.site(construct), &op], |w, id| {
             w.framed(Region::Kernel, construct, |w| {
                 for (capture, (specifier, copy)) in constants.iter().zip(copies) {
@@ -373,7 +374,7 @@ impl<'u> Rewriter<'u> {
     }
 
     /// Says what each variable's treatment is, and why.
-    fn explain(&mut self, construct: &Construct<'u>, captures: &[Capture<'u>]) {
+    pub fn explain(&mut self, construct: &Construct<'u>, captures: &[Capture<'u>]) {
         self.remark(|w| {
             let title = format!("`{}` runs as a kernel", construct.directive.name());
             captures.iter().fold(Diagnostic::remark(title).at(w.program.name_location(construct)), |remark, capture| {

@@ -217,6 +217,7 @@ impl<'u> Rewriter<'u> {
         let copies = captures.iter().filter(|capture| capture.is_copy()).map(|capture| &capture.variable);
         let changed: Vec<_> = copies.filter(|variable| has_league && may_change(variable)).collect();
 
+        self.explain(construct, &captures);
         self.launch_after(construct, &op, sections.len(), &captures, |w, kernel| {
             w.in_gangs(construct, league, |w| {
                 for variable in changed {

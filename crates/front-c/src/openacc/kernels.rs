@@ -54,6 +54,7 @@ impl<'u> Rewriter<'u> {
         }
         self.map_implied(construct, &op, &attributes, &captures)?;
         self.attach_reached(construct, &op, &outer, &captures);
+        self.explain(construct, &captures);
         if let [only] = &parts[..] {
             return self.launch_part(only, &op, &captures, &sizes, &plans);
         }
@@ -92,7 +93,7 @@ impl<'u> Rewriter<'u> {
         self.size_launch(op, &sizes, main, part)?;
         let league =
             main.map(|plan| (&sizes, if plan.threads { TeamsFlags::ONLY_PARALLEL } else { TeamsFlags::empty() }));
-        self.launch(part, op, captures, |w| {
+        self.launch_after(part, op, 0, captures, |w, _| {
             w.in_gangs(part, league, |w| {
                 w.with_plans(plans.clone(), |w| {
                     if is_combined { w.acc_loop(part) } else { w.acc_statements(part, part.body.clone()) }
