@@ -3,7 +3,10 @@
  *
  * A region is `if (BEGIN(id, ...)) { body; __ferry_mark_end(id); }`, where `id` is a constant that is unique within
  * its function. Control leaves only through the end, which is missing if the body never returns. Regions nest, and
- * use the enclosing function's variables freely unless said otherwise. */
+ * use the enclosing function's variables freely unless said otherwise.
+ *
+ * In a region, debuggers do not see variables named `__ferry_...`, except that they see the target of a pointer named
+ * `__ferry_ref_NAME_NUMBER` as the variable NAME. */
 
 void __ferry_mark_end(int id);
 /* A variable that only one region mentions becomes that region's own, unless its lifetime is marked as starting

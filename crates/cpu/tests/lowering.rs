@@ -72,10 +72,12 @@ fn a_region_keeps_its_own_cleanups_and_handlers_and_no_others() {
 
 #[test]
 fn a_debugger_is_told_of_shared_copied_and_own_variables() {
-    let module = outlined("void f(int shared, int copied) { PARALLEL(1, 0, int own = copied; shared = own) }").unwrap();
-    let mut names: Vec<_> = only_region(&module).body.declares().iter().map(|declare| declare.name()).collect();
+    let source = "void f(int shared, int copied, int *__ferry_ref_mapped_7) {
+        PARALLEL(1, 0, int own = copied, __ferry_step_8 = own; shared = *__ferry_ref_mapped_7) }";
+    let module = outlined(source).unwrap();
+    let mut names: Vec<_> = only_region(&module).body.declares().iter().map(|declare| declare.name.clone()).collect();
     names.sort();
-    assert_eq!(names, ["copied", "own", "shared"]);
+    assert_eq!(names, ["copied", "mapped", "own", "shared"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ const SUBPROGRAM_UNIT: usize = 5;
 const BLOCK_SCOPE: usize = 1;
 const VARIABLE_NAME: usize = 1;
 const VARIABLE_TYPE: usize = 3;
+const POINTER_TARGET: usize = 5;
 
 /// A place in the source, as the compiler was given its file's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,17 +29,26 @@ pub struct SourceLine {
 }
 
 /// A source variable that lives at the address `storage`.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Declare {
     pub storage: Value,
+    pub name: String,
+    ty: Option<Metadata>,
     variable: Metadata,
     expression: Metadata,
     location: Metadata,
 }
 
 impl Declare {
-    pub fn name(&self) -> String {
-        self.variable.operand(VARIABLE_NAME).and_then(Metadata::as_text).unwrap_or_default()
+    /// The variable called `name` that this one points to.
+    pub fn pointee(&self, name: &str) -> Option<Self> {
+        const DW_OP_DEREF: u64 = 6;
+        // An expression belongs to the context, so any module will do for making one.
+        let module = Module::new("");
+        let builder = ffi!(LLVMCreateDIBuilderDisallowUnresolved(module.0));
+        let expression = Metadata(ffi!(LLVMDIBuilderCreateExpression(builder, [DW_OP_DEREF].as_mut_ptr(), 1)));
+        ffi!(LLVMDisposeDIBuilder(builder));
+        Some(Self { name: name.to_owned(), ty: self.ty?.operand(POINTER_TARGET), expression, ..*self })
     }
 }
 
@@ -103,9 +113,12 @@ impl Function {
         let is_declare =
             |&record: &_| matches!(ffi!(LLVMDbgRecordGetKind(record)), LLVMDbgRecordKind::LLVMDbgRecordDeclare);
         let declare = |record| {
+            let variable = Metadata(ffi!(LLVMDbgVariableRecordGetVariable(record)));
             Some(Declare {
+                name: variable.operand(VARIABLE_NAME).and_then(Metadata::as_text).unwrap_or_default(),
+                ty: variable.operand(VARIABLE_TYPE),
                 storage: Value::new(ffi!(LLVMDbgVariableRecordGetValue(record, 0)))?,
-                variable: Metadata(ffi!(LLVMDbgVariableRecordGetVariable(record))),
+                variable,
                 expression: Metadata(ffi!(LLVMDbgVariableRecordGetExpression(record))),
                 location: Metadata(ffi!(LLVMDbgRecordGetDebugLoc(record))),
             })
@@ -133,9 +146,13 @@ impl Rescoper {
     /// `None` if `old` has no debug information. The new function takes `old`'s name in the source, and starts at
     /// `line` of its file.
     pub fn new(module: &Module, old: Function, new: Function, line: u32) -> Option<Self> {
+        Self::named(module, old, new, &old.source_name().unwrap_or_default(), line)
+    }
+
+    /// Likewise, with a name of its own.
+    pub fn named(module: &Module, old: Function, new: Function, name: &str, line: u32) -> Option<Self> {
         let original = old.subprogram()?;
         let unit = original.operand(SUBPROGRAM_UNIT)?;
-        let name = old.source_name().unwrap_or_default();
         let builder = ffi!(LLVMCreateDIBuilderDisallowUnresolved(module.0));
         let file = ffi!(LLVMDIScopeGetFile(original.0));
         let ty = ffi!(LLVMDIBuilderCreateSubroutineType(builder, file, null_mut(), 0, LLVMDIFlagZero));
@@ -178,10 +195,10 @@ impl Rescoper {
         let at = if storage.is_instruction() { storage.next() } else { self.function.entry().first() };
         let inlined = !ffi!(LLVMDILocationGetInlinedAt(declare.location.0)).is_null();
         let Some(at) = at.filter(|at| !at.is_phi() && !inlined) else { return };
-        let (old, name) = (declare.variable.0, declare.name());
+        let (old, name) = (declare.variable.0, &declare.name);
         let scope = self.scope(Metadata(ffi!(LLVMDIVariableGetScope(old))));
         let (file, line) = (ffi!(LLVMDIVariableGetFile(old)), ffi!(LLVMDIVariableGetLine(old)));
-        let ty = Metadata::raw(declare.variable.operand(VARIABLE_TYPE));
+        let ty = Metadata::raw(declare.ty);
         let variable = ffi!(LLVMDIBuilderCreateAutoVariable(
             self.builder,
             scope.0,

@@ -90,7 +90,7 @@ impl<'u> Rewriter<'u> {
             binding.in_decltype = is_plain.then(|| format!("__ferry::declared<{ty}>::value"));
         } else {
             binding.text =
-                format!("(*{})", self.define(&format!("{ty} *"), &variable.name, format!("({ty} *){pointer}")));
+                format!("(*{})", self.define(&format!("{ty} *"), &format!("ref_{}", variable.name), format!("({ty} *){pointer}")));
         }
         self.bind(variable, binding);
     }

@@ -39,6 +39,12 @@ pub(crate) fn outline(module: &Module, unit: UnitId) -> Result<Vec<Function>> {
     Ok(outliner.kernels)
 }
 
+/// Hides a front end's own variables from debuggers, and shows those that stand for the user's under the user's names.
+fn as_the_user_knows_it(declare: Declare) -> Option<Declare> {
+    let Some(role) = declare.name.strip_prefix("__ferry_") else { return Some(declare) };
+    declare.pointee(role.strip_prefix("ref_")?.rsplit_once('_')?.0)
+}
+
 /// The outcome of a step that stops at its first error.
 type Step<T> = std::result::Result<T, Box<Diagnostic>>;
 
@@ -58,7 +64,9 @@ impl Outliner<'_> {
         }
         let locals = Locals::of(function, &extents);
         let mut declares: HashMap<Value, Vec<Declare>> = HashMap::new();
-        function.declares().into_iter().for_each(|declare| declares.entry(declare.storage).or_default().push(declare));
+        for declare in function.declares().into_iter().filter_map(as_the_user_knows_it) {
+            declares.entry(declare.storage).or_default().push(declare);
+        }
         let outline = |(index, extent): (usize, &Extent)| {
             let captures = locals.captures(index, extent);
             self.outline_region(function, extent, captures, &declares)
@@ -113,7 +121,9 @@ impl Outliner<'_> {
         begin.erase();
 
         let line = begin.directive().0.map_or(0, |location| location.line);
-        if let Some(mut rescoper) = Rescoper::new(self.module, parent, body, line) {
+        // Under the parent's own name, a breakpoint on the parent would stop here too.
+        let name = format!("{}.{}", parent.source_name().unwrap_or_default(), begin.kind.name());
+        if let Some(mut rescoper) = Rescoper::named(self.module, parent, body, &name, line) {
             rescoper.adopt_instructions();
             let own_storage = body.instructions().into_iter().filter(|value| declares.contains_key(value));
             let own_storage: Vec<_> = own_storage.map(|value| (value, value)).collect();
