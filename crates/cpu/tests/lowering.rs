@@ -153,6 +153,19 @@ fn an_inner_region_runs_inline_unless_it_could_tell() {
 }
 
 #[test]
+fn only_a_short_plain_loop_may_skip_its_fork() {
+    let may_skip = |before: &str, work: &str| {
+        let source = format!(
+            "int unknown(); void f(int *a, int n) {{ PARALLEL(1, 0, {before}; LOOP(2, THREADS, i, n > 0 ? n : 0, {work})) }}"
+        );
+        !lowered(&source).calls_of("__ferry_fork_parallel")[0].operand(2).is_zero()
+    };
+    assert!(may_skip("", "a[i] *= 2"));
+    assert!(!may_skip("", "a[i] = unknown()") && !may_skip("", "while (a[i] > 1) a[i] /= 2"));
+    assert!(!may_skip("__atomic_add_fetch(a + n, 1, 0)", "a[i] *= 2"));
+}
+
+#[test]
 fn the_same_input_gives_the_same_bytes() {
     let source = "static int g __attribute__((annotate(\"ferry.device\"))); struct S { int x; };
         void f(int n) { KERNEL(1, S s{n}; LEAGUE(2, LOOP(3, TEAMS, i, n, g += s.x + i))) }";

@@ -179,6 +179,11 @@ impl Region {
         self.call.set_operand(FLAGS, Value::i32(bits as i32));
     }
 
+    /// Changes a parallel region's `threads`, or a league's `most`.
+    pub fn set_size(&self, size: Value) {
+        self.call.set_operand(FLAGS + if matches!(self.construct, Construct::Teams(_)) { 2 } else { 1 }, size);
+    }
+
     /// Where the directive is, and its name.
     pub fn directive(&self) -> (Option<Location>, String) {
         source::parse_site(&self.site.as_text().unwrap_or_default())

@@ -1,5 +1,6 @@
 // Outer iterations that share a vector give exactly the serial results: with branches, inner loops of different
 // lengths, strides, gathers, divisions that some lanes must not do, reductions, and iterations left over.
+// only-on cpu: this is how the CPU device vectorises
 // env: OMP_NUM_THREADS=2
 // env: OMP_NUM_TEAMS=2
 // flags: -ffp-contract=off -Rpass=offload

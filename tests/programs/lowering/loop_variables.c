@@ -8,7 +8,7 @@ static int mismatches;
 #define SAME(clauses, loops, term) { \
     unsigned long serial = 0, spread = 0; \
     loops serial += (unsigned long)(term) * (term) + (term); \
-    PRAGMA(omp target teams distribute parallel for clauses reduction(+ : spread)) \
+    PRAGMA(omp target teams distribute parallel for clauses num_threads(3) reduction(+ : spread)) \
     loops spread += (unsigned long)(term) * (term) + (term); \
     if (serial != spread) mismatches++, printf("line %d\n", __LINE__); \
   }

@@ -2,6 +2,7 @@
 
 mod nest;
 mod serial;
+mod tiny;
 
 use ferry_abi::parallel::{LoopFlags, ReduceFlags};
 use ferry_diag::Location;
@@ -25,8 +26,10 @@ pub const LOOP_NUMBER: &str = "ferry.loop";
 
 pub fn lower(module: &Module) -> Result<Vec<LoweredLoop>> {
     region::propagate_constants(module).map_err(internal_error)?;
-    tune::accumulators::seed(module);
     let serial = serial::serialise(module);
+    let forks = Region::outer_first(module).into_iter().filter(|call| !serial.contains(call));
+    forks.filter_map(Region::of).for_each(|region| _ = tiny::limit(&region));
+    tune::accumulators::seed(module);
     let mut loops = Vec::new();
     for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
         let word = |bits: u32| Value::i32(bits as i32);

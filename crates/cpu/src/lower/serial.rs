@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
 use ferry_llvm::{Attribute, Function, Linkage, Module, Place, Value};
-use ferry_middle::region::Parallel;
+use ferry_middle::region::{ACCUMULATOR, Parallel};
 use ferry_middle::{Construct, Region};
 
 use crate::tune::math;
@@ -37,6 +37,14 @@ fn answer_when_alone(call: Value) -> Option<Value> {
         "__ferry_broadcast" => Some(call.operand(0)),
         _ => None,
     }
+}
+
+/// Whether a function with no body is an intrinsic, or has no effect, and does the same in every thread.
+pub fn is_plain_declaration(function: Function) -> bool {
+    if function.is_intrinsic() {
+        return !function.name().starts_with("llvm.threadlocal");
+    }
+    function.attribute(Place::Function, "memory") == Some(Attribute::no_memory()) || math::is_pure(&function.name())
 }
 
 /// The calls that a region's own threads make: those in its body, and in its loops and combiners.
@@ -110,6 +118,7 @@ impl Serialiser {
 
     fn is_indifferent(&mut self, call: Value) -> bool {
         const KNOWN: &[&str] = &[
+            ACCUMULATOR,
             "__assert_fail",
             "__ferry_atomic_enter",
             "__ferry_atomic_exit",
@@ -122,13 +131,8 @@ impl Serialiser {
             "printf",
         ];
         let Some(callee) = call.callee() else { return false };
-        let name = callee.name();
         if callee.is_declaration() {
-            if callee.is_intrinsic() {
-                return !name.starts_with("llvm.threadlocal");
-            }
-            let is_constant = callee.attribute(Place::Function, "memory") == Some(Attribute::no_memory());
-            return is_constant || math::is_pure(&name) || KNOWN.contains(&name.as_str());
+            return is_plain_declaration(callee) || KNOWN.contains(&callee.name().as_str());
         }
         if let Some(&known) = self.indifferent.get(&callee) {
             return known;
