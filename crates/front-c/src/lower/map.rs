@@ -5,6 +5,7 @@ use std::fmt::Display;
 use ferry_abi::data::{DEFAULT_DEVICE, MapFlags};
 use ferry_directive::{Item, Name};
 
+use super::mapper::Expansion;
 use super::path::{Piece, Role};
 use crate::Outcome;
 use crate::analysis::Construct;
@@ -28,8 +29,7 @@ pub struct Mapping<'a> {
     pub mapper: Option<&'a Name>,
     /// Where the mappers in sight are looked for.
     pub place: usize,
-    /// The mappers being expanded.
-    pub(super) expanding: Vec<usize>,
+    pub(super) expanding: Vec<Expansion>,
 }
 
 impl<'a> Mapping<'a> {

@@ -9,9 +9,17 @@ use super::path::Piece;
 use crate::Outcome;
 use crate::analysis::Construct;
 use crate::clang::{Cursor, Shape, Type};
-use crate::rewriter::Rewriter;
+use crate::rewriter::{Rewriter, emit};
 
 const MOTION: MapFlags = MapFlags::TO.union(MapFlags::FROM);
+
+/// A mapper that is being expanded, and the variable that lists the objects that it has yet to map.
+#[derive(Clone)]
+pub(super) struct Expansion {
+    mapper: usize,
+    flags: MapFlags,
+    list: String,
+}
 
 #[derive(Clone, Copy)]
 struct Mapper<'u> {
@@ -122,40 +130,54 @@ impl<'u> Rewriter<'u> {
         })
     }
 
+    /// Where a mapper meets its own type again, the objects join a list that its expansion works through.
     fn apply(&mut self, mapper: Mapper<'u>, piece: &Piece, rank: usize, outer: &Mapping) -> Outcome {
-        let Mapper { construct, variable, .. } = mapper;
-        if outer.expanding.contains(&construct.index) {
-            let error =
-                self.program.error(construct, "a mapper that maps further objects of its own type is not supported");
-            return Err(Box::new(error.hint("walk the structure in a loop, with `target enter data` for each node")));
+        let Piece { bytes, base, pointer, .. } = piece;
+        let first = self.void_address(&piece.first);
+        let is_same = |open: &&Expansion| open.mapper == mapper.construct.index && open.flags == outer.flags;
+        if let Some(open) = outer.expanding.iter().find(is_same) {
+            let list = format!("&{}", open.list);
+            self.call("objects_defer", &[&list, &self.site(mapper.construct), &first, bytes, base, pointer]);
+            return Ok(());
         }
-        self.for_objects(piece, rank, outer, |w, object| {
-            for clause in &construct.directive.clauses {
-                let ClauseKind::Map(map) = &clause.kind else { continue };
-                // OpenMP 5.2, table 5.3: data moves only in the directions that both clauses allow.
-                let own = Self::map_flags(map);
-                let flags = (outer.flags - MOTION) | (own - MOTION) | (outer.flags & own & MOTION);
-                for item in map.items.iter().filter(|_| !outer.is_update || flags.intersects(MOTION)) {
-                    let mapping = Mapping {
-                        name: format!("{} (by its mapper, {})", outer.name, construct.text(item.span)),
-                        flags,
-                        mapper: map.mapper.as_ref(),
-                        expanding: [&outer.expanding[..], &[construct.index]].concat(),
-                        ..outer.clone()
-                    };
-                    let is_inside = item.root_name() == Some(&variable.text);
-                    w.substituting(&[(&variable.text, &object.first)], |w| {
-                        w.for_iterators(construct, &clause.iterators, &mut |w| {
-                            if is_inside && item.steps.is_empty() && map.mapper.is_none() {
-                                w.map_piece(object, &mapping);
-                                return Ok(());
-                            }
-                            w.map_item_within(construct, item, &mapping, is_inside.then_some(object))
-                        })
-                    })?;
-                }
+        let ty = self.element_type(&piece.first, rank);
+        let list =
+            self.define("struct __ferry_objects", "list", format!("{{{first}, (long){bytes}, {base}, {pointer}, 0}}"));
+        let [bytes, base, pointer] = ["bytes", "base", "pointer"].map(|field| format!("{list}.{field}"));
+        let current = Piece { first: format!("(*({ty} *){list}.first)"), bytes, base, pointer };
+        let mut inner = outer.clone();
+        inner.expanding.push(Expansion { mapper: mapper.construct.index, flags: outer.flags, list: list.clone() });
+        self.under("do", |w| w.for_objects(&current, 0, outer, |w, object| w.map_object(mapper, object, &inner)))?;
+        emit!(self, "while (__ferry_objects_advance(&{list}));");
+        Ok(())
+    }
+
+    fn map_object(
+        &mut self,
+        Mapper { construct, variable, .. }: Mapper<'u>,
+        object: &Piece,
+        outer: &Mapping,
+    ) -> Outcome {
+        for clause in &construct.directive.clauses {
+            let ClauseKind::Map(map) = &clause.kind else { continue };
+            // OpenMP 5.2, table 5.3: data moves only in the directions that both clauses allow.
+            let own = Self::map_flags(map);
+            let flags = (outer.flags - MOTION) | (own - MOTION) | (outer.flags & own & MOTION);
+            for item in map.items.iter().filter(|_| !outer.is_update || flags.intersects(MOTION)) {
+                let name = format!("{} (by its mapper, {})", outer.name, construct.text(item.span));
+                let mapping = Mapping { name, flags, mapper: map.mapper.as_ref(), ..outer.clone() };
+                let is_inside = item.root_name() == Some(&variable.text);
+                self.substituting(&[(&variable.text, &object.first)], |w| {
+                    w.for_iterators(construct, &clause.iterators, &mut |w| {
+                        if is_inside && item.steps.is_empty() && map.mapper.is_none() {
+                            w.map_piece(object, &mapping);
+                            return Ok(());
+                        }
+                        w.map_item_within(construct, item, &mapping, is_inside.then_some(object))
+                    })
+                })?;
             }
-            Ok(())
-        })
+        }
+        Ok(())
     }
 }
