@@ -148,3 +148,12 @@ bitflags! {
         const DYNAMIC_ALLOCATORS = 1 << 3;
     }
 }
+
+impl GlobalFlags {
+    /// Whether an image that is looked up by name has only a pointer to the variable, which the runtime sets: to
+    /// another program's instance, or under unified shared memory to the host's own variable.
+    pub fn is_behind_pointer(self, requires: Requires) -> bool {
+        self.contains(Self::IMPORTED)
+            || requires.contains(Requires::UNIFIED_SHARED_MEMORY) && !self.contains(Self::CONSTANT)
+    }
+}

@@ -17,7 +17,7 @@ use ferry_abi::gpu::join_image;
 use ferry_abi::image::Requires;
 use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
-use ferry_llvm::Builder;
+use ferry_llvm::{Builder, Function};
 use ferry_middle::{Program, Result, internal_error};
 pub use target::{Card, Target};
 
@@ -42,6 +42,10 @@ pub struct Built {
 /// Builds one image for each target. All of NVIDIA's share one lowering.
 pub fn build(program: &Program, targets: &[Target]) -> Result<Built> {
     let mut built = Built { images: Vec::new(), diagnostics: Vec::new() };
+    if program.requires.contains(Requires::REVERSE_OFFLOAD) {
+        let message = "no GPU can honour `requires reverse_offload`, so this program will not use one";
+        built.diagnostics.push(Diagnostic::warning("offload-requires", message));
+    }
     for copy in [CodeCopy::Nvptx, CodeCopy::Simt] {
         if targets.iter().all(|target| target.code_copy() != copy) {
             continue;
@@ -64,27 +68,28 @@ pub fn build(program: &Program, targets: &[Target]) -> Result<Built> {
 fn lower_for(program: &Program, copy: CodeCopy, diagnostics: &mut Vec<Diagnostic>) -> Result<Lowered> {
     let mut code = program.code_for(copy)?;
     code.look_up_by_name();
-    if program.requires.contains(Requires::REVERSE_OFFLOAD) {
-        // The image is only there for the runtime to turn down, which tells the user where the code really runs.
-        for &kernel in &code.kernels {
-            kernel.delete_body();
-            Builder::at_end(kernel.append_block()).ret(None);
-        }
-        let message = "no GPU can honour `requires reverse_offload`, so this program will not use one";
-        add_new(diagnostics, vec![Diagnostic::warning("offload-requires", message)]);
-    }
+    empty_idle_kernels(program, &code.kernels);
     let unit = Unit::new(code).map_err(internal_error)?;
     let mut found = prepare::prepare(&unit, copy).map_err(internal_error)?;
     if found.iter().any(Diagnostic::is_error) {
         return Err(found);
     }
     let lowered = lower::lower(unit, &mut found).map_err(internal_error)?;
-    add_new(diagnostics, found);
+    // Both lowerings mostly have the same things to say.
+    found.retain(|diagnostic| !diagnostics.contains(diagnostic));
+    diagnostics.extend(found);
     Ok(lowered)
 }
 
-/// Both lowerings mostly have the same things to say.
-fn add_new(diagnostics: &mut Vec<Diagnostic>, mut found: Vec<Diagnostic>) {
-    found.retain(|diagnostic| !diagnostics.contains(diagnostic));
-    diagnostics.extend(found);
+/// Keeps kernels that will never be launched from being judged. With reverse offload that is all of them: the image is
+/// only there for the runtime to turn down, which tells the user where the code really runs. With unified shared memory
+/// it is the initialisers, since the variables are the host's.
+fn empty_idle_kernels(program: &Program, kernels: &[Function]) {
+    let requires = |clause| program.requires.contains(clause);
+    for (kernel, listed) in kernels.iter().zip(&program.kernels) {
+        if requires(Requires::REVERSE_OFFLOAD) || requires(Requires::UNIFIED_SHARED_MEMORY) && listed.host.is_none() {
+            kernel.delete_body();
+            Builder::at_end(kernel.append_block()).ret(None);
+        }
+    }
 }

@@ -20,7 +20,8 @@ ANSWER(omp_get_cancellation, __ferry_gpu_environment.cancellation)
 
 ANSWER(omp_get_team_num, SELF->team)
 ANSWER(omp_get_num_teams, SELF->teams)
-ANSWER(omp_get_max_teams, __ferry_gpu_blocks())
+/* No limit has been set on the device. */
+ANSWER(omp_get_max_teams, 0)
 ANSWER(omp_get_teams_thread_limit, __ferry_gpu_threads())
 
 ANSWER(omp_in_final, SELF->in_final)

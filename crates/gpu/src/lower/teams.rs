@@ -108,9 +108,8 @@ pub fn make_threads(unit: &Unit, calls: &Calls, kernel: Function) -> bool {
 /// Whether a league's body only shares out loops, and nothing in it can count the teams or costs much in each.
 fn cannot_tell(unit: &Unit, calls: &Calls, body: Function) -> bool {
     let is_shared_loop = |instruction: Value| {
-        let nest = Region::of(instruction).map(|region| region.construct);
-        let plain = matches!(nest, Some(Construct::Loop(nest)) if nest.flags.contains(LoopFlags::TEAMS) && loops::is_strided(&nest));
-        plain && instruction.function() == body
+        let Some(Construct::Loop(nest)) = Region::of(instruction).map(|region| region.construct) else { return false };
+        nest.flags.contains(LoopFlags::TEAMS) && loops::is_strided(&nest) && instruction.function() == body
     };
     let is_harmless = |instruction: Value| match Region::of(instruction).map(|region| region.construct) {
         Some(Construct::Loop(nest)) => {

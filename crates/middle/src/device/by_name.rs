@@ -36,7 +36,10 @@ impl DeviceCode {
             let load = |builder: &Builder, variable| builder.load(Type::ptr(), pointers[&variable]);
             compute_on_entry(function, |global| pointers.contains_key(&global), load);
         }
-        pointers.into_keys().for_each(Value::erase);
+        // Another variable's first value cannot load a pointer. What it names stays undefined, for a back end to refuse.
+        for (variable, pointer) in self.module.variables().into_iter().filter_map(|v| Some((v, pointers.get(&v)?))) {
+            variable.replace_with(self.module.add_variable(&pointer.name(), variable.value_type()));
+        }
     }
 
     fn add_table(&self) -> Value {

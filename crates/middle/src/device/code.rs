@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use ferry_abi::image::GlobalFlags;
 use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Builder, Function, Linkage, Module, Type, Value, Visibility};
@@ -26,7 +25,7 @@ impl Program {
         let [kernels, variables, indirect] = self.roots(&module);
         let code = DeviceCode {
             kernels: kernels.into_iter().filter_map(Value::as_function).collect(),
-            imported: self.globals.iter().map(|global| global.flags.contains(GlobalFlags::IMPORTED)).collect(),
+            imported: self.globals.iter().map(|global| global.flags.is_behind_pointer(self.requires)).collect(),
             module,
             variables,
             indirect,

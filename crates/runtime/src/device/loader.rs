@@ -121,7 +121,7 @@ impl Device {
 
     fn define_globals(&self, loaded: &mut Loaded, program: Program, module: ModuleHandle) -> Outcome<()> {
         for (index, Variable { name, span, flags }) in program.globals().enumerate() {
-            if flags.contains(GlobalFlags::IMPORTED) {
+            if flags.contains(GlobalFlags::IMPORTED) || self.sets_pointer(program, flags) {
                 continue;
             }
             let address = self.link.global(module, index)?;
@@ -140,11 +140,19 @@ impl Device {
         Ok(())
     }
 
+    /// Whether the image has only a pointer to a variable, to be set here. The CPU plugin binds its own.
+    fn sets_pointer(&self, program: Program, flags: GlobalFlags) -> bool {
+        self.listing.kind != Kind::Cpu && flags.is_behind_pointer(program.requires())
+    }
+
     fn import_globals(&self, loaded: &Loaded, lane: &Lane, program: Program, module: ModuleHandle) -> Outcome<()> {
         for (index, variable) in program.globals().enumerate() {
-            // The CPU plugin binds its own.
-            if variable.flags.contains(GlobalFlags::IMPORTED) && self.listing.kind != Kind::Cpu {
-                let (instance, _) = loaded.instances.get(&variable.span.begin).ok_or_else(|| undefined(variable))?;
+            if self.sets_pointer(program, variable.flags) {
+                let instance = match loaded.instances.get(&variable.span.begin) {
+                    Some(&(instance, _)) => instance,
+                    None if self.unified => variable.span.begin as DeviceAddress,
+                    None => return Err(undefined(variable)),
+                };
                 lane.write(self.link.global(module, index)?, &instance.to_ne_bytes());
             }
         }
