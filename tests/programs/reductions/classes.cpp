@@ -1,6 +1,7 @@
 // Reductions on class types, on members, and in templates.
 // expect: 100 200 4950 4950.0
 // expect: 100 50 50
+// expect: 100
 // expect: 100 99 0
 #include <algorithm>
 #include <complex>
@@ -30,6 +31,11 @@ struct Span {
 #pragma omp declare reduction(+ : Span : omp_out.low = std::min(omp_out.low, omp_in.low), \
     omp_out.high = std::max(omp_out.high, omp_in.high)) initializer(omp_priv(omp_orig))
 
+namespace algebra {
+inline int plus(int a, int b) { return a + b; }
+#pragma omp declare reduction(sum : int : omp_out = plus(omp_out, omp_in))
+} // namespace algebra
+
 template <class T> T gather() {
   T found;
 #pragma omp parallel for reduction(append : found)
@@ -46,6 +52,11 @@ int main() {
   Census census;
   census.count();
   std::printf("%d %d %d\n", census.people, census.kinds[0], census.kinds[1]);
+
+  int plus = 0;
+#pragma omp target teams distribute parallel for reduction(algebra::sum : plus)
+  for (int i = 0; i < 100; i++) plus++;
+  std::printf("%d\n", plus);
 
   Span span(50);
 #pragma omp target parallel for reduction(+ : span)

@@ -44,6 +44,17 @@ impl<'u> Program<'u> {
         found
     }
 
+    /// Each name that `construct`'s namespace or class declares, with its qualified spelling, unless `offset` lies in
+    /// that scope too. A combiner needs these when it is written out elsewhere.
+    pub fn names_beside(&self, construct: &Construct, offset: usize) -> Vec<(String, String)> {
+        let (scope, prefix) = (construct.scope, path(construct.scope).join("::"));
+        if prefix.is_empty() || scope.range().contains(&offset) {
+            return Vec::new();
+        }
+        let names = scope.children().into_iter().map(Cursor::name).filter(|name| !name.is_empty());
+        names.map(|name| (name.clone(), format!("::{prefix}::{name}"))).collect()
+    }
+
     /// The declarations that the possibly qualified `name` means at `construct`: a whole set of overloads, with their
     /// redeclarations.
     pub fn look_up(&self, construct: &Construct<'u>, name: &str) -> Vec<Cursor<'u>> {

@@ -273,12 +273,19 @@ impl<'u> Rewriter<'u> {
         let Some(span) = declaration.directive.kinds().find_map(initializer) else {
             return emit!(self, "{ty} {name} = {zero};");
         };
-        let text =
-            self.substituting(&[("omp_priv", name), ("omp_orig", original)], |w| w.clause_text(declaration, span));
+        let text = self.declared_text(declaration, span, [("omp_priv", name), ("omp_orig", original)]);
         match tokens(&declaration.written.text, span.start..span.end).next() {
             Some(first) if first.text == "omp_priv" => emit!(self, "{ty} {text};"),
             _ => emit!(self, "{ty} {name}; {text};"),
         }
+    }
+
+    /// `span` of a `declare reduction`, with its two special names standing for `operands`.
+    fn declared_text(&mut self, declaration: &Construct<'u>, span: Span, operands: [(&str, &str); 2]) -> String {
+        let here = self.frames.last().map_or(0, |frame| frame.body.start);
+        let beside = self.program.names_beside(declaration, here);
+        let meanings: Vec<_> = beside.iter().map(|(name, full)| (&**name, &**full)).chain(operands).collect();
+        self.substituting(&meanings, |w| w.clause_text(declaration, span))
     }
 
     /// The largest or the smallest value of an arithmetic type.
@@ -309,8 +316,7 @@ impl<'u> Rewriter<'u> {
     fn combiner(&mut self, reduced: &Reduced<'u>, out: &str, input: &str) -> Outcome {
         self.for_reducer(reduced, |w, reducer| match reducer {
             Reducer::Declared(declaration, combiner) => {
-                let text =
-                    w.substituting(&[("omp_out", out), ("omp_in", input)], |w| w.clause_text(declaration, *combiner));
+                let text = w.declared_text(declaration, *combiner, [("omp_out", out), ("omp_in", input)]);
                 emit!(w, "{text};");
             }
             Reducer::BuiltIn(ReductionOp::Min) => emit!(w, "{out} = {input} < {out} ? {input} : {out};"),

@@ -89,8 +89,10 @@ impl<'u> Rewriter<'u> {
             let is_plain = !variable.is_reference && !variable.ty.is_variable_array();
             binding.in_decltype = is_plain.then(|| format!("__ferry::declared<{ty}>::value"));
         } else {
-            binding.text =
-                format!("(*{})", self.define(&format!("{ty} *"), &format!("ref_{}", variable.name), format!("({ty} *){pointer}")));
+            binding.text = format!(
+                "(*{})",
+                self.define(&format!("{ty} *"), &format!("ref_{}", variable.name), format!("({ty} *){pointer}"))
+            );
         }
         self.bind(variable, binding);
     }
