@@ -50,6 +50,10 @@ use crate::stream::{Point, Streams};
 const CAPACITY: Capacity =
     Capacity { multiprocessors: 3, most_threads: MAX_BLOCK_THREADS, usual_threads: 96, waves: 1 };
 
+/// A longer loop gets more blocks. A thread's iterations lie far apart and it runs them all at once, so the next thread
+/// finds its neighbouring elements in the cache only if they are few.
+const ITERATIONS_EACH: u64 = 128;
+
 #[unsafe(no_mangle)]
 extern "C" fn ferry_plugin() -> *const Plugin {
     static TABLE: Plugin = ferry_plugin_kit::table::<Simt>();
@@ -157,7 +161,9 @@ impl Gpu for Simt {
     fn launch(&self, stream: StreamHandle, kernel: &Kernel, launch: &Launch) -> Outcome<()> {
         let Kernel { entry, facts, module } = kernel.clone();
         let (site, slots) = (launch.site, launch.slots.to_vec());
-        let shape = Shape::choose(&facts.given(&slots), &launch.sizes, &CAPACITY, |_| 1);
+        let filled = u64::from(CAPACITY.multiprocessors * CAPACITY.usual_threads) * ITERATIONS_EACH;
+        let occupancy = (launch.sizes.iterations / filled).min(u32::MAX.into()) as u32;
+        let shape = Shape::choose(&facts.given(&slots), &launch.sizes, &CAPACITY, |_| occupancy);
         self.streams.get(stream)?.push(move || {
             let job = Job::new(entry, &slots, shape, module.shares_host_memory);
             grid::run(&job, facts.shared_bytes as usize, module.fault_record).map_err(|fault| fault + &blame(&[site]))

@@ -14,6 +14,9 @@ const MOST_AT_ONCE: usize = 6;
 /// How much of a failure is shown.
 const LINES_SHOWN: usize = 12;
 
+/// The runtime's words for a program that no device can run.
+const FALLBACK_NOTICE: &str = "running on the host";
+
 pub struct Tally(Vec<Result<(), Lapse>>);
 
 /// Prints each failure as it happens.
@@ -37,7 +40,12 @@ fn check(bundle: &Bundle, watch: Watch, name: &Path) -> Result<(), Lapse> {
     let case = Case::read(&bundle.test_source(name)).map_err(Lapse::Failed)?;
     let (messages, scratch) = (fs::read_to_string(bundle.build_messages(name))?, tempfile::tempdir()?);
     let mut program = ferry_program(&bundle.test_program(name));
+    // Some tests use a bad device number, which `mandatory` would make an error.
+    program.env_remove("OMP_TARGET_OFFLOAD");
     let outcome = watch.run(program.envs(case.env.iter().cloned()).current_dir(&scratch))?;
+    if outcome.stderr.contains(FALLBACK_NOTICE) {
+        return Err(Lapse::Failed(outcome.stderr));
+    }
     case.judge_run(&messages, &outcome).map_err(Lapse::Failed)
 }
 

@@ -38,13 +38,15 @@ fn a_bundle_for_the_emulator_survives_wrong_and_hanging_tests() {
     sandbox.write("programs/area/hangs.c", program("// expect: 0", "for (;;) x++;"));
     sandbox.write("programs/area/right.c", program("// expect: 1", "x = 1;"));
     sandbox.write("programs/area/wrong.c", program("// expect: 2", "x = 1;"));
+    sandbox
+        .write("programs/area/falls_back.c", program("// expect: 1\n#pragma omp requires reverse_offload", "x = 1;"));
     sandbox.write("programs/left_out.c", program("// only-on cpu: why\n// expect: 1", "x = 1;"));
     pack(&sandbox, "simt");
     let run = sandbox.shell("'moved bundle/run.sh' --seconds-each=5");
     run.ended(true).unwrap();
-    let table = ["simt, which is no GPU", "1 passed, 1 failed, 1 timed out, 0 not run", "launch OpenACC"];
+    let table = ["simt, which is no GPU", "1 passed, 2 failed, 1 timed out, 0 not run", "launch OpenACC"];
     assert_prints(&run, &table);
-    assert_prints(&run, &["FAIL area/hangs.c: timed out", "FAIL area/wrong.c: it printed 1"]);
+    assert_prints(&run, &["FAIL area/hangs.c: timed out", "FAIL area/wrong.c: it printed 1", "FAIL area/falls_back.c"]);
     sandbox.shell("'moved bundle/run.sh' right").ended(false).unwrap();
 }
 
