@@ -58,6 +58,8 @@ pub enum Kind {
     Null,
     /// A statement under an attribute or one of Clang's own pragmas.
     Attributed,
+    /// `alignas` or the `aligned` attribute, among a declaration's children.
+    Alignment,
     Other,
 }
 
@@ -100,6 +102,7 @@ const KINDS: &[(Kind, &[CXCursorKind])] = &[
     (Kind::Continue, &[CXCursor_ContinueStmt]),
     (Kind::Return, &[CXCursor_ReturnStmt]),
     (Kind::Null, &[CXCursor_NullStmt]),
+    (Kind::Alignment, &[CXCursor_AlignedAttr]),
     (Kind::Attributed, &[CXCursor_UnexposedStmt]),
 ];
 

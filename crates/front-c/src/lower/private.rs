@@ -5,7 +5,7 @@
 //! ```
 
 use crate::analysis::Variable;
-use crate::clang::Shape;
+use crate::clang::{Kind, Shape};
 use crate::rewriter::{Rewriter, call, emit};
 
 /// Where an `allocate` clause wants a copy to be.
@@ -34,6 +34,14 @@ impl Rewriter<'_> {
         self.alias(format!("__typeof_unqual__({})", self.spell(variable)))
     }
 
+    /// `ty`, with any alignment that the variable's own declaration asks for.
+    pub fn aligned_like(&mut self, variable: &Variable, ty: String) -> String {
+        match variable.declaration.children().iter().any(|child| child.kind() == Kind::Alignment) {
+            true => self.alias(format!("{ty} __attribute__((aligned(__alignof__({}))))", self.spell(variable))),
+            false => ty,
+        }
+    }
+
     /// Keeps the variable's present meaning within reach after it is bound anew; returns an lvalue.
     pub fn keep(&mut self, variable: &Variable) -> String {
         let address = self.address(&self.spell(variable));
@@ -50,6 +58,7 @@ impl Rewriter<'_> {
     pub fn privatise(&mut self, variable: &Variable, from: Option<&str>, allocation: Option<&Allocation>) {
         let is_bytes = variable.shape == Shape::Array && !self.is_constructed(variable);
         let ty = if from.is_some() && !is_bytes { self.type_of(variable) } else { self.writable_type_of(variable) };
+        let ty = self.aligned_like(variable, ty);
         if let Some(allocation) = allocation {
             let memory = self.allocate(allocation, &format!("sizeof({ty})"), &ty);
             self.construct_at(variable, &ty, &memory, from);
@@ -69,7 +78,10 @@ impl Rewriter<'_> {
         let source = self.define("__auto_type", "source", self.address(from));
         if self.is_constructed(variable) && variable.shape != Shape::Record {
             let boxed = self.fresh("box");
-            emit!(self, "__ferry::box<{ty}> {boxed}(__ferry::boxed<{ty}>({source}));");
+            emit!(
+                self,
+                "__attribute__((aligned(__alignof__({ty})))) __ferry::box<{ty}> {boxed}(__ferry::boxed<{ty}>({source}));"
+            );
             return self.bind_pointer(variable, &ty, &format!("&{boxed}"), true);
         }
         let name = self.bind_local(variable);

@@ -160,6 +160,7 @@ impl<'u> Rewriter<'u> {
             }
             if is_copied {
                 let ty = self.type_of(variable);
+                let ty = self.aligned_like(variable, ty);
                 let address = self.task_storage(task, &ty);
                 self.construct_at(variable, &ty, &address, Some(&self.spell(variable)));
                 handed.push(Handed { address, ty, role: Role::Copy(variable.clone(), is_last) });
