@@ -3,6 +3,8 @@
 //! The driver owns command lines, files, subprocesses and printing. It knows no directive and reads no IR; it calls
 //! the stages in order, and leaves the base language, machine code and linking to Clang and Flang.
 
+#![expect(clippy::result_large_err, reason = "an error ends the run, so the cost of moving it is paid once")]
+
 mod arch;
 mod args;
 mod compile;

@@ -156,8 +156,9 @@ fn rewrite_text(request: &Request, mut diagnostics: Vec<Diagnostic>, is_first: b
     flags.extend(["-ferror-limit=0", "-Qunused-arguments", "-x", kind].map(OsString::from));
     let unit = clang::Unit::parse(Path::new("ferry-probe"), Some(&source.text), &flags)
         .ok_or_else(|| vec![Diagnostic::error(format!("libclang could not read `{}`", request.source.display()))])?;
-    let from_clang = unless_failed(analysis::clang_diagnostics(request, &source, &unit, &written))?;
-    diagnostics.extend(from_clang.into_iter().filter(|_| is_first));
+    let mut from_clang = analysis::clang_diagnostics(request, &source, &unit, &written);
+    from_clang.retain(|it| it.option.is_none() || is_first && !variants::calls_variant_unused(it, &written));
+    diagnostics.extend(unless_failed(from_clang)?);
     let program = Program::new(&source, request.language, unit.root(), &written);
     if is_first && variants::are_used(&written) {
         let (text, own) = variants::resolve(&program, request);

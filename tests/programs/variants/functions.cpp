@@ -2,6 +2,7 @@
 // not-on host: it tells the device from the host
 // expect: host 1 10 11 4 5 6 1 3
 // expect: device 2 10 21 40 50 60 2 30
+// flags: -Wall -Werror
 // silent
 #include <cstdio>
 

@@ -5,13 +5,14 @@
 // expect: user 0 1 2 1, evaluated 3
 // expect: target_device 1 0 0
 // expect: nested 14 25, in a clause 3
+// flags: -Wall -Werror
 // silent
 #include <omp.h>
 #include <stdio.h>
 
 #pragma omp requires atomic_default_mem_order(relaxed)
 
-int one(void) { return 1; }
+static int one(void) { return 1; }
 int two(void) { return 2; }
 
 #pragma omp declare variant(one) match(device = {kind(host, cpu)})

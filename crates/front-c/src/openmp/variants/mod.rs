@@ -21,7 +21,7 @@ use std::ops::Range;
 
 use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
-use ferry_directive::{Directive, Leaf, Span, Standard};
+use ferry_directive::{Argument, Directive, Leaf, Span, Standard};
 
 pub use self::blocks::separate_blocks;
 use self::calls::CallSite;
@@ -29,7 +29,7 @@ use self::declared::Base;
 use self::traits::{COPIES, Traits};
 use crate::analysis::{Construct, Program, Written};
 use crate::clang::Cursor;
-use crate::source::{Source, flatten_markers};
+use crate::source::{Source, flatten_markers, tokens};
 use crate::{Outcome, Request};
 
 /// The word that [`is_choice`] looks for, and the runtime's functions under names that can clash with no header's.
@@ -48,6 +48,18 @@ pub fn are_used(written: &[Written]) -> bool {
     let leaves = [DeclareVariant, BeginDeclareVariant, EndDeclareVariant, Dispatch];
     let mut leaves = leaves.into_iter().chain([Metadirective, BeginMetadirective, EndMetadirective]);
     leaves.any(|leaf| written.iter().any(|it| it.directive.has(leaf)))
+}
+
+/// Whether this is a warning of Clang's that a function is unused, and `declare variant` names that function.
+pub fn calls_variant_unused(warning: &Diagnostic, written: &[Written]) -> bool {
+    let options = ["unused-function", "unused-member-function", "unused-template"];
+    let is_named = |it: &Written| match &it.directive.argument {
+        Argument::Function(name) if it.directive.has(Leaf::DeclareVariant) => {
+            tokens(&name.text, 0..name.text.len()).any(|word| warning.message.contains(&format!("'{}'", word.text)))
+        }
+        _ => false,
+    };
+    warning.option.as_deref().is_some_and(|option| options.contains(&option)) && written.iter().any(is_named)
 }
 
 /// Preprocessed text with no variant left, and the messages about it.
