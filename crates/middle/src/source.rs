@@ -40,6 +40,9 @@ pub fn location(value: Value) -> Option<Location> {
 /// A symbol's name in the source, with its scope but no parameters.
 pub fn display_name(symbol: &str) -> String {
     let symbol = symbol.split(crate::device::UNIT_SEPARATOR).next().unwrap_or(symbol).trim_start_matches('\u{1}');
+    if let Some((_, name)) = symbol.strip_prefix("__ferry_global_").and_then(|numbered| numbered.split_once('_')) {
+        return name.to_owned();
+    }
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let mangled = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
     mangled.and_then(|mangled| mangled.demangle(&options).ok()).unwrap_or_else(|| {
