@@ -40,6 +40,31 @@ fn a_shared_library_shares_its_device_globals() {
 }
 
 #[test]
+fn a_kernel_never_calls_a_function_that_only_the_host_has() {
+    let sandbox = Sandbox::default();
+    sandbox.write("plain.c", "int plain(void) { return 1; }\n");
+    sandbox.write("main.c", "int plain(void);\nint main(void) {\n#pragma omp target\nplain();\n}\n");
+    refuses(&sandbox, "ferrycc -fopenmp main.c plain.c", "`plain`, which was compiled for the host only");
+}
+
+#[test]
+fn files_share_inline_variables_and_keep_their_statics_apart() {
+    let sandbox = Sandbox::default();
+    let both = "#pragma omp begin declare target
+        inline int next() { static int calls; return ++calls; }
+        template <class T> inline T total = 0;
+        static int own;
+        #pragma omp end declare target
+        static int run() { int got;
+        #pragma omp target map(from : got)
+        got = 100 * next() + 10 * ++total<int> + ++own;
+        return got; }\n";
+    sandbox.write("one.cpp", format!("{both} int first() {{ return run(); }}"));
+    sandbox.write("two.cpp", format!("{both} int first(); int main() {{ first(); __builtin_printf(\"%d\", run()); }}"));
+    prints(&sandbox, "ferrycxx -fopenmp --offload-arch=cpu one.cpp two.cpp; ./a.out", "221");
+}
+
+#[test]
 fn objects_record_their_targets_and_the_link_may_override_them() {
     let sandbox = with_kernel();
     prints(&sandbox, "ferrycc -fopenmp --offload-arch=cpu --offload-arch=none -c kernel.c", "");

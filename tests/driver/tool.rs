@@ -16,7 +16,6 @@ fn run_passes_arguments_and_the_exit_status() {
 #[test]
 fn run_refuses_what_it_cannot_do() {
     let sandbox = with_kernel();
-    
 
     refuses(&sandbox, "ferry run kernel.c -c", "use `ferrycc`");
 }

@@ -4,7 +4,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
 use crate::context::context;
-use crate::{Type, Value, filled, text_from};
+use crate::{Value, filled, text_from};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Attribute(LLVMAttributeRef);
@@ -44,12 +44,6 @@ impl Attribute {
         Self(ffi!(LLVMCreateEnumAttribute(context(), kind(name), value)))
     }
 
-    /// One of LLVM's own attributes with a type, such as `byval`.
-    pub fn typed(name: &str, ty: Type) -> Self {
-        assert!(kind(name) != 0, "LLVM has no attribute {name}");
-        Self(ffi!(LLVMCreateTypeAttribute(context(), kind(name), ty.0)))
-    }
-
     /// `memory(none)`.
     pub fn no_memory() -> Self {
         Self::number("memory", 0)
@@ -72,10 +66,6 @@ impl Attribute {
     /// The value of a text attribute.
     pub fn as_text(self) -> Option<String> {
         self.is_text().then(|| text_from(|length| ffi!(LLVMGetStringAttributeValue(self.0, length))))
-    }
-
-    pub fn as_type(self) -> Option<Type> {
-        (ffi!(LLVMIsTypeAttribute(self.0)) != 0).then(|| Type(ffi!(LLVMGetTypeAttributeValue(self.0))))
     }
 
     /// The number of an attribute such as `align`; 0 for any other kind.

@@ -69,12 +69,6 @@ impl Value {
         Type::structure(&fields.iter().map(|field| field.ty()).collect::<Vec<_>>()).aggregate(fields)
     }
 
-    /// This constant pointer in another address space.
-    pub fn constant_cast(self, pointer: Type) -> Self {
-        assert!(self.is_constant() && self.ty().is_pointer() && pointer.is_pointer());
-        Self(ffi!(LLVMConstPointerCast(self.0, pointer.0)))
-    }
-
     /// The value of an integer constant, sign-extended.
     pub fn as_int(self) -> Option<i64> {
         let fits = !ffi!(LLVMIsAConstantInt(self.0)).is_null() && self.ty().int_bits()? <= 64;

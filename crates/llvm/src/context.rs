@@ -1,4 +1,4 @@
-//! The thread's LLVM context, and the messages that LLVM reports through it.
+//! The thread's LLVM context, and the errors that LLVM reports through it.
 
 use std::cell::RefCell;
 use std::ffi::c_void;
@@ -9,13 +9,6 @@ use llvm_sys::prelude::*;
 
 use crate::owned_text;
 
-/// Something that LLVM reported. Without a handler it would print it, and exit on an error.
-#[derive(Clone, Debug)]
-pub struct Message {
-    pub is_error: bool,
-    pub text: String,
-}
-
 struct Context(LLVMContextRef);
 
 impl Drop for Context {
@@ -25,7 +18,7 @@ impl Drop for Context {
 }
 
 thread_local! {
-    static MESSAGES: RefCell<Vec<Message>> = const { RefCell::new(Vec::new()) };
+    static ERRORS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
     static CONTEXT: Context = {
         let context = ffi!(LLVMContextCreate());
         ffi!(LLVMContextSetDiagnosticHandler(context, Some(record), std::ptr::null_mut()));
@@ -33,11 +26,10 @@ thread_local! {
     };
 }
 
+/// With no handler, LLVM would print an error and exit. Its warnings concern optimisations that it did not make.
 extern "C" fn record(info: LLVMDiagnosticInfoRef, _: *mut c_void) {
-    let severity = ffi!(LLVMGetDiagInfoSeverity(info));
-    if matches!(severity, Severity::LLVMDSError | Severity::LLVMDSWarning) {
-        let text = owned_text(ffi!(LLVMGetDiagInfoDescription(info)));
-        MESSAGES.with_borrow_mut(|all| all.push(Message { is_error: severity == Severity::LLVMDSError, text }));
+    if ffi!(LLVMGetDiagInfoSeverity(info)) == Severity::LLVMDSError {
+        ERRORS.with_borrow_mut(|errors| errors.push(owned_text(ffi!(LLVMGetDiagInfoDescription(info)))));
     }
 }
 
@@ -45,14 +37,9 @@ pub(crate) fn context() -> LLVMContextRef {
     CONTEXT.with(|context| context.0)
 }
 
-/// The errors and warnings since the last call.
-pub fn take_messages() -> Vec<Message> {
-    MESSAGES.take()
-}
-
-/// The errors since the last call, one a line. Warnings are left for [`take_messages`].
+/// The errors since the last call, one a line.
 pub(crate) fn take_errors() -> Result<(), String> {
-    let errors: Vec<_> = MESSAGES.with_borrow_mut(|all| all.extract_if(.., |m| m.is_error).map(|m| m.text).collect());
+    let errors = ERRORS.take();
     if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
 }
 

@@ -216,7 +216,7 @@ impl Rescoper {
     }
 
     /// The place in the new function that matches a location in the old one.
-    pub fn location(&mut self, old: Metadata) -> Metadata {
+    fn location(&mut self, old: Metadata) -> Metadata {
         assert!(old.is_location());
         let (line, column) = (ffi!(LLVMDILocationGetLine(old.0)), ffi!(LLVMDILocationGetColumn(old.0)));
         let scope = Metadata(ffi!(LLVMDILocationGetScope(old.0)));

@@ -1,12 +1,12 @@
-//! Functions: their parameters, blocks, calls and copies.
+//! Functions: their parameters, blocks and calls.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Deref;
 
 use llvm_sys::core::*;
 
 use crate::context::context;
-use crate::{Block, Builder, Linkage, Module, Rescoper, Type, UNNAMED, Value, filled, linked};
+use crate::{Block, Builder, Linkage, Type, UNNAMED, Value, filled, linked};
 
 /// A [`Value`] that is known to be a function. `*function` is that value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -87,41 +87,5 @@ impl Function {
         self.leave_comdat();
         self.set_linkage(Linkage::LLVMExternalLinkage);
         ffi!(LLVMGlobalClearMetadata(self.0.0));
-    }
-
-    /// An internal copy of this definition, with debug information of its own.
-    pub fn duplicate(self, module: &Module, name: &str) -> Function {
-        let copy = module.add_function(name, self.value_type());
-        copy.internalize();
-        copy.copy_attributes(*self, self.parameters().len());
-        copy.set_calling_convention(self.calling_convention());
-        copy.set_personality(self.personality());
-
-        let mut copies: HashMap<_, _> = self.parameters().into_iter().zip(copy.parameters()).collect();
-        let blocks: HashMap<_, _> = self.blocks().into_iter().map(|block| (block, copy.append_block())).collect();
-        copies.extend(blocks.iter().map(|(old, new)| (old.as_value(), new.as_value())));
-        for block in self.blocks() {
-            let builder = Builder::at_end(blocks[&block]);
-            for old in block.instructions() {
-                let new = if old.is_phi() {
-                    let incoming: Vec<_> = old.incoming().iter().map(|(value, from)| (*value, blocks[from])).collect();
-                    builder.phi(old.ty(), &incoming)
-                } else {
-                    builder.copy(old)
-                };
-                copies.insert(old, new);
-            }
-        }
-        copy.instructions().into_iter().for_each(|new| new.map_operands(|old| copies.get(&old).copied()));
-
-        if let Some(mut rescoper) = Rescoper::new(module, self, copy, self.source_line().map_or(0, |at| at.line)) {
-            rescoper.adopt_instructions();
-            for declare in self.declares() {
-                if let Some(&storage) = copies.get(&declare.storage) {
-                    rescoper.declare(&declare, storage);
-                }
-            }
-        }
-        copy
     }
 }

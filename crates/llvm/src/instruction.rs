@@ -51,10 +51,6 @@ impl Value {
         Self::new(ffi!(LLVMGetNextInstruction(self.instruction())))
     }
 
-    pub fn previous(self) -> Option<Value> {
-        Self::new(ffi!(LLVMGetPreviousInstruction(self.instruction())))
-    }
-
     /// Whether this is a `call` or an `invoke`.
     pub fn is_call(self) -> bool {
         matches!(self.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke))
@@ -143,11 +139,6 @@ impl Value {
 
     pub fn is_volatile(self) -> bool {
         self.accessed_pointer().is_some() && ffi!(LLVMGetVolatile(self.0)) != 0
-    }
-
-    pub fn set_volatile(self, volatile: bool) {
-        assert!(self.accessed_pointer().is_some());
-        ffi!(LLVMSetVolatile(self.0, volatile.into()));
     }
 
     pub fn is_atomic(self) -> bool {

@@ -33,7 +33,7 @@ mod value;
 pub use attribute::{Attribute, Place};
 pub use block::Block;
 pub use builder::Builder;
-pub use context::{Message, in_new_context, take_messages};
+pub use context::in_new_context;
 pub use debug::{Declare, Rescoper, SourceLine};
 pub use effects::Effects;
 pub use function::Function;

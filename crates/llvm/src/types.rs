@@ -111,10 +111,6 @@ impl Type {
         (self.kind() == TypeKind::LLVMIntegerTypeKind).then(|| ffi!(LLVMGetIntTypeWidth(self.0)))
     }
 
-    pub fn address_space(self) -> Option<u32> {
-        self.is_pointer().then(|| ffi!(LLVMGetPointerAddressSpace(self.0)))
-    }
-
     /// The number of elements of an array or vector.
     pub fn length(self) -> Option<u64> {
         match self.kind() {

@@ -5,7 +5,7 @@ use std::fmt;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use crate::{Block, Function, Type, linked, owned_text, text_from};
+use crate::{Function, Type, linked, owned_text, text_from};
 
 /// An instruction, argument, constant or global. Hashing is by address: never let a hash table's order reach output.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,7 +34,6 @@ impl Value {
         is_variable => LLVMIsAGlobalVariable,
         is_alias => LLVMIsAGlobalAlias,
         is_inline_asm => LLVMIsAInlineAsm,
-        is_undefined => LLVMIsAUndefValue,
         is_alloca => LLVMIsAAllocaInst,
         is_load => LLVMIsALoadInst,
         is_store => LLVMIsAStoreInst,
@@ -44,10 +43,6 @@ impl Value {
 
     pub fn as_function(self) -> Option<Function> {
         Self::new(ffi!(LLVMIsAFunction(self.0))).map(Function)
-    }
-
-    pub fn as_block(self) -> Option<Block> {
-        (ffi!(LLVMValueIsBasicBlock(self.0)) != 0).then(|| Block(ffi!(LLVMValueAsBasicBlock(self.0))))
     }
 
     pub fn ty(self) -> Type {
