@@ -15,7 +15,7 @@ fn pack(sandbox: &Sandbox, targets: &str) {
 
 fn program(rules: &str, kernel: &str) -> String {
     format!(
-        "{rules}\n#include <stdio.h>\nint main(void) {{\n  volatile int x = 0;\n#pragma omp target map(x)\n  {kernel}\n  \
+        "{rules}\n#include <stdio.h>\nint main(void) {{\nvolatile int x = 0;\n#pragma omp target map(x)\n{kernel}\n\
          printf(\"%d\\n\", x);\n}}\n"
     )
 }
