@@ -7,8 +7,10 @@
 //! - `model`: what a directive says, as data.
 //! - `syntax`: from text to the model.
 //! - `rules`: restrictions, nesting, and how a combined construct's clauses go to its leaves.
+//! - [`meaning`]: what clauses ask of the runtime.
 //! - [`variant`]: which context selector wins.
 
+pub mod meaning;
 mod model;
 mod rules;
 mod syntax;

@@ -1,9 +1,35 @@
 //! Rewrites Fortran directives into plain code with marker calls (see `include/ferry/markers.h`).
+//!
+//! The folders follow the work: `source` finds statements and directives, `syntax` nests them, `symbols` learns from
+//! Flang what their names mean, `rewriter` copies the text, and `openmp` and `openacc` write each directive out of the
+//! parts in `lower`. After Flang has compiled that text, `ir` finishes what Fortran could not say.
+
+mod declared;
+mod ir;
+mod lower;
+mod openacc;
+mod openmp;
+mod rewriter;
+mod source;
+mod symbols;
+mod syntax;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use ferry_diag::Diagnostic;
+use ferry_directive::Standard;
+pub use ir::{Notes, prepare};
+
+use declared::Declared;
+use rewriter::Rewriter;
+use source::Line;
+
+/// The result of a step that can meet an error in the user's program.
+type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
+
+/// Constructs are written recursively, through many closures each.
+const STACK_BYTES: usize = 1 << 28;
 
 /// One source file to rewrite.
 pub struct Request<'a> {
@@ -26,30 +52,56 @@ pub struct Request<'a> {
     pub remarks: bool,
 }
 
+#[derive(Default)]
 pub struct Rewritten {
     /// Free-form source with no directive left; `None` after an error.
     pub text: Option<String>,
+    /// For [`prepare`].
+    pub notes: Notes,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// The flags under which Flang turns rewritten text into the IR that [`prepare`] takes, whatever the user's `-O` is.
-pub fn flang_flags(_level: u8) -> Vec<&'static str> {
-    vec!["-O2", "-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=false"]
-}
+/// Below `-O2` array syntax becomes calls that a GPU cannot make. LLVM's passes must wait until regions are outlined,
+/// and Flang's own must not move or copy code across a marker.
+pub const FLANG_FLAGS: [&str; 8] = [
+    "-O2",
+    "-fno-version-loops-for-stride",
+    "-mllvm",
+    "-opt-bisect-limit=0",
+    "-mllvm",
+    "-opt-bisect-verbose=false",
+    "-mmlir",
+    "-disable-flang-licm",
+];
 
 pub fn rewrite(request: &Request) -> Rewritten {
-    let text = String::from_utf8_lossy(request.preprocessed).into_owned();
-    let lower = text.to_lowercase();
-    if lower.contains("!$omp") || lower.contains("!$acc") {
-        return Rewritten {
-            text: None,
-            diagnostics: vec![Diagnostic::error("Fortran directives are not supported yet")],
-        };
-    }
-    Rewritten { text: Some(text), diagnostics: Vec::new() }
+    let outcome = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || rewrite_file(request));
+        let thread = thread.map_err(|error| vec![Diagnostic::error(format!("cannot start a thread: {error}"))])?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    outcome.unwrap_or_else(|diagnostics| Rewritten { diagnostics, ..Rewritten::default() })
 }
 
-/// Turns Flang's IR for rewritten text into what `include/ferry/markers.h` promises.
-pub fn prepare(bitcode: &[u8]) -> Result<Vec<u8>, Vec<Diagnostic>> {
-    Ok(bitcode.to_vec())
+fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
+    let lines = source::read(request);
+    let statements = || lines.iter().filter_map(|line| if let Line::Statement(it) = line { Some(it) } else { None });
+    let plain = source::write(statements().map(|statement| (statement.place.clone(), statement.labelled_text())));
+    let has = |word: &str| statements().any(|statement| statement.code.contains(word));
+    // A module's directives can change the meaning of statements in a file that has none.
+    let may_inherit = has("use") && request.openacc && has("allocate(");
+    if statements().count() == lines.len() && !may_inherit && !(request.do_concurrent && has("concurrent(")) {
+        return Ok(Rewritten { text: Some(plain), ..Rewritten::default() });
+    }
+    // If the statements do not nest, Flang explains that better.
+    let tree = syntax::parse(lines.clone()).or_else(|errors| symbols::check_plain(request, &plain).and(Err(errors)))?;
+    let symbols = symbols::probe(request, &tree)?;
+    let models = [(request.openmp, Standard::OpenMp), (request.openacc, Standard::OpenAcc)];
+    let models: Vec<_> = models.into_iter().filter_map(|(is_on, standard)| is_on.then_some(standard)).collect();
+    let (declared, mut diagnostics) = Declared::collect(&symbols, &tree.nodes, &models);
+    let (lines, notes, own) = Rewriter::run(request, &symbols, &declared, &tree.nodes);
+    diagnostics.extend(own);
+    let text = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| source::write(lines));
+    Ok(Rewritten { text, notes, diagnostics })
 }

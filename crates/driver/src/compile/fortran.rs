@@ -94,6 +94,7 @@ impl Job<'_> {
         let (session, args) = (self.session, &self.session.args);
         let [rewritten, raw, lowered] = ["ferry.f90", "marked.bc", "host.bc"].map(|extension| self.scratch(extension));
         let (flang, flags) = (toolchain::flang()?, common_flags(session, self.source));
+        let mut notes = ferry_front_fortran::Notes::default();
         if !args.dry_run {
             let scratch = crate::session::scratch_folder()?;
             let outcome = ferry_front_fortran::rewrite(&Request {
@@ -109,6 +110,7 @@ impl Job<'_> {
                 remarks: args.offload.remarks,
             });
             session.report(outcome.diagnostics)?;
+            notes = outcome.notes;
             write(&rewritten, outcome.text.ok_or_else(Failure::default)?)?;
         }
         let mut command = Command::new(flang);
@@ -118,10 +120,10 @@ impl Job<'_> {
             return session.run(command.arg("-fsyntax-only"));
         }
         command.args((!args.debug_information).then_some("-gline-tables-only"));
-        command.args(ferry_front_fortran::flang_flags(args.optimisation_level()));
+        command.args(ferry_front_fortran::FLANG_FLAGS);
         session.run(command.args(["-emit-llvm", "-c", "-o"]).arg(&raw))?;
         if !args.dry_run {
-            write(&lowered, self.lower(&ferry_front_fortran::prepare(&read(&raw)?)?)?)?;
+            write(&lowered, self.lower(&ferry_front_fortran::prepare(&read(&raw)?, &notes)?)?)?;
         }
         session.run(self.generate("ir", &lowered).arg("-w"))
     }

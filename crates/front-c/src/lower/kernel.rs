@@ -9,6 +9,7 @@ use std::collections::HashSet;
 
 use ferry_abi::data::MapFlags;
 use ferry_diag::Diagnostic;
+use ferry_directive::meaning::direction;
 
 use super::map::Mapping;
 use super::pack::capture_mapper;
@@ -105,16 +106,6 @@ impl<'u> Capture<'u> {
 /// Whether the argument is the value itself rather than an address.
 fn is_in_slot(category: Category, passing: Passing) -> bool {
     category != Category::Aggregate && matches!(passing, Passing::Value | Passing::Translated)
-}
-
-/// The name of a mapping's direction, as a `map` clause has it.
-pub fn direction(flags: MapFlags) -> &'static str {
-    match (flags.contains(MapFlags::TO), flags.contains(MapFlags::FROM)) {
-        (true, true) => "tofrom",
-        (true, false) => "to",
-        (false, true) => "from",
-        (false, false) => "alloc",
-    }
 }
 
 impl<'u> Rewriter<'u> {

@@ -1,7 +1,7 @@
 //! Expands `declare mapper` where its type is mapped: a loop over the objects, with the mapper's own items inside.
 
 use ferry_abi::data::MapFlags;
-use ferry_directive::{Argument, ClauseKind, Map, MapType, Name};
+use ferry_directive::{Argument, ClauseKind, Name};
 
 use super::declared::in_sight;
 use super::map::Mapping;
@@ -29,20 +29,6 @@ struct Mapper<'u> {
 }
 
 impl<'u> Rewriter<'u> {
-    /// The flags that a `map` clause asks for.
-    pub fn map_flags(map: &Map) -> MapFlags {
-        let mut flags = match map.map_type {
-            MapType::To => MapFlags::TO,
-            MapType::From => MapFlags::FROM,
-            MapType::ToFrom => MOTION,
-            MapType::Alloc | MapType::Release => MapFlags::empty(),
-            MapType::Delete => MapFlags::DELETE,
-        };
-        flags.set(MapFlags::ALWAYS, map.always);
-        flags.set(MapFlags::PRESENT, map.present);
-        flags
-    }
-
     fn mappers(&self, place: usize, wanted: Option<&Name>) -> Vec<Mapper<'u>> {
         let name = |id: Option<&Name>| id.map_or("default", |id| &id.text).rsplit("::").next().map(str::to_owned);
         let read = |construct: &'u Construct<'u>| match &construct.directive.argument {
@@ -161,7 +147,7 @@ impl<'u> Rewriter<'u> {
         for clause in &construct.directive.clauses {
             let ClauseKind::Map(map) = &clause.kind else { continue };
             // OpenMP 5.2, table 5.3: data moves only in the directions that both clauses allow.
-            let own = Self::map_flags(map);
+            let own = map.flags();
             let flags = (outer.flags - MOTION) | (own - MOTION) | (outer.flags & own & MOTION);
             for item in map.items.iter().filter(|_| !outer.is_update || flags.intersects(MOTION)) {
                 let name = format!("{} (by its mapper, {})", outer.name, construct.text(item.span));

@@ -16,25 +16,6 @@ pub struct Target {
     queue: Option<String>,
 }
 
-fn map_flags(action: DataAction, zero: bool, clauses: &[Clause]) -> MapFlags {
-    let has = |wanted: ClauseKind| clauses.iter().any(|clause| clause.kind == wanted);
-    let presence = if has(ClauseKind::IfPresent) { MapFlags::IF_PRESENT } else { MapFlags::PRESENT };
-    let mut flags = match action {
-        DataAction::Copy => MapFlags::TO | MapFlags::FROM,
-        DataAction::Copyin => MapFlags::TO,
-        DataAction::Copyout => MapFlags::FROM,
-        DataAction::Present | DataAction::UseDevice => presence,
-        DataAction::NoCreate => MapFlags::IF_PRESENT,
-        DataAction::ToDevice => MapFlags::TO | presence,
-        DataAction::ToHost => MapFlags::FROM | presence,
-        DataAction::Create | DataAction::Delete | DataAction::DeviceResident | DataAction::Link => MapFlags::empty(),
-        DataAction::Attach | DataAction::Detach | DataAction::Deviceptr => MapFlags::empty(),
-    };
-    flags.set(MapFlags::ZERO, zero);
-    flags.set(MapFlags::DELETE, has(ClauseKind::Finalize));
-    flags
-}
-
 impl<'u> Rewriter<'u> {
     /// Evaluates `if`, `self` and `async`.
     pub(super) fn acc_target(&mut self, construct: &Construct<'u>, clauses: &[Clause]) -> Target {
@@ -76,7 +57,7 @@ impl<'u> Rewriter<'u> {
             match &clause.kind {
                 ClauseKind::Wait(wait) => self.acc_wait(construct, &op, wait),
                 &ClauseKind::Data { action, zero, ref items, .. } => {
-                    let flags = map_flags(action, zero, clauses);
+                    let flags = action.map_flags(zero, clauses);
                     items.iter().try_for_each(|item| self.acc_item(construct, &op, action, flags, item))?;
                 }
                 _ => {}
@@ -200,7 +181,7 @@ impl<'u> Rewriter<'u> {
     /// `host_data`: inside, each listed pointer or array stands for its device address.
     pub(super) fn acc_host_data(&mut self, construct: &Construct<'u>) -> Outcome {
         let op = self.acc_open_region(construct)?;
-        let flags = map_flags(DataAction::UseDevice, false, &construct.directive.clauses);
+        let flags = DataAction::UseDevice.map_flags(false, &construct.directive.clauses);
         self.framed(Region::Inline, construct, |w| {
             for item in construct.directive.kinds().flat_map(ClauseKind::items) {
                 w.sectioned_variable(construct, item)?;

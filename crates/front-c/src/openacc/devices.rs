@@ -2,31 +2,13 @@
 
 use ferry_abi::data::{AccDevice, DEFAULT_DEVICE, OpFlags};
 use ferry_abi::parallel::CodeCopy;
+use ferry_directive::meaning::{ACC_COPIES, ACC_TYPES};
 use ferry_directive::{ClauseKind, Leaf, Name};
 
 use crate::Outcome;
 use crate::analysis::Construct;
 use crate::lower::map::long_literal;
 use crate::rewriter::{Rewriter, call};
-
-/// The names that select each copy of the code in a `device_type` section.
-const COPIES: [(CodeCopy, &[&str]); 4] = [
-    (CodeCopy::Nvptx, &["nvidia", "acc_device_nvidia"]),
-    (CodeCopy::Simt, &["simt", "nvidia", "acc_device_nvidia"]),
-    (CodeCopy::Cpu, &["multicore", "cpu"]),
-    (CodeCopy::Host, &["host", "acc_device_host"]),
-];
-
-const TYPES: [(&str, AccDevice); 8] = [
-    ("default", AccDevice::Default),
-    ("host", AccDevice::Host),
-    ("not_host", AccDevice::NotHost),
-    ("nvidia", AccDevice::Nvidia),
-    ("radeon", AccDevice::Radeon),
-    ("multicore", AccDevice::Cpu),
-    ("cpu", AccDevice::Cpu),
-    ("simt", AccDevice::Simt),
-];
 
 impl<'u> Rewriter<'u> {
     /// Writes `contents` in a block: once, or once for each way in which devices read the `device_type` sections
@@ -44,7 +26,7 @@ impl<'u> Rewriter<'u> {
             return self.block(contents);
         }
         let mut readings: Vec<(Vec<_>, Vec<CodeCopy>, &'static [&'static str])> = Vec::new();
-        for (copy, names) in COPIES {
+        for (copy, names) in ACC_COPIES {
             let reading: Vec<_> = covered().map(|directive| directive.for_device_type(names)).collect();
             match readings.iter_mut().find(|(known, ..)| *known == reading) {
                 Some((_, copies, _)) => copies.push(copy),
@@ -105,10 +87,10 @@ impl<'u> Rewriter<'u> {
 
     fn device_named(&self, construct: &Construct, name: &Name) -> Outcome<AccDevice> {
         let word = name.text.to_lowercase();
-        let known = TYPES.iter().find(|(known, _)| *known == word.trim_start_matches("acc_device_"));
+        let known = ACC_TYPES.iter().find(|(known, _)| *known == word.trim_start_matches("acc_device_"));
         known.map(|&(_, device)| device).ok_or_else(|| {
             let error = self.program.error_at(construct, name.span, format!("unknown device type `{}`", name.text));
-            Box::new(error.hint(format!("the types are {}", TYPES.map(|(name, _)| name).join(", "))))
+            Box::new(error.hint(format!("the types are {}", ACC_TYPES.map(|(name, _)| name).join(", "))))
         })
     }
 }

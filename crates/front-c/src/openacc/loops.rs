@@ -9,9 +9,10 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
+use ferry_directive::meaning::LoopRequest;
 use ferry_directive::{ClauseKind, Leaf, Size};
 
-use super::plan::{Asked, Free, Plan, Plans, Territory};
+use super::plan::{Free, Plan, Plans, Territory};
 use crate::Outcome;
 use crate::analysis::Construct;
 use crate::analysis::loops::Loop;
@@ -39,8 +40,8 @@ impl<'u> Rewriter<'u> {
         let Some(statement) = construct.function else { return Ok(()) };
         self.for_device_types(construct, |w| {
             let routine = construct.function.and_then(|function| w.openacc.routines.get(&function.entity()));
-            let level = routine.map(|routine| Asked::by(&w.acc_clauses(routine)));
-            let own = Asked::by(&w.acc_clauses(construct));
+            let level = routine.map(|routine| LoopRequest::of(&w.acc_clauses(routine)));
+            let own = LoopRequest::of(&w.acc_clauses(construct));
             if own.gang && level.as_ref().is_some_and(|level| !level.gang) {
                 let error = w.program.error(construct, "a `gang` loop needs a routine that is declared `gang`");
                 return Err(Box::new(error));
@@ -168,7 +169,7 @@ impl<'u> Rewriter<'u> {
             Some(size) => self.positive_constant(construct, size),
             None => Ok(DEFAULT_TILE),
         };
-        let sizes = Asked::by(&plan.clauses).tile.iter().rev().map(size).collect::<Outcome<Vec<_>>>()?;
+        let sizes = LoopRequest::of(&plan.clauses).tile.iter().rev().map(size).collect::<Outcome<Vec<_>>>()?;
         let sizes = sizes.iter().filter(|_| sizes.len() <= plan.nest.len()).map(|size| format!("{size}UL"));
         let wanted = Wanted { collapse: plan.nest.len(), ..Wanted::default() };
         let loops = plan.nest.iter().map(|found: &Loop| self.program.canonical_loop(found.statement));
@@ -178,7 +179,7 @@ impl<'u> Rewriter<'u> {
     fn shared_iterations(&mut self, plan: &Plan<'u>) -> Outcome {
         let construct = &plan.construct;
         let nest = self.planned_nest(plan)?;
-        let chunk = Asked::by(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.gangs);
+        let chunk = LoopRequest::of(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.gangs);
         let sharing =
             Sharing { team_chunk: chunk.map(|chunk| self.expr(construct, chunk)), ..Sharing::new(levels(plan)) };
         self.iterate(construct, &nest, &sharing, |w| {

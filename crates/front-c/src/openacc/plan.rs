@@ -7,7 +7,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use ferry_directive::{Clause, ClauseKind, Expr, Leaf, Size};
+use ferry_directive::meaning::LoopRequest;
+use ferry_directive::{Clause, ClauseKind, Leaf};
 
 use super::private::Reduction;
 use crate::Outcome;
@@ -64,43 +65,6 @@ pub struct Free {
     pub threads: bool,
     /// Whether a loop here would be all of its kernel.
     pub is_whole: bool,
-}
-
-/// What a loop's clauses ask for.
-#[derive(Default)]
-pub struct Asked {
-    pub gang: bool,
-    /// `worker` or `vector`.
-    pub thread: bool,
-    seq: bool,
-    auto: bool,
-    independent: bool,
-    collapse: Option<Expr>,
-    pub tile: Vec<Size>,
-    pub chunk: Option<Size>,
-}
-
-impl Asked {
-    pub fn by(clauses: &[Clause]) -> Self {
-        let mut asked = Self::default();
-        for clause in clauses {
-            match &clause.kind {
-                ClauseKind::Gang { chunk, .. } => (asked.gang, asked.chunk) = (true, *chunk),
-                ClauseKind::Worker(_) | ClauseKind::Vector(_) => asked.thread = true,
-                ClauseKind::Seq => asked.seq = true,
-                ClauseKind::Auto => asked.auto = true,
-                ClauseKind::Independent => asked.independent = true,
-                ClauseKind::Collapse { count, .. } => asked.collapse = Some(*count),
-                ClauseKind::Tile(sizes) => asked.tile = sizes.clone(),
-                _ => {}
-            }
-        }
-        asked
-    }
-
-    fn is_promised(&self, kind: Leaf) -> bool {
-        self.independent || !self.seq && !self.auto && kind != Leaf::AccKernels
-    }
 }
 
 /// The most loops that are collapsed when no clause says how many.
@@ -167,7 +131,7 @@ impl<'u> Rewriter<'u> {
         free: Free,
         plans: &mut Plans<'u>,
     ) -> Outcome {
-        let asked = Asked::by(&plan.clauses);
+        let asked = LoopRequest::of(&plan.clauses);
         let collapse = asked.collapse.map(|count| self.positive_constant(&plan.construct, count)).transpose()?;
         let depth = collapse.map_or(1, |count| count as usize).max(asked.tile.len());
         let Some(statement) = plan.construct.statement.map(Cursor::lone_statement) else { return Ok(()) };
@@ -239,12 +203,12 @@ impl<'u> Rewriter<'u> {
         &mut self,
         territory: &Territory<'_, 'u>,
         plan: &mut Plan<'u>,
-        asked: &Asked,
+        asked: &LoopRequest,
         free: Free,
     ) -> Outcome {
         let body = &plan.construct.body;
         let inner = self.program.constructs_in(body).iter().filter(|inner| inner.directive.has(Leaf::AccLoop));
-        let inner: Vec<_> = inner.map(|inner| Asked::by(&self.acc_clauses(inner))).collect();
+        let inner: Vec<_> = inner.map(|inner| LoopRequest::of(&self.acc_clauses(inner))).collect();
         let in_kernels = territory.kind == Leaf::AccKernels;
         let gang_call = plan.construct.statement.and_then(|statement| self.gang_routine_call(statement));
         let leaves_gangs = !in_kernels && inner.iter().any(|inner| inner.gang) || gang_call.is_some();
@@ -278,7 +242,7 @@ impl<'u> Rewriter<'u> {
     }
 
     pub(super) fn gang_routine_call(&self, code: Cursor<'u>) -> Option<Cursor<'u>> {
-        let is_gang = |routine: &&Construct| Asked::by(&self.acc_clauses(routine)).gang;
+        let is_gang = |routine: &&Construct| LoopRequest::of(&self.acc_clauses(routine)).gang;
         let calls_one = |node: Cursor| {
             let callee = node.referenced().filter(|_| node.kind() == Kind::Call);
             callee.and_then(|callee| self.openacc.routines.get(&callee.entity())).is_some_and(is_gang)

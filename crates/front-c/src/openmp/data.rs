@@ -42,7 +42,7 @@ impl<'u> Rewriter<'u> {
         for clause in &construct.directive.clauses {
             let present = |present| if present { MapFlags::PRESENT } else { MapFlags::empty() };
             let (flags, mapper) = match &clause.kind {
-                ClauseKind::Map(map) => (Self::map_flags(map), &map.mapper),
+                ClauseKind::Map(map) => (map.flags(), &map.mapper),
                 ClauseKind::To(motion) => (MapFlags::TO | present(motion.present), &motion.mapper),
                 ClauseKind::From(motion) => (MapFlags::FROM | present(motion.present), &motion.mapper),
                 _ => continue,

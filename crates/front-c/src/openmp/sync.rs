@@ -19,11 +19,6 @@ fn left_by(cancelled: Cancelled) -> &'static [Leaf] {
     }
 }
 
-/// FNV-1a. Objects that were compiled apart must agree on it, so it cannot be a library's to change.
-fn key(name: &str) -> u64 {
-    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
-}
-
 impl<'u> Rewriter<'u> {
     /// The label that ends the innermost region of one of these leaves, if a `cancel` can reach it.
     fn exit_of(&self, leaves: &[Leaf]) -> Option<String> {
@@ -96,7 +91,7 @@ impl<'u> Rewriter<'u> {
 
     pub(super) fn critical(&mut self, construct: &Construct<'u>) -> Outcome {
         let key = match &construct.directive.argument {
-            Argument::Critical(name) => format!("{}UL", key(&name.text)),
+            Argument::Critical(name) => format!("{}UL", ferry_directive::meaning::critical_key(&name.text)),
             _ => "0".into(),
         };
         self.call("critical_enter", &[&key]);

@@ -1,0 +1,367 @@
+//! The declarative directives: those of this file, and those of the modules that it uses.
+//!
+//! A `.mod` file keeps no directives, so a module is given a private character constant for each of its own, and
+//! Flang's symbols bring them back.
+
+use std::collections::HashSet;
+
+use ferry_abi::image::Requires;
+use ferry_diag::Diagnostic;
+use ferry_directive::{
+    Argument, ClauseKind, DataAction, DeviceType, Dialect, Directive, ErrorSeverity, Item, Leaf, MemoryOrder,
+    ReductionOp, Required, Requirement, Span, Standard,
+};
+
+use crate::Outcome;
+use crate::ir::Notes;
+use crate::rewriter::unsupported;
+use crate::source::Place;
+use crate::source::text::{self, parenthesised, squeeze};
+use crate::symbols::{Entity, ScopeId, SymbolId, Symbols, Type, Variable};
+use crate::syntax::statement::assignment;
+use crate::syntax::{Construct, Node, Unit, UnitKind, clause, constructs_in, statements_in, walk};
+
+const RECORD: &str = "ferry_directive_";
+
+/// A declarative directive, and the scope that its names belong to.
+pub struct Declaration {
+    pub directive: Directive,
+    pub text: String,
+    pub scope: ScopeId,
+}
+
+#[derive(Default)]
+pub struct Declared {
+    pub all: Vec<Declaration>,
+    /// By their names in IR: the variables that are in a device's image, and those that are there only while mapped.
+    on_device: HashSet<String>,
+    linked: HashSet<String>,
+    /// The allocatables whose `allocate` and `deallocate` act on the device too.
+    pub mirrored: HashSet<SymbolId>,
+    /// The procedures that have a `routine` directive, by their names in IR, each with its place in `all`.
+    routines: Vec<(String, usize)>,
+    notes: Notes,
+    pub default_order: Option<MemoryOrder>,
+    pub has_implicit_none: bool,
+}
+
+impl Declaration {
+    pub fn code(&self, span: Span) -> String {
+        squeeze(span.of(&self.text))
+    }
+
+    /// The procedure whose declarations hold the directive.
+    pub fn procedure(&self, symbols: &Symbols) -> Option<SymbolId> {
+        symbols.procedure_of(self.scope)
+    }
+
+    fn symbol(&self, symbols: &Symbols, item: &Item) -> Result<SymbolId, String> {
+        let name = item.root_name().map_or_else(|| self.code(item.span), str::to_owned);
+        // In a function, its own name may be that of the result.
+        let own = self.procedure(symbols).filter(|&own| symbols.all[own].name == name);
+        own.or(symbols.look_up(self.scope, &name)).ok_or(format!("`{name}` is not declared"))
+    }
+}
+
+/// Whether a `declare` gives variables a place in the device's image, and is no data region of its procedure.
+pub fn declares_statics(symbols: &Symbols, scope: ScopeId, directive: &Directive) -> bool {
+    let is_common = |item: &Item| item.root_name().is_none();
+    symbols.scopes[scope].is_module() || directive.kinds().flat_map(ClauseKind::items).all(is_common)
+}
+
+impl Declared {
+    pub fn collect(symbols: &Symbols, nodes: &[Node], models: &[Standard]) -> (Self, Vec<Diagnostic>) {
+        let has_implicit_none = statements_in(nodes).any(|statement| statement.code.starts_with("implicitnone"));
+        let (mut declared, mut diagnostics) = (Self { has_implicit_none, ..Self::default() }, Vec::new());
+        for record in symbols.all.iter().filter(|symbol| symbol.name.starts_with(RECORD)) {
+            let imported = record.value.as_deref().and_then(|value| decode(symbols, record.scope, value));
+            // Its errors were reported when the module was compiled.
+            imported
+                .filter(|it| models.contains(&it.directive.standard()))
+                .map(|declaration| declared.add(symbols, declaration));
+        }
+        for construct in constructs_in(nodes).filter(|construct| construct.is_declarative()) {
+            let (directive, text, scope) =
+                (construct.directive.clone(), construct.text.clone(), symbols.scope_of(construct.anchor));
+            let outcome = check(construct).and_then(|()| {
+                declared
+                    .add(symbols, Declaration { directive, text, scope })
+                    .map_err(|message| construct.error(message))
+            });
+            diagnostics.extend(outcome.err().map(|error| *error));
+        }
+        (declared, diagnostics)
+    }
+
+    fn add(&mut self, symbols: &Symbols, declaration: Declaration) -> Result<(), String> {
+        let outcome = match declaration.directive.leaves[0] {
+            Leaf::DeclareTarget => self.declare_target(symbols, &declaration),
+            Leaf::AccDeclare => self.acc_declare(symbols, &declaration),
+            Leaf::AccRoutine => self.acc_routine(symbols, &declaration),
+            Leaf::Requires => {
+                declaration.directive.kinds().for_each(|kind| self.require(kind));
+                Ok(())
+            }
+            _ => Ok(()),
+        };
+        self.all.push(declaration);
+        outcome
+    }
+
+    fn require(&mut self, kind: &ClauseKind) {
+        match *kind {
+            ClauseKind::Requires(Required::AtomicDefaultMemOrder(order)) => self.default_order = Some(order),
+            ClauseKind::Requires(Required::Feature(feature)) => {
+                self.notes.requires |= match feature {
+                    Requirement::UnifiedAddress => Requires::UNIFIED_ADDRESS,
+                    Requirement::UnifiedSharedMemory => Requires::UNIFIED_SHARED_MEMORY,
+                    Requirement::ReverseOffload => Requires::REVERSE_OFFLOAD,
+                    Requirement::DynamicAllocators => Requires::DYNAMIC_ALLOCATORS,
+                }
+                .bits();
+            }
+            _ => {}
+        }
+    }
+
+    fn annotate(&mut self, symbols: &Symbols, id: SymbolId, annotation: &'static str) {
+        let name = symbols.link_name(id);
+        if symbols.all[id].entity != Entity::Procedure && annotation != "ferry.device.never" {
+            self.on_device.insert(name.clone());
+            self.linked.extend((annotation == "ferry.device.link").then(|| name.clone()));
+        }
+        self.notes.annotations.push((name, annotation));
+    }
+
+    fn declare_target(&mut self, symbols: &Symbols, declaration: &Declaration) -> Result<(), String> {
+        let annotation = match clause!(declaration, ClauseKind::DeviceType(which) => *which) {
+            Some(DeviceType::Host) => "ferry.device.never",
+            Some(DeviceType::NoHost) => "ferry.device.only",
+            Some(DeviceType::Any) | None => "ferry.device",
+        };
+        let is_false = |condition: &Span| declaration.code(*condition) == ".false.";
+        let is_indirect =
+            clause!(declaration, ClauseKind::Indirect(condition) if !condition.iter().any(is_false) => ()).is_some();
+        let mut named = Vec::new();
+        for kind in declaration.directive.kinds() {
+            for item in kind.items() {
+                named.push((declaration.symbol(symbols, item)?, matches!(kind, ClauseKind::Link(_))));
+            }
+        }
+        if named.is_empty() {
+            named.push((
+                declaration.procedure(symbols).ok_or("a `declare target` with no list must stand in a procedure")?,
+                false,
+            ));
+        }
+        for (id, is_link) in named.into_iter().filter(|&(id, _)| !symbols.all[id].has("PARAMETER")) {
+            if symbols.all[id].has("dummy") {
+                return Err(format!(
+                    "`{}` is a dummy argument, so it cannot be declared for a device",
+                    symbols.all[id].name
+                ));
+            }
+            self.annotate(symbols, id, if is_link { "ferry.device.link" } else { annotation });
+            if is_indirect && symbols.all[id].entity == Entity::Procedure {
+                self.annotate(symbols, id, "ferry.indirect");
+            }
+        }
+        Ok(())
+    }
+
+    fn acc_declare(&mut self, symbols: &Symbols, declaration: &Declaration) -> Result<(), String> {
+        let is_static = declares_statics(symbols, declaration.scope, &declaration.directive);
+        for clause in &declaration.directive.clauses {
+            let ClauseKind::Data { action, items, .. } = &clause.kind else { continue };
+            if is_static && matches!(action, DataAction::Copy | DataAction::Copyout | DataAction::Present) {
+                return Err(format!("`{}` cannot declare a variable that lasts as long as the program", clause.name));
+            }
+            for item in items {
+                let id = declaration.symbol(symbols, item)?;
+                let is_dynamic = symbols.object(id, "").is_some_and(|variable| variable.is_dynamic());
+                self.mirrored.extend(
+                    (is_dynamic && matches!(action, DataAction::Create | DataAction::DeviceResident)).then_some(id),
+                );
+                if is_static && !symbols.all[id].has("PARAMETER") {
+                    self.annotate(
+                        symbols,
+                        id,
+                        if *action == DataAction::Link { "ferry.device.link" } else { "ferry.device" },
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn acc_routine(&mut self, symbols: &Symbols, declaration: &Declaration) -> Result<(), String> {
+        let own = declaration.procedure(symbols);
+        let name = match &declaration.directive.argument {
+            Argument::Function(name) if own.is_none_or(|own| symbols.all[own].name != name.text) => {
+                let found = symbols
+                    .look_up(declaration.scope, &name.text)
+                    .filter(|&id| symbols.all[id].entity == Entity::Procedure);
+                // An external procedure need not be declared, or even called.
+                found.map_or(format!("{}_", name.text), |id| symbols.link_name(id))
+            }
+            _ => symbols.link_name(own.ok_or("a `routine` with no name must stand in a procedure")?),
+        };
+        match clause!(declaration, ClauseKind::BindName { name, quoted } => (&name.text, *quoted)) {
+            Some((bound, quoted)) => {
+                let known = symbols.look_up(declaration.scope, &bound.to_lowercase()).map(|id| symbols.link_name(id));
+                let bound = known.unwrap_or(if quoted { bound.clone() } else { format!("{bound}_") });
+                self.notes.annotations.push((bound.clone(), "ferry.device"));
+                self.notes.bound.push((name.clone(), bound));
+            }
+            None => self.notes.annotations.push((name.clone(), "ferry.device")),
+        }
+        self.routines.push((name, self.all.len()));
+        Ok(())
+    }
+
+    /// The `routine` directive of a procedure.
+    pub fn routine(&self, symbols: &Symbols, procedure: SymbolId) -> Option<&Directive> {
+        let name = symbols.link_name(procedure);
+        self.routines.iter().find(|(own, _)| *own == name).map(|&(_, at)| &self.all[at].directive)
+    }
+
+    pub fn is_on_device(&self, symbols: &Symbols, variable: SymbolId) -> bool {
+        !self.on_device.is_empty() && self.on_device.contains(&symbols.link_name(variable))
+    }
+
+    pub fn is_linked(&self, symbols: &Symbols, variable: SymbolId) -> bool {
+        !self.linked.is_empty() && self.linked.contains(&symbols.link_name(variable))
+    }
+
+    /// The directives of one kind that hold at an anchor, the latest first.
+    pub fn in_sight(&self, symbols: &Symbols, anchor: usize, leaf: Leaf) -> impl Iterator<Item = &Declaration> {
+        let around: Vec<_> = symbols.around(symbols.scope_of(anchor)).collect();
+        let holds = |it: &&Declaration| {
+            it.directive.has(leaf) && (around.contains(&it.scope) || symbols.scopes[it.scope].is_module())
+        };
+        self.all.iter().rev().filter(holds).collect::<Vec<_>>().into_iter()
+    }
+
+    /// The combiner and initialiser, as statements, of the `declare reduction` for the variable's type.
+    pub fn reduction(
+        &self,
+        symbols: &Symbols,
+        anchor: usize,
+        op: &ReductionOp,
+        variable: &Variable,
+    ) -> Option<(String, Option<String>)> {
+        self.in_sight(symbols, anchor, Leaf::DeclareReduction).find_map(|declaration| {
+            let Argument::Reduction { op: own, types, combiner } = &declaration.directive.argument else { return None };
+            let statement = |span: Span| {
+                let code = declaration.code(span);
+                if assignment(&code).is_some() { code } else { format!("call {code}") }
+            };
+            let initializer = clause!(declaration, ClauseKind::Initializer(span) => statement(*span));
+            let fits = |ty: &Span| names_type(symbols, declaration.scope, &declaration.code(*ty), variable);
+            (own == op && types.iter().any(fits)).then(|| (statement(*combiner), initializer))
+        })
+    }
+
+    pub fn notes(&self) -> Notes {
+        self.notes.clone()
+    }
+
+    /// The declarations that carry a module's directives, and those of its procedures, into its `.mod` file.
+    pub fn records(symbols: &Symbols, unit: &Unit) -> Vec<String> {
+        let nodes = [walk(&unit.body, &|_| true), walk(&unit.contained, &|_| true)].concat();
+        let module = symbols.scope_of(unit.anchor);
+        let is_kept = |it: &&std::rc::Rc<Construct>| unit.kind == UnitKind::Module && it.is_declarative();
+        let record = |construct: &std::rc::Rc<Construct>| {
+            let scope = symbols.scope_of(construct.anchor);
+            let is_exported =
+                [Leaf::AccRoutine, Leaf::DeclareVariant].iter().any(|&leaf| construct.directive.has(leaf));
+            let procedure = match symbols.scopes[scope].parent {
+                _ if scope == module => "",
+                Some(parent) if parent == module && is_exported => &symbols.scopes[scope].name,
+                _ => return None,
+            };
+            let standard = construct.directive.standard().name();
+            Some(
+                format!("{standard} {procedure} {}", construct.text)
+                    .bytes()
+                    .map(|byte| format!("{byte:02x}"))
+                    .collect::<String>(),
+            )
+        };
+        let records = nodes.into_iter().filter_map(Node::construct).filter(is_kept).filter_map(record).enumerate();
+        records
+            .map(|(number, text)| format!("character(*), parameter, private :: {RECORD}{number} = '{text}'"))
+            .collect()
+    }
+
+    /// A variable that is declared for a device lasts as long as the program.
+    pub fn implied_saves(symbols: &Symbols, construct: &Construct) -> Vec<(Place, String)> {
+        let items = construct
+            .directive
+            .kinds()
+            .filter(|_| construct.directive.has(Leaf::DeclareTarget))
+            .flat_map(ClauseKind::items);
+        let variables = items.filter_map(|item| symbols.variable(construct.anchor, item.variable()?));
+        let scope = symbols.scope_of(construct.anchor);
+        let is_local = |it: &Variable| {
+            symbols.is_automatic(it.id) && symbols.all[it.id].scope == scope && symbols.scopes[scope].name != it.name
+        };
+        variables
+            .filter(is_local)
+            .map(|variable| (construct.place.clone(), format!("save :: {}", variable.name)))
+            .collect()
+    }
+}
+
+fn decode(symbols: &Symbols, module: ScopeId, value: &str) -> Option<Declaration> {
+    let digits = value.split('"').nth(1)?;
+    let bytes = (0..digits.len() / 2).map(|at| u8::from_str_radix(digits.get(2 * at..2 * at + 2)?, 16).ok());
+    let record = String::from_utf8(bytes.collect::<Option<_>>()?).ok()?;
+    let [standard, procedure, text] = record.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
+    let standard = [Standard::OpenMp, Standard::OpenAcc].into_iter().find(|known| known.name() == standard)?;
+    let scope = if procedure.is_empty() { module } else { symbols.child(module, |scope| scope.name == procedure)? };
+    Some(Declaration {
+        directive: ferry_directive::parse(text, standard, Dialect::Fortran).directive?,
+        text: text.to_owned(),
+        scope,
+    })
+}
+
+/// Fails for a directive that cannot be honoured, and for `error`.
+fn check(construct: &Construct) -> Outcome {
+    match construct.directive.leaves[0] {
+        Leaf::DeclareTarget | Leaf::DeclareReduction | Leaf::Requires | Leaf::AccDeclare | Leaf::AccRoutine => Ok(()),
+        // Hints.
+        Leaf::DeclareSimd | Leaf::Assumes | Leaf::Nothing => Ok(()),
+        Leaf::Error => {
+            let message =
+                clause!(construct, ClauseKind::Message(text) => text.of(&construct.text).trim_matches(['"', '\'']));
+            let message = message.unwrap_or("an `error` directive was reached");
+            Err(match construct.has(&ClauseKind::Severity(ErrorSeverity::Warning)) {
+                true => Box::new(Diagnostic::warning("error-directive", message).at(construct.place.location())),
+                false => construct.error(message),
+            })
+        }
+        _ => Err(unsupported(construct, format!("`{}`", construct.name()))),
+    }
+}
+
+/// Whether the squeezed type specification `code`, written in `scope`, is that of the variable.
+pub fn names_type(symbols: &Symbols, scope: ScopeId, code: &str, variable: &Variable) -> bool {
+    let (word, rest) = text::name(code);
+    let argument = parenthesised(rest).map(|(inside, _)| inside.trim_start_matches("kind="));
+    let constant = |code: &str| code.parse().ok().or_else(|| symbols.all[symbols.look_up(scope, code)?].integer());
+    let given = argument.or(rest.strip_prefix('*')).map_or(Some(4), constant);
+    match (word, &variable.ty) {
+        ("integer", &Type::Integer(kind)) | ("real", &Type::Real(kind)) | ("logical", &Type::Logical(kind)) => {
+            given == Some(kind.into())
+        }
+        ("complex", &Type::Complex(kind)) => given == Some(i64::from(kind) * if rest.starts_with('*') { 2 } else { 1 }),
+        ("doubleprecision", Type::Real(8)) | ("character", Type::Character { .. }) => true,
+        (_, Type::Derived { .. }) => {
+            let name = argument.filter(|_| matches!(word, "type" | "class")).unwrap_or(word);
+            symbols.derived_type(scope, name).is_some_and(|(_, own)| Some(own) == symbols.components(variable.id))
+        }
+        _ => false,
+    }
+}

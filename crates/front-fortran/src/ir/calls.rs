@@ -1,0 +1,116 @@
+//! Replaces each call of a stand-in by the call that it stands for, with the types of the C prototype.
+
+use std::collections::HashMap;
+
+use ferry_llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
+
+use super::{Call, Notes, Passed, STAND_IN, atomics, place};
+
+const PREFIX: &str = "__ferry_";
+
+/// The signature of each function in the contract's headers, by its name without the prefix.
+fn prototypes() -> HashMap<String, Type> {
+    let headers =
+        [include_str!("../../../../include/ferry/abi.h"), include_str!("../../../../include/ferry/markers.h")];
+    let code: String = headers.concat().split("/*").map(|part| part.rsplit("*/").next().unwrap_or_default()).collect();
+    let ty = |text: &str| match text {
+        _ if text.contains('*') => Type::ptr(),
+        _ if text.contains("long") => Type::i64(),
+        _ if text.trim() == "void" => Type::void(),
+        _ => Type::i32(),
+    };
+    let prototype = |declaration: &str| {
+        let (result, rest) = declaration.split_once(PREFIX)?;
+        let (name, parameters) = rest.trim_end().strip_suffix(')')?.split_once('(')?;
+        let fixed = parameters.split(',').filter(|it| !matches!(it.trim(), "void" | "..."));
+        let (result, fixed) = (ty(result), fixed.map(ty).collect::<Vec<_>>());
+        Some((
+            name.to_owned(),
+            if parameters.ends_with("...") { result.variadic_function(&fixed) } else { result.function(&fixed) },
+        ))
+    };
+    code.split(';').filter_map(prototype).chain(place::prototypes()).collect()
+}
+
+/// `value` as a value of type `ty`. An address that only passed through an integer is the address again.
+pub fn convert(builder: &Builder, value: Value, ty: Type) -> Value {
+    match (value.ty().is_pointer(), ty.is_pointer()) {
+        (true, true) => value,
+        (true, false) => builder.resize(builder.cast(Opcode::LLVMPtrToInt, value, Type::i64()), ty, false),
+        (false, true) if value.is(Opcode::LLVMPtrToInt) => value.operand(0),
+        (false, true) => builder.cast(Opcode::LLVMIntToPtr, value, ty),
+        (false, false) => builder.resize(value, ty, true),
+    }
+}
+
+struct Replacer<'m> {
+    module: &'m Module,
+    prototypes: HashMap<String, Type>,
+    texts: Vec<Value>,
+    /// A null pointer in memory, which stands in for a descriptor that is missing.
+    no_base: Value,
+}
+
+pub fn replace_stand_ins(module: &Module, notes: &Notes) -> Result<(), String> {
+    let number = |name: String| name.strip_prefix(STAND_IN)?.trim_end_matches('_').parse::<usize>().ok();
+    let stand_ins: HashMap<_, _> =
+        module.functions().into_iter().filter_map(|it| Some((it, notes.calls.get(number(it.name())?)?))).collect();
+    let texts = notes.texts.iter().map(|text| module.add_text(text)).collect();
+    let replacer = Replacer {
+        module,
+        prototypes: prototypes(),
+        texts,
+        no_base: module.add_constant("ferry.no.base", Value::null()),
+    };
+    for instruction in module.definitions().into_iter().flat_map(|function| function.instructions()) {
+        if let Some(call) = instruction.callee().and_then(|callee| stand_ins.get(&callee)) {
+            replacer.replace(instruction, call)?;
+        }
+    }
+    stand_ins.into_keys().for_each(|stand_in| stand_in.erase());
+    Ok(())
+}
+
+impl Replacer<'_> {
+    fn operand(&self, builder: &Builder, value: Value, passed: Passed) -> Value {
+        match passed {
+            Passed::Text => value.as_int().map_or(Value::null(), |number| self.texts[number as usize]),
+            Passed::Small => convert(builder, value, Type::i32()),
+            Passed::Base if value.is_alloca() => builder.load(Type::ptr(), value),
+            Passed::Base => builder.load(Type::ptr(), builder.select(builder.is_not_zero(value), value, self.no_base)),
+            _ => value,
+        }
+    }
+
+    fn replace(&self, stand_in: Value, call: &Call) -> Result<(), String> {
+        let builder = Builder::before(stand_in);
+        let operands = stand_in.arguments().into_iter().zip(&call.operands);
+        let mut operands: Vec<_> = operands.map(|(value, &passed)| self.operand(&builder, value, passed)).collect();
+        let result = match (call.name.as_str(), self.prototypes.get(&call.name)) {
+            (name, Some(&signature)) => {
+                // A task's further operands are addresses.
+                let rest = std::iter::repeat((name == "mark_task").then(Type::ptr));
+                for (operand, ty) in operands.iter_mut().zip(signature.parameters().into_iter().map(Some).chain(rest)) {
+                    *operand = ty.map_or(*operand, |ty| convert(&builder, *operand, ty));
+                }
+                builder.call(self.module.declare(&format!("{PREFIX}{name}"), signature), &operands)
+            }
+            ("address", _) => operands[0],
+            ("copy", _) => builder.copy_bytes(operands[0], operands[1], operands[2]),
+            (name, _) => {
+                atomics::build(&builder, name, &operands).ok_or(format!("there is no entry point `{PREFIX}{name}`"))?
+            }
+        };
+        if call.has_result {
+            for user in stand_in.users() {
+                // The middle end looks for a test of the marker's own result.
+                if user.int_predicate() == Some(IntPredicate::LLVMIntNE) && user.operand(1).is_zero() {
+                    user.replace_with(Builder::before(user).is_not_zero(result));
+                }
+            }
+            stand_in.is_used().then(|| stand_in.replace_uses_with(convert(&builder, result, Type::i64())));
+        }
+        stand_in.erase();
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! Removes what Flang adds to a function's frame but the code does not need, and that a kernel could not take along.
+
+use ferry_llvm::{Function, Module, Place, Value};
+
+pub fn simplify(module: &Module) {
+    for function in module.definitions() {
+        drop_idle_stack_marks(function);
+    }
+    drop_idle_host_links(module);
+}
+
+/// Every `block` saves and restores the stack pointer, though few allocate anything between.
+fn drop_idle_stack_marks(function: Function) {
+    let instructions = function.instructions();
+    let is_dynamic =
+        |it: &Value| it.is_alloca() && (it.block() != function.entry() || it.operand(0).as_int().is_none());
+    let dynamic: Vec<_> = (0..instructions.len()).filter(|&at| is_dynamic(&instructions[at])).collect();
+    let position: std::collections::HashMap<_, _> = instructions.iter().enumerate().map(|(at, &it)| (it, at)).collect();
+    let is_save = |(_, it): &(usize, &Value)| it.callee_name().is_some_and(|name| name.starts_with("llvm.stacksave"));
+    let saves: Vec<_> = instructions.iter().enumerate().filter(is_save).collect();
+    for (start, &save) in saves {
+        let restores = save.users();
+        let end = restores.iter().map(|restore| position[restore]).max().unwrap_or(start);
+        if !dynamic.iter().any(|at| (start..end).contains(at)) && restores.iter().all(|it| it.is_call()) {
+            restores.into_iter().chain([save]).for_each(Value::erase);
+        }
+    }
+}
+
+/// If one internal procedure uses its host's variables, Flang passes their addresses to all.
+fn drop_idle_host_links(module: &Module) {
+    let link = |function: Function| {
+        let index = function.parameters().len().checked_sub(1)?;
+        function.attribute(Place::Parameter(index), "nest").map(|_| (function, index))
+    };
+    let mut linked: Vec<_> = module.definitions().into_iter().filter_map(link).collect();
+    while let Some(at) = linked.iter().position(|&(function, index)| !function.parameters()[index].is_used()) {
+        let (function, index) = linked.swap_remove(at);
+        function.calls().into_iter().for_each(|call| call.set_operand(index, Value::null()));
+    }
+}

@@ -1,0 +1,89 @@
+//! Turns Flang's IR for rewritten text into what `include/ferry/markers.h` promises, so that nothing after this knows
+//! Fortran.
+
+mod atomics;
+mod bind;
+mod calls;
+mod frames;
+mod place;
+
+use ferry_diag::Diagnostic;
+use ferry_llvm::{Module, Place, Type, Value};
+
+/// What the name of each stand-in starts with; its number in [`Notes::calls`] follows.
+pub const STAND_IN: &str = "ferry_call_";
+
+/// How Flang passes one operand of a stand-in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passed {
+    Integer,
+    Small,
+    /// The number of one of [`Notes::texts`].
+    Text,
+    Reference,
+    /// A descriptor, of which the base address is meant.
+    Base,
+    Descriptor,
+    Allocatable,
+    Pointer,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Call {
+    pub name: String,
+    pub operands: Vec<Passed>,
+    pub has_result: bool,
+}
+
+/// What the rewriter knows and Fortran cannot say.
+#[derive(Clone, Debug, Default)]
+pub struct Notes {
+    pub(crate) calls: Vec<Call>,
+    pub(crate) texts: Vec<String>,
+    /// The names of globals, each with one of the annotations of `markers.h`.
+    pub(crate) annotations: Vec<(String, &'static str)>,
+    /// The procedures that devices call others for, with those others.
+    pub(crate) bound: Vec<(String, String)>,
+    /// The file's `Requires`.
+    pub(crate) requires: u32,
+}
+
+pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>> {
+    let outcome = ferry_llvm::in_new_context(|| {
+        let module = Module::parse(bitcode)?;
+        if !notes.calls.is_empty() {
+            calls::replace_stand_ins(&module, notes)?;
+            place::place_shadows(&module)?;
+            frames::simplify(&module);
+            forget_aliasing(&module);
+        }
+        notes.bound.iter().for_each(|(own, bound)| bind::redirect(&module, own, bound));
+        annotate(&module, notes);
+        module.verify()?;
+        Ok(module.to_bitcode())
+    });
+    outcome.map_err(|error: String| vec![Diagnostic::error(format!("internal error: {error}"))])
+}
+
+/// Flang promises that nothing else reaches a dummy argument, but other threads and deferred copies do.
+fn forget_aliasing(module: &Module) {
+    for function in module.definitions() {
+        for index in 0..function.parameters().len() {
+            ["noalias", "captures"].iter().for_each(|name| function.remove_attribute(Place::Parameter(index), name));
+        }
+    }
+}
+
+fn annotate(module: &Module, notes: &Notes) {
+    let defined = |name: &str| module.global(name).filter(|global| !global.is_declaration());
+    let mut annotated: Vec<_> =
+        notes.annotations.iter().filter_map(|(name, what)| Some((defined(name)?, *what))).collect();
+    if notes.requires != 0 {
+        annotated.push((
+            module.add_constant("ferry.requires", Type::i32().constant(notes.requires.into())),
+            "ferry.requires",
+        ));
+    }
+    let entry = |(global, what)| Value::structure(&[global, module.add_text(what)]);
+    module.extend_list("llvm.global.annotations", &annotated.into_iter().map(entry).collect::<Vec<_>>());
+}

@@ -1,0 +1,86 @@
+//! Puts each placed shadow (see `lower::shadow`) at its address, and removes its initialisation and finalisation.
+
+use std::collections::HashMap;
+
+use ferry_llvm::{Builder, Module, Opcode, Type, Value};
+
+pub fn prototypes() -> [(String, Type); 4] {
+    let (key, address) = (Type::i64(), Type::ptr());
+    let all = [("origin", &[key, address][..]), ("place", &[key, address, key]), ("leave", &[key]), ("left", &[key])];
+    all.map(|(name, parameters)| (name.to_owned(), Type::void().function(parameters)))
+}
+
+fn by_key(module: &Module, name: &str) -> HashMap<Option<i64>, Value> {
+    module.calls_of(name).into_iter().map(|call| (call.operand(0).as_int(), call)).collect()
+}
+
+pub fn place_shadows(module: &Module) -> Result<(), String> {
+    let origins = by_key(module, "__ferry_origin");
+    for call in module.calls_of("__ferry_place") {
+        let (origin, slot) = (origins.get(&call.operand(0).as_int()), stack_slot(call.operand(1)));
+        let (Some(&origin), true) = (origin, slot.is_alloca()) else {
+            return Err(format!("a variable of `{}` cannot be placed", call.function().name()));
+        };
+        erase_initialisation(origin, call, slot);
+        if !call.operand(2).is_zero() {
+            forget_type_tags(slot);
+        }
+        slot.replace_with(origin.operand(1));
+    }
+    let ends = by_key(module, "__ferry_left");
+    for leave in module.calls_of("__ferry_leave") {
+        ends.get(&leave.operand(0).as_int()).into_iter().for_each(|&left| skip(leave, left));
+    }
+    for (name, _) in prototypes() {
+        if let Some(marker) = module.function(&format!("__ferry_{name}")) {
+            marker.calls().into_iter().for_each(Value::erase);
+            marker.erase();
+        }
+    }
+    module.definitions().into_iter().for_each(|function| function.remove_unreachable_blocks());
+    Ok(())
+}
+
+/// Looks through the pair of address and length that Flang passes a character variable in.
+fn stack_slot(address: Value) -> Value {
+    let mut value = address.base_pointer();
+    while value.is(Opcode::LLVMExtractValue) || value.is(Opcode::LLVMInsertValue) {
+        let holds_address = value.is(Opcode::LLVMInsertValue) && value.operand(1).ty().is_pointer();
+        value = value.operand(usize::from(holds_address)).base_pointer();
+    }
+    value
+}
+
+/// Erases what gives the shadow its first value, which lies between the two markers.
+fn erase_initialisation(origin: Value, place: Value, slot: Value) {
+    let between: Vec<_> = std::iter::successors(origin.next(), |it| it.next()).take_while(|&it| it != place).collect();
+    for instruction in between {
+        let callee = instruction.callee_name().unwrap_or_default();
+        let written = match instruction.is(Opcode::LLVMStore) {
+            true => instruction.accessed_pointer(),
+            false => callee.starts_with("llvm.mem").then(|| instruction.operand(0)),
+        };
+        if callee == "_FortranAInitialize" || written.is_some_and(|address| address.base_pointer() == slot) {
+            instruction.erase();
+        }
+    }
+}
+
+/// Flang's tags say that a local overlaps no other variable.
+fn forget_type_tags(address: Value) {
+    for user in address.users() {
+        user.set_metadata("tbaa", None);
+        if user.is(Opcode::LLVMGetElementPtr) {
+            forget_type_tags(user);
+        }
+    }
+}
+
+/// Makes control go from `leave` straight to `left`.
+fn skip(leave: Value, left: Value) {
+    let before = leave.block();
+    before.split_at(leave);
+    let last = left.block();
+    let after = last.split_at(left);
+    [before, last].into_iter().for_each(|block| _ = Builder::at_end(block).branch(after));
+}

@@ -1,0 +1,9 @@
+//! The parts that the directives of both standards are made of.
+
+pub mod atomic;
+pub mod kernel;
+pub mod map;
+pub mod nest;
+pub mod private;
+pub mod reduction;
+pub mod shadow;

@@ -1,0 +1,259 @@
+//! Declares variables again, under their own names, with new storage or at a given address.
+//!
+//! Fortran cannot put a variable at an address without making it a pointer, which costs copies and vectorisation. So
+//! a *placed* shadow is an ordinary local, whose stack slot `ir` replaces:
+//!
+//! ```fortran
+//! call origin(1, address)
+//! block
+//!   real :: a(lower:upper)
+//!   call place(1, a);  …;  call leave(2)     ! no initialisation before `place`, and no finalisation after `leave`
+//! end block
+//! call left(2)
+//! ```
+
+use crate::Outcome;
+use crate::rewriter::{Arg, Binding, Region, Rewriter, emit, literal};
+use crate::symbols::{Bounds, Storage, Type, Variable};
+
+/// A variable's bounds and character length, as they were at some point.
+#[derive(Clone, Debug, Default)]
+pub struct Shape {
+    pub bounds: Bounds,
+    pub length: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Shadow {
+    /// As it is to be declared.
+    pub variable: Variable,
+    /// The bounds are unused for an allocatable or a pointer.
+    pub shape: Shape,
+    /// Where it is placed; for an allocatable or a pointer, where its descriptor is.
+    pub address: Option<Arg>,
+    /// Whether another name in the same function may reach its storage.
+    pub may_alias: bool,
+    pub is_private: bool,
+}
+
+impl Shadow {
+    pub fn private(variable: Variable, shape: Shape) -> Self {
+        Self {
+            variable: Variable { is_optional: false, is_aliased: false, ..variable },
+            shape,
+            address: None,
+            may_alias: false,
+            is_private: true,
+        }
+    }
+
+    pub fn placed(variable: Variable, shape: Shape, address: Arg) -> Self {
+        Self {
+            variable: Variable { is_optional: false, ..variable },
+            shape,
+            address: Some(address),
+            may_alias: true,
+            is_private: false,
+        }
+    }
+}
+
+impl Variable {
+    /// The same variable with an explicit shape.
+    pub fn plain(&self) -> Self {
+        let is_target = self.is_target || self.storage == Storage::Pointer;
+        Self { storage: Storage::Plain, is_contiguous: true, is_target, ..self.clone() }
+    }
+
+    /// A scalar of the same type.
+    pub fn element(&self, name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            rank: 0,
+            fixed: Some(Vec::new()),
+            is_target: false,
+            presence: None,
+            ..self.plain()
+        }
+    }
+
+    pub fn with_storage(&self, storage: Storage) -> Self {
+        Self {
+            storage,
+            fixed: self.fixed.clone().filter(Vec::is_empty),
+            is_contiguous: self.rank == 0 || storage != Storage::Pointer,
+            ..self.clone()
+        }
+    }
+
+    pub fn renamed(&self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self.clone() }
+    }
+}
+
+impl Shape {
+    /// `(lower:upper, …)`, or nothing for a scalar.
+    pub fn dimensions(&self) -> String {
+        let each: Vec<_> = self.bounds.iter().map(|(lower, upper)| format!("{lower}:{upper}")).collect();
+        if each.is_empty() { String::new() } else { format!("({})", each.join(", ")) }
+    }
+}
+
+impl Rewriter<'_> {
+    /// A condition: the variable has storage. `None` if it always does.
+    pub fn existence(&mut self, variable: &Variable) -> Option<String> {
+        let is_placed_optional = variable.presence.as_ref().filter(|_| !variable.is_dynamic());
+        match is_placed_optional {
+            Some(presence) => Some(format!("{presence} /= 0")),
+            None if variable.is_dynamic() || variable.is_optional => {
+                Some(format!("{} /= 0", self.get("address", &[Arg::base(&variable.name)])))
+            }
+            None => None,
+        }
+    }
+
+    /// Writes `contents` so that it runs only if `condition`, if any, holds. Its temporaries outlast it.
+    pub fn provided<T>(&mut self, condition: Option<&str>, contents: impl FnOnce(&mut Self) -> T) -> T {
+        condition.into_iter().for_each(|condition| emit!(self, "if ({condition}) then"));
+        let result = contents(self);
+        condition.into_iter().for_each(|_| emit!(self, "end if"));
+        result
+    }
+
+    /// Evaluates the variable's bounds and length now. One that has no storage is empty.
+    pub fn measure(&mut self, variable: &Variable) -> Shape {
+        /// What stands for the extent of an assumed size.
+        const ENDLESS: i64 = 1 << 30;
+        let (name, mut queries) = (&variable.name, Vec::new());
+        let mut ask = |w: &mut Self, query: String, otherwise: i64| {
+            let answer = w.define("integer(8)", "bound", otherwise);
+            queries.push(format!("{answer} = {query}"));
+            answer
+        };
+        let mut shape = Shape::default();
+        match &variable.fixed {
+            Some(fixed) => shape.bounds.extend(fixed.iter().map(|&(lower, upper)| (literal(lower), literal(upper)))),
+            None => shape.bounds.extend((1..=variable.rank).map(|dimension| {
+                let lower = format!("lbound({name}, {dimension}, 8)");
+                let is_endless = variable.storage == Storage::AssumedSize && dimension == variable.rank;
+                let upper =
+                    if is_endless { format!("{lower} + {ENDLESS}") } else { format!("ubound({name}, {dimension}, 8)") };
+                (ask(self, lower, 1), ask(self, upper, 0))
+            })),
+        }
+        if let Type::Character { length, .. } = variable.ty {
+            shape.length = Some(length.map_or_else(|| ask(self, format!("len({name}, 8)"), 0), literal));
+        }
+        if !queries.is_empty() {
+            let exists = self.existence(variable);
+            self.provided(exists.as_deref(), |w| w.with_intrinsics("lbound, ubound, len", queries.join("; ")));
+        }
+        shape
+    }
+
+    /// How the innermost generated block can name the variable's type.
+    pub fn type_spec(&mut self, variable: &Variable, length: Option<&str>) -> Outcome<String> {
+        Ok(match &variable.ty {
+            Type::Integer(kind) => format!("integer({kind})"),
+            Type::Real(kind) => format!("real({kind})"),
+            Type::Complex(kind) => format!("complex({kind})"),
+            Type::Logical(kind) => format!("logical({kind})"),
+            Type::Character { kind, is_deferred: true, .. } if variable.is_dynamic() => format!("character(:, {kind})"),
+            Type::Character { kind, length: own, .. } => {
+                format!("character({}, {kind})", length.map_or_else(|| own.unwrap_or(1).to_string(), str::to_owned))
+            }
+            Type::Derived { name, is_class } => {
+                let keyword = if *is_class && variable.is_dynamic() { "class" } else { "type" };
+                format!("{keyword}({})", if name == "*" { name.clone() } else { self.type_name(variable, name)? })
+            }
+            Type::Other(text) => text.clone(),
+        })
+    }
+
+    /// A name in sight for the type that the variable's declaration calls `written`.
+    fn type_name(&mut self, variable: &Variable, written: &str) -> Outcome<String> {
+        let (symbols, (name, parameters)) = (self.symbols, crate::source::text::name(written));
+        let own = symbols.look_up(symbols.all[variable.id].scope, name);
+        let here = symbols.scope_of(self.anchor);
+        let mut in_sight =
+            symbols.around(here).flat_map(|scope| symbols.members(scope)).map(|id| &symbols.all[id].name);
+        let is_it = |name: &&String| own.is_some() && symbols.look_up(here, name) == own;
+        if let Some(name) =
+            [&name.to_owned()].into_iter().find(is_it).cloned().or_else(|| in_sight.find(is_it).cloned())
+        {
+            return Ok(format!("{name}{parameters}"));
+        }
+        let declared =
+            own.map(|id| &symbols.all[id]).filter(|it| symbols.scopes[it.scope].is_module() && !it.has("PRIVATE"));
+        let Some(declared) = declared else {
+            let message = format!(
+                "`{}` cannot be used in this construct, because its type `{name}` is not accessible",
+                variable.name
+            );
+            return Err(self.here().error(message));
+        };
+        let alias = self.fresh("type");
+        self.import(format!("use {}, only: {alias} => {}", symbols.scopes[declared.scope].name, declared.name));
+        Ok(format!("{alias}{parameters}"))
+    }
+
+    fn declare_shadow(&mut self, Shadow { variable, shape, .. }: &Shadow) -> Outcome {
+        if variable.storage == Storage::AssumedRank {
+            return Err(self
+                .here()
+                .error(format!("`{}` has assumed rank, so this construct cannot use it", variable.name)));
+        }
+        let ty = self.type_spec(variable, shape.length.as_deref())?;
+        let target = if variable.is_target { ", target" } else { "" };
+        self.declare(match variable.storage {
+            Storage::Pointer => format!("{ty}, pointer :: {}", variable.elements()),
+            Storage::Allocatable => format!("{ty}, allocatable{target} :: {}", variable.elements()),
+            _ => format!("{ty}{target} :: {}{}", variable.name, shape.dimensions()),
+        });
+        Ok(())
+    }
+
+    /// Writes `contents` with the shadows in scope.
+    pub fn shadowed<T>(&mut self, shadows: &[Shadow], contents: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let (placed, own): (Vec<_>, Vec<_>) = shadows.iter().partition(|shadow| shadow.address.is_some());
+        self.framed(Region::Inline, |w| {
+            // A shadow under a name of the rewriter's own hides nothing.
+            let is_users = |it: &&Shadow| {
+                w.symbols.variable(w.anchor, &it.variable.name).is_some_and(|own| own.id == it.variable.id)
+            };
+            let binding =
+                |it: &Shadow| (it.variable.id, Binding { variable: it.variable.clone(), is_private: it.is_private });
+            let bindings: Vec<_> = shadows.iter().filter(is_users).map(binding).collect();
+            w.frames.last_mut().into_iter().for_each(|frame| frame.bindings.extend(bindings.clone()));
+            let inside = |w: &mut Self| {
+                w.block(|w| own.iter().try_for_each(|shadow| w.declare_shadow(shadow)).and_then(|()| contents(w)))
+            };
+            if placed.is_empty() { inside(w) } else { w.place(&placed, inside) }
+        })
+    }
+
+    fn place<T>(&mut self, shadows: &[&Shadow], contents: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let (keys, end): (Vec<_>, _) =
+            (shadows.iter().map(|_| Arg::number(self.fresh_number())).collect(), Arg::number(self.fresh_number()));
+        for (shadow, key) in shadows.iter().zip(&keys) {
+            shadow.address.iter().for_each(|address| self.call("origin", &[key.clone(), address.clone()]));
+        }
+        let outcome = self.block(|w| {
+            for (shadow, key) in shadows.iter().zip(keys) {
+                w.declare_shadow(shadow)?;
+                let storage = storage_of(&shadow.variable);
+                w.call("place", &[key, storage, Arg::number(shadow.may_alias)]);
+            }
+            let outcome = contents(w);
+            w.call("leave", std::slice::from_ref(&end));
+            outcome
+        });
+        self.call("left", &[end]);
+        outcome
+    }
+}
+
+/// The stack slot of a local variable.
+pub fn storage_of(variable: &Variable) -> Arg {
+    if variable.is_dynamic() { Arg::holder(variable) } else { Arg::reference(&variable.name) }
+}

@@ -1,0 +1,141 @@
+//! Data clauses, queues, and the directives that only move data or wait (sections 2.6 to 2.8, 2.14.4 and 2.16).
+
+use ferry_abi::data::{ALL_QUEUES, ASYNC_NOVAL, DEFAULT_DEVICE, OpFlags};
+use ferry_directive::{Argument, Clause, ClauseKind, DataAction, Leaf, WaitArgument};
+
+use crate::Outcome;
+use crate::lower::map::Mapping;
+use crate::rewriter::{Arg, Rewriter, literal};
+use crate::symbols::Path;
+use crate::syntax::{Construct, clause};
+
+/// Where and when a directive's operations happen, evaluated once for all of them.
+pub struct Target {
+    on_host: Option<String>,
+    queue: Option<String>,
+}
+
+impl Rewriter<'_> {
+    /// Evaluates `if`, `self` and `async`.
+    pub(super) fn acc_target(&mut self, construct: &Construct, clauses: &[Clause]) -> Target {
+        let (mut on_host, mut queue) = (Vec::new(), None);
+        for clause in clauses {
+            match clause.kind {
+                ClauseKind::If { condition, .. } => on_host.push(format!(".not. {}", self.expr(construct, condition))),
+                ClauseKind::OnSelf(condition) => {
+                    on_host.push(condition.map_or(".true.".into(), |it| self.expr(construct, it)))
+                }
+                ClauseKind::Async(given) => queue = Some(self.integer_or(construct, given, ASYNC_NOVAL)),
+                _ => {}
+            }
+        }
+        Target { on_host: (!on_host.is_empty()).then(|| self.define("logical", "host", on_host.join(" .or. "))), queue }
+    }
+
+    /// Starts an operation that follows the directive's earlier ones.
+    pub(super) fn acc_next_operation(&mut self, construct: &Construct, target: &Target) -> Arg {
+        let op = self.operation(construct, None, OpFlags::OPENACC, target.on_host.as_deref());
+        target.queue.iter().for_each(|queue| self.call("op_async", &[op.clone(), Arg::int(queue)]));
+        op
+    }
+
+    /// Waits for all that the directive has queued.
+    pub(super) fn acc_finish(&mut self, construct: &Construct, target: &Target) {
+        if let Some(queue) = &target.queue {
+            let op = self.operation(construct, None, OpFlags::OPENACC, target.on_host.as_deref());
+            self.call("op_wait", &[op.clone(), Arg::number(DEFAULT_DEVICE), Arg::int(queue)]);
+            self.call("op_sync", &[op]);
+        }
+    }
+
+    /// Starts a directive's first operation, with its `wait` and data clauses.
+    pub(super) fn acc_operation(&mut self, construct: &Construct, target: &Target, clauses: &[Clause]) -> Outcome<Arg> {
+        let op = self.acc_next_operation(construct, target);
+        for clause in clauses {
+            match &clause.kind {
+                ClauseKind::Wait(wait) => self.acc_wait(construct, &op, wait),
+                &ClauseKind::Data { action, zero, ref items, .. } => {
+                    let mapping = Mapping::new(&op, action.map_flags(zero, clauses));
+                    for item in items {
+                        self.paths(construct, item)?
+                            .iter()
+                            .try_for_each(|path| self.acc_item(construct, action, path, mapping))?;
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(op)
+    }
+
+    fn acc_wait(&mut self, construct: &Construct, op: &Arg, wait: &WaitArgument) {
+        let device = Arg::int(self.integer_or(construct, wait.device, DEFAULT_DEVICE));
+        let mut queues: Vec<_> = wait.queues.iter().map(|&queue| self.integer_or(construct, Some(queue), 0)).collect();
+        queues.extend(queues.is_empty().then(|| literal(ALL_QUEUES)));
+        queues.iter().for_each(|queue| self.call("op_wait", &[op.clone(), device.clone(), Arg::int(queue)]));
+    }
+
+    fn acc_item(&mut self, construct: &Construct, action: DataAction, path: &Path, mapping: Mapping) -> Outcome {
+        match action {
+            DataAction::UseDevice | DataAction::Deviceptr => Ok(()),
+            DataAction::Attach | DataAction::Detach if !path.last().object.is_dynamic() => {
+                Err(construct.error(format!("`{}` is neither a pointer nor allocatable", path.code)))
+            }
+            DataAction::Attach | DataAction::Detach => {
+                self.attach(&path.last().object, mapping);
+                Ok(())
+            }
+            _ => self.map_path(
+                construct,
+                path,
+                Mapping { is_update: matches!(action, DataAction::ToDevice | DataAction::ToHost), ..mapping },
+            ),
+        }
+    }
+
+    /// Opens the region of a `data`, `host_data` or `declare`; returns its operation.
+    pub(super) fn acc_open_region(&mut self, construct: &Construct) -> Outcome<Arg> {
+        let clauses = self.acc_clauses(construct);
+        let target = self.acc_target(construct, &clauses);
+        let op = self.acc_operation(construct, &target, &clauses)?;
+        self.call("op_begin", std::slice::from_ref(&op));
+        Ok(op)
+    }
+
+    /// `data`, or `host_data`, in which each listed variable stands for its storage on the device.
+    pub(super) fn acc_data(&mut self, construct: &Construct) -> Outcome {
+        let op = self.acc_open_region(construct)?;
+        let flags = DataAction::UseDevice.map_flags(false, &construct.directive.clauses);
+        let mut shadows = Vec::new();
+        for path in
+            self.listed(construct, |kind| matches!(kind, ClauseKind::Data { action: DataAction::UseDevice, .. }))?
+        {
+            shadows.push(self.device_shadow(construct, &op, &self.sectioned_variable(construct, &path)?, flags)?);
+        }
+        self.shadowed(&shadows, |w| w.body(construct))?;
+        self.call("op_end", &[op]);
+        Ok(())
+    }
+
+    /// `enter data`, `exit data`, `update` or `wait`.
+    pub(super) fn acc_standalone(&mut self, construct: &Construct) -> Outcome {
+        let mut clauses = self.acc_clauses(construct);
+        clauses.retain(|clause| !matches!(clause.kind, ClauseKind::If { .. }));
+        let condition = clause!(construct, ClauseKind::If { condition, .. } => self.expr(construct, *condition));
+        self.provided(condition.as_deref(), |w| {
+            let target = w.acc_target(construct, &clauses);
+            let op = w.acc_operation(construct, &target, &clauses)?;
+            if let Argument::Wait(wait) = &construct.directive.argument {
+                w.acc_wait(construct, &op, wait);
+            }
+            let finish = match construct.directive.leaves[0] {
+                Leaf::AccEnterData => "op_enter",
+                Leaf::AccExitData => "op_exit",
+                Leaf::AccUpdate => "op_update",
+                _ => "op_sync",
+            };
+            w.call(finish, &[op]);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Writes a loop as its plan says.
+//!
+//! ```text
+//! loop gang vector reduction(+:s)   =>   parallel { private s; loop(TEAMS | THREADS) { … } combine s }
+//! ```
+
+use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
+use ferry_directive::meaning::LoopRequest;
+use ferry_directive::{Leaf, Size};
+
+use super::plan::{Free, Plan};
+use crate::Outcome;
+use crate::lower::nest::Sharing;
+use crate::lower::private::add_plain;
+use crate::lower::reduction::{Reduced, Reduction};
+use crate::rewriter::{Arg, Rewriter, emit, literal};
+use crate::symbols::Variable;
+use crate::syntax::Construct;
+use crate::syntax::statement::counted;
+
+impl Rewriter<'_> {
+    /// Writes `contents` with `free` as the levels that its loops may take.
+    pub(super) fn with_free(&mut self, free: Free, contents: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let outer = self.openacc.free.replace(free);
+        let outcome = contents(self);
+        self.openacc.free = outer;
+        outcome
+    }
+
+    /// A `loop` outside any compute region is in a routine, whose level says what is free.
+    fn orphaned_loop(&mut self, construct: &Construct) -> Outcome {
+        let unit = self.symbols.unit_of(self.symbols.scope_of(self.anchor));
+        let routine = unit.and_then(|unit| self.declared.routine(self.symbols, self.symbols.procedure_of(unit)?));
+        let (level, own) =
+            (routine.map(|routine| LoopRequest::of(&routine.clauses)), LoopRequest::of(&self.acc_clauses(construct)));
+        if own.gang && level.as_ref().is_some_and(|level| !level.gang) {
+            return Err(construct.error("a `gang` loop needs a routine that is declared `gang`"));
+        }
+        let level = level.unwrap_or(own);
+        let free = Free {
+            kind: Leaf::AccRoutine,
+            gangs: level.gang,
+            threads: level.gang || level.thread,
+            is_whole: false,
+            is_sized: false,
+        };
+        self.with_free(free, |w| w.acc_loop(construct))
+    }
+
+    pub(super) fn acc_loop(&mut self, construct: &Construct) -> Outcome {
+        let Some(free) = self.openacc.free else {
+            return self.for_device_types(construct, |w| w.orphaned_loop(construct));
+        };
+        let is_own = |variable: &Variable| match self.binding(variable.id) {
+            Some(binding) => binding.is_private && free.kind != Leaf::AccKernels,
+            None => self.symbols.is_automatic(variable.id),
+        };
+        let plan = self.plan(construct, free, &is_own)?;
+        plan.remark(construct).into_iter().for_each(|remark| self.remark(|_| remark));
+        let mut others = if plan.threads { ReduceFlags::THREADS } else { ReduceFlags::empty() };
+        others.set(ReduceFlags::TEAMS, plan.gangs && free.is_whole);
+        // A team's threads combine into something that is the team's alone, unless the whole league combines.
+        let staged =
+            plan.reductions.iter().filter(|it| others == ReduceFlags::THREADS && !self.is_exclusive(it.path.root()));
+        let staged: Vec<_> = staged.cloned().collect();
+        self.with_reductions(construct, &staged, |w, staged| {
+            w.with_free(plan.inside(free), |w| match plan.threads {
+                true => w.fork(construct, ParallelFlags::OPTIONAL, &literal(0), |w| {
+                    w.thread_share(construct, &plan, others)
+                }),
+                false => w.thread_share(construct, &plan, others),
+            })?;
+            staged.iter().try_for_each(|reduced| w.combine(construct, reduced, ReduceFlags::empty()))
+        })
+    }
+
+    /// One thread's part: its private copies, its iterations, and its contribution to each reduction.
+    fn thread_share(&mut self, construct: &Construct, plan: &Plan, others: ReduceFlags) -> Outcome {
+        let is_parallel = !plan.loops.is_empty();
+        let is_needed = |it: &&Reduction| is_parallel || !self.is_exclusive(it.path.root());
+        let reductions: Vec<_> = plan.reductions.iter().filter(is_needed).cloned().collect();
+        let exclusive: Vec<_> = reductions.iter().map(|it| self.is_exclusive(it.path.root())).collect();
+        let mut privates = plan.privates.clone();
+        let own = construct.associated_loop().and_then(|group| self.variable(counted(&group.head.code)?.variable));
+        add_plain(&mut privates, own.filter(|_| !is_parallel && !construct.text.is_empty()));
+        let nest = is_parallel.then(|| self.nest(&plan.loops)).transpose()?;
+        self.with_reductions(construct, &reductions, |w, reduced| {
+            w.with_privates(construct, &privates, |w, copies| {
+                let Some(nest) = &nest else { return w.body(construct) };
+                let chunk = LoopRequest::of(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.gangs);
+                let levels = [
+                    (plan.gangs, LoopFlags::TEAMS),
+                    (plan.threads, LoopFlags::THREADS),
+                    (plan.lanes, LoopFlags::INDEPENDENT),
+                ];
+                let levels = levels.into_iter().filter_map(|(is_used, flag)| is_used.then_some(flag)).collect();
+                let sharing = Sharing { team_chunk: w.integer_or(construct, chunk, 0), ..Sharing::new(levels) };
+                let is_last = copies.iter().any(|copy| copy.last).then(|| w.define("logical", "last", ".false."));
+                is_last.iter().for_each(|flag| w.call("mark_shared", &[Arg::reference(flag)]));
+                let scalars = copies
+                    .iter()
+                    .zip(&privates)
+                    .filter(|(copy, it)| copy.variable.is_scalar() && !it.first && !it.last);
+                let scalars: Vec<_> = scalars.map(|(copy, _)| copy.variable.clone()).collect();
+                w.iterate(construct, nest, &sharing, &scalars, |w, position| {
+                    is_last.iter().for_each(|flag| emit!(w, "{flag} = {position} + 1 == {}", nest.total()));
+                    w.loop_body(nest)
+                })?;
+                for copy in copies.iter().filter(|copy| copy.last) {
+                    w.provided(is_last.as_deref(), |w| w.copy_out(copy));
+                }
+                Ok(())
+            })?;
+            reduced
+                .iter()
+                .zip(exclusive)
+                .try_for_each(|(reduced, is_exclusive)| w.close_reduction(construct, reduced, others, is_exclusive))
+        })
+    }
+
+    /// Folds a copy into its original, along with `others` or else safely against anyone unless it is `exclusive`.
+    pub(super) fn close_reduction(
+        &mut self,
+        construct: &Construct,
+        reduced: &Reduced,
+        others: ReduceFlags,
+        exclusive: bool,
+    ) -> Outcome {
+        if exclusive && others.is_empty() {
+            self.combine_alone(reduced)
+        } else {
+            self.combine(construct, reduced, others)
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Decides whether a loop is parallel, and at which levels (section 2.9).
+//!
+//! The outermost parallel loop gets the gangs. The threads go to the loop that asks for workers or lanes; if none
+//! does, to the first parallel loop inside the gangs' loop, or else to that loop itself. Any parallel loop below is
+//! left to the vectoriser.
+
+use ferry_diag::Diagnostic;
+use ferry_directive::meaning::LoopRequest;
+use ferry_directive::{Clause, ClauseKind, Leaf};
+
+use super::scalars::Role;
+use crate::Outcome;
+use crate::lower::nest::regular_loops;
+use crate::lower::private::{Private, add_plain};
+use crate::lower::reduction::Reduction;
+use crate::rewriter::Rewriter;
+use crate::symbols::{Access, SymbolId, Variable, first_uses};
+use crate::syntax::statement::counted;
+use crate::syntax::{Construct, Group, Node, constructs_in};
+
+/// The most loops that are collapsed when no clause says how many.
+const MAX_AUTOMATIC_DEPTH: usize = 4;
+
+/// The levels that no loop around has taken.
+#[derive(Clone, Copy)]
+pub struct Free {
+    /// A compute construct, or `AccRoutine` for a loop outside any.
+    pub kind: Leaf,
+    pub gangs: bool,
+    pub threads: bool,
+    /// Whether a loop here would be all of its kernel.
+    pub is_whole: bool,
+    /// Whether `num_gangs` was given.
+    pub is_sized: bool,
+}
+
+/// Tells the variables of which each gang has its own.
+pub type IsOwn<'a> = &'a dyn Fn(&Variable) -> bool;
+
+#[derive(Default)]
+pub struct Plan<'n> {
+    pub clauses: Vec<Clause>,
+    /// The loops that are shared out as one; none if it is sequential.
+    pub loops: Vec<&'n Group>,
+    pub gangs: bool,
+    pub threads: bool,
+    /// Whether iterations may share a vector.
+    pub lanes: bool,
+    pub privates: Vec<Private>,
+    pub reductions: Vec<Reduction>,
+    /// Why a loop that the program does not call independent is sequential.
+    obstacle: Option<String>,
+}
+
+impl Plan<'_> {
+    /// What is free inside the loop.
+    pub fn inside(&self, free: Free) -> Free {
+        let is_below =
+            self.gangs || self.threads || LoopRequest::of(&self.clauses).thread || free.kind == Leaf::AccKernels;
+        Free { gangs: free.gangs && !is_below, threads: free.threads && !self.threads, is_whole: false, ..free }
+    }
+
+    fn copied(&self) -> Vec<SymbolId> {
+        self.privates
+            .iter()
+            .map(|it| it.variable.id)
+            .chain(self.reductions.iter().map(|it| it.path.root().id))
+            .collect()
+    }
+
+    pub fn remark(&self, construct: &Construct) -> Option<Diagnostic> {
+        let levels = [(self.gangs, "gangs"), (self.threads, "threads"), (self.lanes, "vector lanes")];
+        let levels: Vec<_> = levels.into_iter().filter_map(|(is_used, name)| is_used.then_some(name)).collect();
+        let subject =
+            if self.loops.len() > 1 { format!("this nest of {} loops", self.loops.len()) } else { "this loop".into() };
+        let remark = match &self.obstacle {
+            Some(reason) => Diagnostic::remark(format!("this loop is sequential, because {reason}"))
+                .hint("if its iterations are independent, say so with `!$acc loop independent`"),
+            None if levels.is_empty() => return None,
+            None => Diagnostic::remark(format!("{subject} is spread over {}", levels.join(", "))),
+        };
+        Some(remark.at(construct.place.location()))
+    }
+}
+
+impl Rewriter<'_> {
+    pub(super) fn plan<'n>(&self, construct: &'n Construct, free: Free, is_own: IsOwn) -> Outcome<Plan<'n>> {
+        let clauses = self.acc_clauses_of(construct, Leaf::AccLoop);
+        let asked = LoopRequest::of(&clauses);
+        let reductions = self.reductions(construct, clauses.iter().map(|clause| &clause.kind))?;
+        let mut plan =
+            Plan { privates: self.acc_privates(construct, &clauses)?, clauses, reductions, ..Plan::default() };
+        let collapse = asked.collapse.map(|count| self.positive_constant(construct, count)).transpose()?;
+        let loops = self.collapsed(construct, collapse.unwrap_or(1).max(asked.tile.len()))?;
+        if asked.seq || free.kind == Leaf::AccSerial {
+            return Ok(plan);
+        }
+        let (is_promised, copied) = (asked.is_promised(free.kind), plan.copied());
+        plan.loops = loops;
+        if !is_promised {
+            let wanted = if plan.loops.len() > 1 {
+                plan.loops.clone()
+            } else {
+                regular_loops(plan.loops[0], MAX_AUTOMATIC_DEPTH)
+            };
+            plan.obstacle = self.dependence(wanted[0], &copied);
+            plan.loops = wanted.into_iter().take_while(|group| self.dependence(group, &copied).is_none()).collect();
+        }
+        let is_safe = !plan.loops.is_empty() && self.classify_scalars(&mut plan, is_promised, is_own);
+        // Each gang, but not each iteration, has its own of such an array or structure.
+        let changes_own_memory = self.uses(&construct.body).iter().any(|it| {
+            !it.is_hidden
+                && it.access != Access::Read
+                && !it.variable.is_scalar()
+                && is_own(&it.variable)
+                && !copied.contains(&it.variable.id)
+        });
+        if plan.obstacle.is_none() {
+            let is_safe = is_safe && !(changes_own_memory && free.gangs);
+            self.choose_levels(construct, &mut plan, free, is_safe);
+        }
+        if !plan.gangs && !plan.threads && !plan.lanes {
+            plan.loops.clear();
+            plan.privates.retain(|it| copied.contains(&it.variable.id));
+            plan.reductions.retain(|it| copied.contains(&it.path.root().id));
+        }
+        Ok(plan)
+    }
+
+    /// The items of the `private` clauses among `clauses`. A section's copy is that of its whole array.
+    pub(super) fn acc_privates(&self, construct: &Construct, clauses: &[Clause]) -> Outcome<Vec<Private>> {
+        let mut privates = Vec::new();
+        for item in clauses.iter().filter(|it| matches!(it.kind, ClauseKind::Private(_))).flat_map(|it| it.kind.items())
+        {
+            for path in self.paths(construct, item)? {
+                add_plain(&mut privates, [self.sectioned_variable(construct, &path)?]);
+            }
+        }
+        Ok(privates)
+    }
+
+    /// Gives private copies and reductions to the scalars that the loop assigns. False if one of a gang's own carries a
+    /// value, so that only one thread of the gang may run the loop.
+    fn classify_scalars(&self, plan: &mut Plan, is_promised: bool, is_own: IsOwn) -> bool {
+        let (outermost, body, copied) = (plan.loops[0], &plan.loops[plan.loops.len() - 1].body, plan.copied());
+        let is_this = |node: &Node| matches!(node, Node::Loop(it) if it.head.place == outermost.head.place && it.head.code == outermost.head.code);
+        let is_counter =
+            |name: &str| plan.loops.iter().any(|it| counted(&it.head.code).is_some_and(|it| it.variable == name));
+        let mut uses = self.uses(body);
+        uses.retain(|it| {
+            !it.is_hidden
+                && it.variable.is_scalar()
+                && !copied.contains(&it.variable.id)
+                && !is_counter(&it.variable.name)
+        });
+        let mut is_safe = true;
+        for variable in first_uses(&uses).into_iter().map(|found| &found.variable) {
+            let has = |access| uses.iter().any(|it| it.variable.id == variable.id && it.access == access);
+            let is_live = || match self.enclosing.iter().rev().find(|it| it.directive.leaves[0].is_acc_compute()) {
+                Some(region) if is_own(variable) => self.is_read_outside(&region.body, &is_this, variable),
+                _ => self.is_live(&is_this, variable),
+            };
+            let private = |first, last| Private { variable: variable.clone(), first, last };
+            if !has(Access::Write) && !has(Access::Count) {
+                // A procedure may use it as a temporary.
+                plan.privates.extend((has(Access::Pass) && is_own(variable)).then(|| private(true, false)));
+                continue;
+            }
+            match self.role(body, variable) {
+                Role::Temporary { always } if always || has(Access::Count) || !is_live() => {
+                    plan.privates.push(private(false, always && is_live()))
+                }
+                Role::Reduction(op) => {
+                    plan.reductions.extend(self.path(&variable.name).map(|path| Reduction { op, path }))
+                }
+                _ if !is_promised => {
+                    plan.obstacle = Some(format!("`{}` carries a value out of an iteration", variable.name))
+                }
+                Role::Atomic => {}
+                Role::Temporary { .. } => is_safe &= !(is_own(variable) && has(Access::Read)),
+                Role::Carried => is_safe &= !is_own(variable),
+            }
+        }
+        is_safe
+    }
+
+    fn choose_levels(&self, construct: &Construct, plan: &mut Plan, free: Free, is_safe: bool) {
+        let asked = LoopRequest::of(&plan.clauses);
+        let inner =
+            constructs_in(&construct.body).filter(|inner| inner.directive.has(Leaf::AccLoop) && !inner.text.is_empty());
+        let inner: Vec<_> = inner.map(|inner| LoopRequest::of(&self.acc_clauses(inner))).collect();
+        let in_kernels = free.kind == Leaf::AccKernels;
+        let called = self.routines_called(&construct.body);
+        let leaves_gangs = !in_kernels && inner.iter().chain(&called).any(|inner| inner.gang);
+        // Gangs that nobody counted can be added to a loop that is the whole kernel without anything showing it.
+        let takes_gangs = !asked.thread || in_kernels || free.is_whole && !free.is_sized;
+        plan.gangs = free.gangs && (asked.gang || takes_gangs && !leaves_gangs);
+        let leaves_threads = called.iter().any(|it| it.thread || it.gang)
+            || inner.iter().any(|it| it.thread || it.is_promised(free.kind) && plan.gangs);
+        let wants_threads = !leaves_threads && (plan.gangs || !leaves_gangs) && is_safe && asked.chunk.is_none();
+        plan.threads = free.threads && (asked.thread || wants_threads);
+        let is_scalar = plan.privates.iter().all(|it| it.variable.is_scalar())
+            && plan.reductions.iter().all(|it| it.path.root().is_scalar());
+        plan.lanes = is_safe && inner.is_empty() && is_scalar;
+    }
+
+    /// The levels of each `routine` that `nodes` call.
+    pub(super) fn routines_called(&self, nodes: &[Node]) -> Vec<LoopRequest> {
+        let routines =
+            self.symbols.procedures_called(nodes).into_iter().filter_map(|id| self.declared.routine(self.symbols, id));
+        routines.map(|routine| LoopRequest::of(&routine.clauses)).collect()
+    }
+}

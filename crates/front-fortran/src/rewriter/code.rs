@@ -1,0 +1,257 @@
+//! Writes generated Fortran: blocks that collect their own declarations, and calls of markers and the runtime.
+//!
+//! Fortran cannot spell those calls, so each is a reference to a stand-in, `ferry_call_N`, whose interface shows Flang
+//! how to pass the operands. `ir` turns it into the real call.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use super::Rewriter;
+use crate::Outcome;
+use crate::ir::{Call, Passed, STAND_IN};
+use crate::source::Place;
+
+/// One operand of a generated call.
+#[derive(Clone, Debug)]
+pub struct Arg(Passed, String);
+
+impl Arg {
+    /// An expression of type `integer(8)`, which may hold an address.
+    pub fn int(code: impl Display) -> Self {
+        Self(Passed::Integer, code.to_string())
+    }
+
+    pub fn number(value: impl Into<i64>) -> Self {
+        Self::int(literal(value.into()))
+    }
+
+    /// A constant that is a C `int` even where a prototype does not say.
+    pub fn small(value: i32) -> Self {
+        Self(Passed::Small, literal(value.into()))
+    }
+
+    /// The address of a scalar that is not polymorphic, or of a contiguous array.
+    pub fn reference(designator: impl Display) -> Self {
+        Self(Passed::Reference, designator.to_string())
+    }
+
+    /// The address of any object's first element; null if it is absent or not allocated.
+    pub fn base(designator: impl Display) -> Self {
+        Self(Passed::Base, designator.to_string())
+    }
+
+    /// A new descriptor of any object; null if it is absent or not allocated.
+    pub fn descriptor(designator: impl Display) -> Self {
+        Self(Passed::Descriptor, designator.to_string())
+    }
+
+    /// The descriptor that an allocatable or a pointer is.
+    pub fn holder(variable: &crate::symbols::Variable) -> Self {
+        let is_pointer = variable.storage == crate::symbols::Storage::Pointer;
+        Self(if is_pointer { Passed::Pointer } else { Passed::Allocatable }, variable.name.clone())
+    }
+}
+
+/// An `integer(8)` constant that may stand anywhere in an expression.
+pub fn literal(value: i64) -> String {
+    match value {
+        i64::MIN => format!("({}_8 - 1)", value + 1),
+        ..0 => format!("({value}_8)"),
+        _ => format!("{value}_8"),
+    }
+}
+
+/// What goes at the top of a generated `block`.
+#[derive(Default)]
+pub struct Head {
+    uses: Vec<String>,
+    declarations: Vec<String>,
+    stand_ins: BTreeSet<usize>,
+}
+
+/// Writes one generated statement.
+macro_rules! emit {
+    ($rewriter:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        $rewriter.line(line)
+    }};
+}
+pub(crate) use emit;
+
+fn interface(number: usize, call: &Call) -> Vec<String> {
+    let kind = if call.has_result { "function" } else { "subroutine" };
+    let names: Vec<_> = (0..call.operands.len()).map(|index| format!("a{index}")).collect();
+    let result = if call.has_result { "integer(8) " } else { "" };
+    let mut lines = vec![format!("pure {result}{kind} {STAND_IN}{number}({})", names.join(", "))];
+    for (name, passed) in names.iter().zip(&call.operands) {
+        let (declaration, ignored) = match passed {
+            Passed::Integer | Passed::Small | Passed::Text => (format!("integer(8), value :: {name}"), None),
+            Passed::Reference => (format!("integer, intent(in) :: {name}(*)"), Some("tkr")),
+            Passed::Base | Passed::Descriptor => (format!("integer, optional, intent(in) :: {name}(..)"), Some("tk")),
+            Passed::Allocatable => (format!("integer, allocatable, optional, intent(in) :: {name}(..)"), Some("tkc")),
+            Passed::Pointer => (format!("class(*), pointer, optional, intent(in) :: {name}(..)"), Some("tkc")),
+        };
+        lines.push(declaration);
+        lines.extend(ignored.map(|letters| format!("!dir$ ignore_tkr({letters}) {name}")));
+    }
+    lines.push(format!("end {kind}"));
+    lines
+}
+
+impl Rewriter<'_> {
+    pub fn line(&mut self, line: String) {
+        self.lines.push((self.place.clone(), line));
+    }
+
+    pub fn here(&self) -> &Place {
+        &self.place
+    }
+
+    /// Writes `contents` as belonging to the line at `place`.
+    pub fn at<T>(&mut self, place: &Place, contents: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.place, place.clone());
+        let result = contents(self);
+        self.place = outer;
+        result
+    }
+
+    /// Writes a statement that calls intrinsics, whose names the program may have taken for itself.
+    pub fn with_intrinsics(&mut self, names: &str, statement: String) {
+        ["block".into(), format!("intrinsic {names}"), statement, "end block".into()]
+            .into_iter()
+            .for_each(|it| self.line(it));
+    }
+
+    pub fn fresh(&mut self, stem: &str) -> String {
+        format!("ferry_{stem}_{}", self.fresh_number())
+    }
+
+    pub fn fresh_number(&mut self) -> u32 {
+        self.count += 1;
+        self.count
+    }
+
+    pub fn block<T>(&mut self, contents: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let start = self.open_block();
+        let outcome = contents(self);
+        self.close_block(start);
+        outcome
+    }
+
+    /// Returns what `close_block` needs.
+    pub fn open_block(&mut self) -> usize {
+        self.line("block".into());
+        self.heads.push(Head::default());
+        self.lines.len()
+    }
+
+    pub fn close_block(&mut self, start: usize) {
+        let Head { uses, mut declarations, stand_ins } = self.heads.pop().unwrap_or_default();
+        if !stand_ins.is_empty() {
+            declarations.push("interface".into());
+            declarations.extend(stand_ins.into_iter().flat_map(|number| interface(number, &self.notes.calls[number])));
+            declarations.push("end interface".into());
+        }
+        let place = self.lines[start - 1].0.clone();
+        self.lines.splice(start..start, uses.into_iter().chain(declarations).map(|line| (place.clone(), line)));
+        self.line("end block".into());
+    }
+
+    pub fn under<T>(&mut self, condition: impl Display, contents: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        emit!(self, "if ({condition}) then");
+        let outcome = self.block(contents);
+        emit!(self, "end if");
+        outcome
+    }
+
+    /// Adds to the declarations of the innermost generated block.
+    pub fn declare(&mut self, declaration: String) {
+        self.heads.last_mut().into_iter().for_each(|head| head.declarations.push(declaration.clone()));
+    }
+
+    pub fn import(&mut self, statement: String) {
+        self.heads.last_mut().into_iter().for_each(|head| head.uses.push(statement.clone()));
+    }
+
+    /// Declares a variable of the innermost generated block, and returns its name.
+    pub fn temporary(&mut self, ty: &str, stem: &str) -> String {
+        let name = self.fresh(stem);
+        self.declare(format!("{ty} :: {name}"));
+        name
+    }
+
+    pub fn define(&mut self, ty: &str, stem: &str, value: impl Display) -> String {
+        let name = self.temporary(ty, stem);
+        emit!(self, "{name} = {value}");
+        name
+    }
+
+    /// Evaluates an integer expression of any kind now. Returns an `integer(8)` expression, a literal if it was one.
+    pub fn integer(&mut self, stem: &str, value: impl Display) -> String {
+        let value = value.to_string();
+        let number = value.strip_suffix("_8").unwrap_or(&value).parse();
+        number.map_or_else(|_| self.define("integer(8)", stem, &value), literal)
+    }
+
+    /// A C string.
+    pub fn text(&mut self, text: impl Into<String>) -> Arg {
+        Arg(Passed::Text, literal(position_in(&mut self.notes.texts, text.into()) as i64))
+    }
+
+    fn stand_in(&mut self, name: &str, arguments: &[Arg], has_result: bool) -> String {
+        let call = Call { name: name.to_owned(), operands: arguments.iter().map(|it| it.0).collect(), has_result };
+        let number = position_in(&mut self.notes.calls, call);
+        self.heads.first_mut().map(|head| head.stand_ins.insert(number));
+        format!("{STAND_IN}{number}({})", arguments.iter().map(|it| it.1.as_str()).collect::<Vec<_>>().join(", "))
+    }
+
+    /// Calls `__ferry_NAME` of `abi.h` or `markers.h`, or one of the operations in `ir`.
+    pub fn call(&mut self, name: &str, arguments: &[Arg]) {
+        let reference = self.stand_in(name, arguments, false);
+        emit!(self, "call {reference}");
+    }
+
+    /// The same, as an `integer(8)` expression.
+    pub fn ask(&mut self, name: &str, arguments: &[Arg]) -> String {
+        self.stand_in(name, arguments, true)
+    }
+
+    /// The same, evaluated now; returns the variable that holds the result.
+    pub fn get(&mut self, name: &str, arguments: &[Arg]) -> String {
+        let value = self.ask(name, arguments);
+        self.integer("result", value)
+    }
+
+    /// Writes a region of `markers.h`. `contents` is given the region's id.
+    pub fn region(
+        &mut self,
+        kind: &str,
+        arguments: &[Arg],
+        contents: impl FnOnce(&mut Self, &Arg) -> Outcome,
+    ) -> Outcome {
+        let id = Arg::number(self.fresh_number());
+        self.numbered_region(kind, id.clone(), arguments, |w| contents(w, &id))
+    }
+
+    pub fn numbered_region(
+        &mut self,
+        kind: &str,
+        id: Arg,
+        arguments: &[Arg],
+        contents: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let begin = self.ask(&format!("mark_{kind}"), &[std::slice::from_ref(&id), arguments].concat());
+        emit!(self, "if ({begin} /= 0) then");
+        let outcome = self.block(contents);
+        self.call("mark_end", &[id]);
+        emit!(self, "end if");
+        outcome
+    }
+}
+
+fn position_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|known| *known == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}

@@ -1,0 +1,167 @@
+//! From the output of `flang -E` to whole statements and directives, and back to text.
+//!
+//! The preprocessor has already turned both source forms into one: comments are gone, sentinels start with `!$`, and
+//! lines continue with `&`. Only the meaning of blanks still differs.
+
+pub mod text;
+
+use std::fmt::Write;
+use std::rc::Rc;
+
+use ferry_diag::{Diagnostic, Location};
+use ferry_directive::Standard;
+
+use crate::Request;
+
+/// A line of one of the user's files.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    pub file: Rc<str>,
+    pub line: u32,
+}
+
+impl Place {
+    pub fn location(&self) -> Location {
+        Location { file: self.file.to_string(), line: self.line, column: 0, width: 0 }
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Box<Diagnostic> {
+        Box::new(Diagnostic::error(message).at(self.location()))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Statement {
+    pub place: Place,
+    pub label: Option<u32>,
+    /// What is written out again, without the label.
+    pub text: String,
+    /// The same in lower case and with no blanks, outside strings. It is empty for a directive of Flang's own.
+    pub code: String,
+    /// Identifies the scope that its names are looked up in.
+    pub anchor: usize,
+}
+
+impl Statement {
+    /// A statement that takes this one's place.
+    pub fn replaced(&self, code: impl Into<String>) -> Self {
+        let code = code.into();
+        Self { text: code.clone(), code: text::squeeze(&code), ..self.clone() }
+    }
+
+    /// A statement that is added beside this one.
+    pub fn beside(&self, code: impl Into<String>) -> Self {
+        Self { label: None, ..self.replaced(code) }
+    }
+
+    pub fn labelled_text(&self) -> String {
+        self.label.map_or_else(|| self.text.clone(), |label| format!("{label} {}", self.text))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Line {
+    Statement(Statement),
+    /// The text follows the sentinel, and is in lower case outside strings.
+    Directive {
+        place: Place,
+        standard: Standard,
+        text: String,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sentinel {
+    None,
+    Conditional,
+    Directive(Standard),
+    Compiler,
+}
+
+fn sentinel(line: &str) -> Option<(Sentinel, &str)> {
+    let line = line.trim_start();
+    let after =
+        |start: &str| line.get(..start.len()).filter(|it| it.eq_ignore_ascii_case(start)).map(|it| &line[it.len()..]);
+    let is_word = |rest: &&str| !rest.starts_with(|c: char| c.is_ascii_alphabetic());
+    (after("!$omp").map(|rest| (Sentinel::Directive(Standard::OpenMp), rest)))
+        .or_else(|| after("!$acc").map(|rest| (Sentinel::Directive(Standard::OpenAcc), rest)))
+        .or_else(|| after("!dir$").map(|rest| (Sentinel::Compiler, rest)))
+        .or_else(|| after("!$").filter(is_word).map(|rest| (Sentinel::Conditional, rest)))
+        .or_else(|| (!line.is_empty() && !line.starts_with('!')).then_some((Sentinel::None, line)))
+}
+
+/// Follows `#line "FILE" N`, `#line N` or `# N "FILE"`.
+fn follow_marker(marker: &str, next: &mut Place) {
+    let mut parts = marker.trim_start_matches("line").split('"');
+    let (before, file, after) = (parts.next(), parts.next(), parts.next());
+    if let Some(file) = file {
+        next.file = file.trim_start_matches("./").into();
+    }
+    let number = [before, after].into_iter().flatten().find_map(|part| part.split_whitespace().next()?.parse().ok());
+    next.line = number.unwrap_or(next.line);
+}
+
+/// The statements, and the directives of the models that are on.
+pub fn read(request: &Request) -> Vec<Line> {
+    let preprocessed = String::from_utf8_lossy(request.preprocessed);
+    let mut next = Place { file: request.source.to_string_lossy().into(), line: 1 };
+    let (mut lines, mut open) = (Vec::new(), None::<(Place, Sentinel, String)>);
+    for physical in preprocessed.lines() {
+        if let Some(marker) = physical.strip_prefix('#') {
+            follow_marker(marker, &mut next);
+            continue;
+        }
+        let place = next.clone();
+        next.line += 1;
+        let is_on = |(kind, _): &(Sentinel, &str)| match kind {
+            Sentinel::Conditional | Sentinel::Directive(Standard::OpenMp) => request.openmp,
+            Sentinel::Directive(Standard::OpenAcc) => request.openacc,
+            Sentinel::None | Sentinel::Compiler => true,
+        };
+        let Some((kind, rest)) = sentinel(physical).filter(is_on) else { continue };
+        let (place, kind, mut joined) = match open.take() {
+            Some((place, kind, start)) => (place, kind, start + rest.trim_start().strip_prefix('&').unwrap_or(rest)),
+            None => (place, kind, rest.to_owned()),
+        };
+        joined.truncate(text::comment_start(&joined));
+        match joined.trim_end().strip_suffix('&') {
+            Some(start) => open = Some((place, kind, start.to_owned())),
+            None => finish(place, kind, joined.trim(), request.fixed_form, &mut lines),
+        }
+    }
+    if let Some((place, kind, rest)) = open {
+        finish(place, kind, rest.trim(), request.fixed_form, &mut lines);
+    }
+    lines
+}
+
+fn finish(place: Place, kind: Sentinel, joined: &str, fixed_form: bool, lines: &mut Vec<Line>) {
+    match kind {
+        Sentinel::Directive(standard) => lines.push(Line::Directive { place, standard, text: text::lower(joined) }),
+        Sentinel::Compiler => {
+            lines.push(Line::Statement(Statement { place, text: format!("!dir$ {joined}"), ..Statement::default() }));
+        }
+        Sentinel::None | Sentinel::Conditional => {
+            for one in text::split(joined, b';').into_iter().map(str::trim).filter(|one| !one.is_empty()) {
+                let rest = one.trim_start_matches(|c: char| c.is_ascii_digit() || c.is_whitespace());
+                let label = text::squeeze(&one[..one.len() - rest.len()]).parse().ok();
+                let code = text::squeeze(rest);
+                let text = if fixed_form { code.clone() } else { rest.to_owned() };
+                lines.push(Line::Statement(Statement { place: place.clone(), label, text, code, anchor: 0 }));
+            }
+        }
+    }
+}
+
+/// Free-form text in which each line keeps its place.
+pub fn write(lines: impl IntoIterator<Item = (Place, String)>) -> String {
+    let (mut text, mut next) = (String::new(), Place::default());
+    for (place, line) in lines {
+        if place != next {
+            _ = writeln!(text, "# {} \"{}\"", place.line, place.file);
+        }
+        _ = writeln!(text, "{line}");
+        next = Place { line: place.line + 1, ..place };
+    }
+    text
+}

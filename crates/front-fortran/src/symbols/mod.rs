@@ -1,0 +1,208 @@
+//! What the program's names mean, as Flang's own analysis found.
+
+mod dump;
+mod probe;
+mod uses;
+mod variable;
+
+use std::collections::HashMap;
+
+pub use probe::{check_plain, probe};
+pub use uses::{Access, Use, first_uses};
+pub use variable::{Bounds, Path, Storage, Variable};
+
+pub type ScopeId = usize;
+pub type SymbolId = usize;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Type {
+    Integer(u8),
+    Real(u8),
+    Complex(u8),
+    Logical(u8),
+    /// The length is `None` unless it is constant.
+    Character {
+        kind: u8,
+        length: Option<i64>,
+        is_deferred: bool,
+    },
+    /// The name is as the declaration has it, with any parameters, or `*`.
+    Derived {
+        name: String,
+        is_class: bool,
+    },
+    Other(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entity {
+    /// Each dimension is as Flang prints it, such as `0_8:n`, `1_8:*` or `:`.
+    Object {
+        ty: Type,
+        shape: Vec<String>,
+    },
+    Use {
+        original: String,
+        module: String,
+    },
+    Common(Vec<String>),
+    Procedure,
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    pub scope: ScopeId,
+    /// Attributes such as `POINTER`, and Flang's flags such as `InCommonBlock`.
+    attributes: Vec<String>,
+    pub entity: Entity,
+    pub offset: u64,
+    pub bytes: u64,
+    /// Its first or constant value.
+    pub value: Option<String>,
+    binding: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    kind: String,
+    pub name: String,
+    pub parent: Option<ScopeId>,
+    /// For a derived type, its size.
+    pub bytes: u64,
+    /// A common block's key is `/name/`.
+    names: HashMap<String, SymbolId>,
+}
+
+#[derive(Default)]
+pub struct Symbols {
+    pub scopes: Vec<Scope>,
+    pub all: Vec<Symbol>,
+    /// The scope of each anchor, where Flang kept it.
+    anchors: Vec<Option<ScopeId>>,
+}
+
+impl Symbol {
+    pub fn has(&self, attribute: &str) -> bool {
+        self.attributes.iter().any(|own| own == attribute)
+    }
+
+    pub fn integer(&self) -> Option<i64> {
+        dump::integer(self.value.as_deref().filter(|_| self.has("PARAMETER"))?)
+    }
+}
+
+impl Scope {
+    pub fn is_module(&self) -> bool {
+        self.kind == "Module"
+    }
+
+    pub fn is_program(&self) -> bool {
+        self.kind == "MainProgram"
+    }
+
+    pub fn is_procedure(&self) -> bool {
+        self.kind == "Subprogram"
+    }
+}
+
+impl Symbols {
+    pub fn scope_of(&self, anchor: usize) -> ScopeId {
+        self.anchors.get(anchor).copied().flatten().unwrap_or(0)
+    }
+
+    /// `scope`, and those around it from the innermost.
+    pub fn around(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |&scope| self.scopes.get(scope)?.parent).filter(|&it| it < self.scopes.len())
+    }
+
+    /// The procedure or main program that holds `scope`, or is it.
+    pub fn unit_of(&self, scope: ScopeId) -> Option<ScopeId> {
+        self.around(scope).find(|&it| self.scopes[it].is_procedure() || self.scopes[it].is_program())
+    }
+
+    /// The procedure whose scope this is.
+    pub fn procedure_of(&self, scope: ScopeId) -> Option<SymbolId> {
+        let scope = self.scopes.get(scope).filter(|scope| scope.is_procedure())?;
+        self.look_up(scope.parent?, &scope.name)
+    }
+
+    pub fn child(&self, parent: ScopeId, wanted: impl Fn(&Scope) -> bool) -> Option<ScopeId> {
+        self.scopes.iter().position(|scope| scope.parent == Some(parent) && wanted(scope))
+    }
+
+    pub fn members(&self, scope: ScopeId) -> Vec<SymbolId> {
+        let mut members: Vec<_> = self.scopes[scope].names.values().copied().collect();
+        members.sort_unstable();
+        members
+    }
+
+    /// The entity that `name` stands for in `scope`, where it was first declared.
+    pub fn look_up(&self, scope: ScopeId, name: &str) -> Option<SymbolId> {
+        let found = *self.around(scope).find_map(|scope| self.scopes[scope].names.get(name))?;
+        let Entity::Use { original, module } = &self.all[found].entity else { return Some(found) };
+        let is_source = |(id, it): &(usize, &Scope)| {
+            it.is_module() && it.name == *module && it.names.contains_key(original) && *id != self.all[found].scope
+        };
+        let source = self.scopes.iter().enumerate().find(is_source);
+        source.map_or(Some(found), |(scope, _)| self.look_up(scope, original))
+    }
+
+    pub fn find(&self, anchor: usize, name: &str) -> Option<&Symbol> {
+        Some(&self.all[self.look_up(self.scope_of(anchor), name)?])
+    }
+
+    /// Whether a reference to `name` that is no variable calls code of the program's.
+    pub fn is_user_procedure(&self, anchor: usize, name: &str) -> bool {
+        self.find(anchor, name).is_some_and(|it| it.entity == Entity::Procedure && !it.has("INTRINSIC"))
+    }
+
+    /// The symbol of the derived type that `name` stands for in `scope`, and the scope of its components.
+    pub fn derived_type(&self, scope: ScopeId, name: &str) -> Option<(SymbolId, ScopeId)> {
+        let id = self.look_up(scope, crate::source::text::name(name).0)?;
+        let symbol = &self.all[id];
+        Some((id, self.child(symbol.scope, |it| it.kind == "DerivedType" && it.name == symbol.name)?))
+    }
+
+    /// The scope of the components of an object's type.
+    pub fn components(&self, object: SymbolId) -> Option<ScopeId> {
+        let Entity::Object { ty: Type::Derived { name, .. }, .. } = &self.all[object].entity else { return None };
+        Some(self.derived_type(self.all[object].scope, name)?.1)
+    }
+
+    /// A component of an object's type, or of a type that it extends.
+    pub fn component(&self, object: SymbolId, name: &str) -> Option<SymbolId> {
+        let scope = self.components(object)?;
+        let parent = || self.members(scope).into_iter().find(|&member| self.all[member].has("ParentComp"));
+        self.scopes[scope].names.get(name).copied().or_else(|| self.component(parent()?, name))
+    }
+
+    /// The common block that holds a variable.
+    pub fn common_block(&self, variable: SymbolId) -> Option<SymbolId> {
+        let Symbol { name, scope, .. } = &self.all[variable];
+        let holds =
+            |&block: &SymbolId| matches!(&self.all[block].entity, Entity::Common(members) if members.contains(name));
+        self.all[variable].has("InCommonBlock").then(|| self.members(*scope).into_iter().find(holds))?
+    }
+
+    /// The name that Flang gives a procedure, a static variable or a common block in IR.
+    pub fn link_name(&self, id: SymbolId) -> String {
+        let symbol = &self.all[self.common_block(id).unwrap_or(id)];
+        let mut path: Vec<_> = self.around(symbol.scope).map(|scope| &self.scopes[scope]).collect();
+        path.retain(|scope| scope.is_module() || scope.is_procedure() || scope.is_program());
+        let prefix = path.iter().rev().enumerate().map(|(depth, scope)| match scope.is_module() {
+            true => format!("{}{}", if depth == 0 { 'M' } else { 'S' }, scope.name),
+            false => format!("F{}", if scope.is_program() { "" } else { &scope.name }),
+        });
+        let (prefix, name) = (prefix.collect::<String>(), &symbol.name);
+        match (&symbol.binding, &symbol.entity) {
+            (Some(binding), _) => binding.clone(),
+            (_, Entity::Common(_)) if name.is_empty() => "__BLNK__".into(),
+            (_, Entity::Common(_)) => format!("{name}_"),
+            (_, Entity::Procedure) if prefix.is_empty() || symbol.has("EXTERNAL") => format!("{name}_"),
+            (_, Entity::Procedure) => format!("_Q{prefix}P{name}"),
+            _ => format!("_Q{prefix}E{name}"),
+        }
+    }
+}

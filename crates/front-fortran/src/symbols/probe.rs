@@ -1,0 +1,129 @@
+//! Has Flang analyse the program, with a `block` at each directive that shows where its scope is and folds its
+//! constant expressions.
+
+use std::process::Command;
+
+use ferry_diag::{Diagnostic, Location};
+use ferry_directive::{ClauseKind, Expr};
+
+use super::{Scope, Symbols, dump};
+use crate::Request;
+use crate::source::{self, Place};
+use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind};
+
+const ANCHOR: &str = "ferry_anchor_";
+
+struct Probe<'t> {
+    anchors: &'t [Anchor],
+    lines: Vec<(Place, String)>,
+}
+
+/// The expressions whose values the rewriter needs.
+fn constants(construct: &Construct) -> Vec<Expr> {
+    let of_clause = |kind: &ClauseKind| match kind {
+        ClauseKind::Collapse { count: it, .. } | ClauseKind::Ordered(Some(it)) => vec![*it],
+        ClauseKind::Safelen(it) | ClauseKind::Simdlen(it) | ClauseKind::Partial(Some(it)) => vec![*it],
+        _ => Vec::new(),
+    };
+    construct.directive.kinds().flat_map(of_clause).collect()
+}
+
+impl Probe<'_> {
+    fn anchor(&mut self, anchor: usize, place: &Place, construct: Option<&Construct>) {
+        let Anchor::Probed { associates } = &self.anchors[anchor] else { return };
+        let mut lines = vec!["block".to_owned(), format!("integer {ANCHOR}{anchor}")];
+        lines.extend((!associates.is_empty()).then(|| "intrinsic rank".to_owned()));
+        let names: std::collections::BTreeSet<_> = associates.iter().collect();
+        lines.extend(names.iter().map(|name| format!("integer, parameter :: ferry_rank_{name} = rank({name})")));
+        for (construct, span) in construct.iter().flat_map(|it| constants(it).into_iter().map(move |span| (it, span))) {
+            lines.push(format!("integer(8), parameter :: ferry_constant_{} = {}", span.start, construct.code(span)));
+        }
+        self.lines.extend(lines.into_iter().chain(["end block".to_owned()]).map(|line| (place.clone(), line)));
+    }
+
+    fn node(&mut self, node: &Node) {
+        self.lines.extend(node.head().map(|head| (head.place.clone(), head.labelled_text())));
+        if let Node::Construct(construct) = node
+            && !construct.is_declarative()
+        {
+            self.anchor(construct.anchor, &construct.place, Some(construct));
+        }
+        node.children().for_each(|child| self.node(child));
+        let end = match node {
+            Node::Unit(unit) => &unit.end,
+            Node::Scope(group) if group.end.anchor != group.head.anchor => {
+                self.anchor(group.end.anchor, &group.end.place, None);
+                &group.end
+            }
+            Node::Loop(group) | Node::Scope(group) | Node::Declaration(group) => &group.end,
+            Node::Statement(_) | Node::Construct(_) => return,
+        };
+        self.lines.push((end.place.clone(), end.labelled_text()));
+    }
+}
+
+/// Runs Flang's analysis, and returns what it prints.
+fn analyse(request: &Request, text: &str) -> Result<String, Vec<Diagnostic>> {
+    let failure = |error| vec![Diagnostic::error(format!("cannot run `{}`: {error}", request.flang.display()))];
+    let file = request.scratch.join("probe.f90");
+    std::fs::write(&file, text).map_err(failure)?;
+    let mut command = Command::new(request.flang);
+    command.args(["-fsyntax-only", "-w", "-Xflang", "-fdebug-dump-symbols", "-module-dir"]).arg(request.scratch);
+    let output = command.args(request.flang_flags).arg(file).output().map_err(failure)?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    let messages = String::from_utf8_lossy(&output.stderr);
+    let errors: Vec<_> = messages.lines().filter_map(flang_error).collect();
+    Err(if errors.is_empty() { vec![Diagnostic::error(format!("Flang failed: {}", messages.trim()))] } else { errors })
+}
+
+/// Reads `FILE:LINE:COLUMN: error: MESSAGE`. The column is that of rewritten text, so it is dropped.
+fn flang_error(line: &str) -> Option<Diagnostic> {
+    let (position, message) = line.split_once(": error: ")?;
+    let (file, line) = position.rsplit_once(':')?.0.rsplit_once(':')?;
+    let location =
+        Location { file: file.trim_start_matches("./").to_owned(), line: line.parse().ok()?, column: 0, width: 0 };
+    Some(Diagnostic::error(message).at(location))
+}
+
+/// Flang's errors in text that has no directives.
+pub fn check_plain(request: &Request, text: &str) -> Result<(), Vec<Diagnostic>> {
+    analyse(request, text).map(drop)
+}
+
+pub fn probe(request: &Request, tree: &Tree) -> Result<Symbols, Vec<Diagnostic>> {
+    let mut probe = Probe { anchors: &tree.anchors, lines: Vec::new() };
+    tree.nodes.iter().for_each(|node| probe.node(node));
+    let mut symbols = dump::read(&analyse(request, &source::write(probe.lines))?);
+    symbols.anchors = vec![None; tree.anchors.len()];
+    for symbol in &symbols.all {
+        let number = symbol.name.strip_prefix(ANCHOR).and_then(|number| number.parse::<usize>().ok());
+        if let Some(slot) = number.and_then(|number| symbols.anchors.get_mut(number)) {
+            *slot = Some(symbol.scope);
+        }
+    }
+    for (number, anchor) in tree.anchors.iter().enumerate() {
+        let Anchor::Unit { parent, kind, name } = anchor else { continue };
+        let is_it = |scope: &Scope| match kind {
+            UnitKind::Program => scope.is_program(),
+            UnitKind::Module | UnitKind::Submodule => scope.is_module() && scope.name == *name,
+            UnitKind::Procedure => scope.is_procedure() && scope.name == *name,
+            UnitKind::BlockData => scope.kind == "BlockData" && scope.name == *name,
+        };
+        // An interface body's scope may lie beside its block's anchor, and a submodule's lies in its parent's.
+        let near = parent.iter().flat_map(|&parent| symbols.around(symbols.scope_of(parent))).chain([0]);
+        let found = near.filter_map(|scope| symbols.child(scope, is_it)).next();
+        symbols.anchors[number] = found.or_else(|| symbols.scopes.iter().position(is_it));
+    }
+    Ok(symbols)
+}
+
+impl Symbols {
+    /// The value of a literal, of a named constant, or of an expression that must be constant.
+    pub fn constant(&self, construct: &Construct, span: Expr) -> Option<i64> {
+        let (code, probed) = (construct.code(span), format!("ferry_constant_{}", span.start));
+        let own = self.scopes.get(self.scope_of(construct.anchor)).and_then(|scope| scope.names.get(&probed));
+        dump::integer(&code).or_else(|| own.map(|&id| &self.all[id]).or(self.find(construct.anchor, &code))?.integer())
+    }
+}

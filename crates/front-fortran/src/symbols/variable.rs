@@ -1,0 +1,240 @@
+//! A variable as the rewriter sees it, and the designators that start with one.
+
+use super::{Entity, ScopeId, SymbolId, Symbols, Type, dump};
+use crate::source::text::{designator, split};
+
+/// How a variable's storage is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// It is contiguous, and has a known size.
+    Plain,
+    AssumedSize,
+    /// An assumed-shape array or an associate name, which may have gaps.
+    Strided,
+    AssumedRank,
+    Allocatable,
+    Pointer,
+}
+
+/// Integer expressions for each dimension's lower and upper bound.
+pub type Bounds = Vec<(String, String)>;
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub id: SymbolId,
+    pub name: String,
+    pub ty: Type,
+    pub rank: usize,
+    pub storage: Storage,
+    /// Its bounds, if they are constant.
+    pub fixed: Option<Vec<(i64, i64)>>,
+    pub is_contiguous: bool,
+    pub is_optional: bool,
+    pub is_target: bool,
+    /// Whether another name may reach its storage with no pointer being involved.
+    pub is_aliased: bool,
+    /// Where an optional argument has been declared again: the integer that is 0 if it is absent.
+    pub presence: Option<String>,
+}
+
+impl Type {
+    /// Whether it is a number or a truth value that LLVM holds in one register.
+    pub fn is_simple(&self) -> bool {
+        matches!(self, Self::Integer(_) | Self::Real(_) | Self::Logical(_))
+    }
+
+    pub fn is_class(&self) -> bool {
+        matches!(self, Self::Derived { is_class: true, .. })
+    }
+}
+
+impl Variable {
+    /// Whether it has a descriptor that the program can change.
+    pub fn is_dynamic(&self) -> bool {
+        matches!(self.storage, Storage::Allocatable | Storage::Pointer)
+    }
+
+    /// Whether the standards count it as a scalar, which a kernel gets by value.
+    pub fn is_scalar(&self) -> bool {
+        self.rank == 0 && self.storage == Storage::Plain && (self.ty.is_simple() || matches!(self.ty, Type::Complex(_)))
+    }
+
+    /// How many elements it has, if that is constant.
+    pub fn fixed_count(&self) -> Option<i64> {
+        Some(
+            self.fixed
+                .as_ref()?
+                .iter()
+                .fold(1, |count, (lower, upper)| count.saturating_mul((upper - lower + 1).max(0))),
+        )
+    }
+
+    /// All its elements, as a designator that an assignment does not reallocate.
+    pub fn elements(&self) -> String {
+        if self.rank == 0 { self.name.clone() } else { format!("{}({})", self.name, vec![":"; self.rank].join(",")) }
+    }
+}
+
+/// A designator, with the variable or component that each of its parts names.
+#[derive(Clone)]
+pub struct Path {
+    pub code: String,
+    pub parts: Vec<PathPart>,
+}
+
+#[derive(Clone)]
+pub struct PathPart {
+    /// Its name is the designator up to here, without this part's subscripts.
+    pub object: Variable,
+    pub subscripts: Vec<String>,
+}
+
+impl Path {
+    pub fn root(&self) -> &Variable {
+        &self.parts[0].object
+    }
+
+    pub fn last(&self) -> &PathPart {
+        &self.parts[self.parts.len() - 1]
+    }
+
+    pub fn is_whole_variable(&self) -> bool {
+        self.code == self.root().name
+    }
+}
+
+impl PathPart {
+    /// Whether it selects more than one element, as far as triplets show.
+    pub fn is_array(&self) -> bool {
+        let is_triplet = |subscript: &String| split(subscript, b':').len() > 1;
+        self.object.rank > 0 && (self.subscripts.is_empty() || self.subscripts.iter().any(is_triplet))
+    }
+}
+
+impl Symbols {
+    /// The variable that `name` stands for at an anchor; named constants are none.
+    pub fn variable(&self, anchor: usize, name: &str) -> Option<Variable> {
+        let id = self.look_up(self.scope_of(anchor), name).filter(|&id| !self.all[id].has("PARAMETER"))?;
+        let mut variable = self.object(id, name)?;
+        if self.all[id].has("Associated") {
+            variable.rank =
+                self.find(anchor, &format!("ferry_rank_{name}")).and_then(|it| it.integer()).unwrap_or(0) as usize;
+            if variable.rank > 0 {
+                (variable.storage, variable.fixed, variable.is_contiguous) = (Storage::Strided, None, false);
+            }
+        }
+        Some(variable)
+    }
+
+    pub fn object(&self, id: SymbolId, name: &str) -> Option<Variable> {
+        let symbol = &self.all[id];
+        let Entity::Object { ty, shape } = &symbol.entity else { return None };
+        let storage = match shape.last().map(String::as_str) {
+            Some("..") => Storage::AssumedRank,
+            _ if symbol.has("ALLOCATABLE") => Storage::Allocatable,
+            _ if symbol.has("POINTER") => Storage::Pointer,
+            Some(last) if last.ends_with('*') => Storage::AssumedSize,
+            Some(last) if last.ends_with(':') => Storage::Strided,
+            _ => Storage::Plain,
+        };
+        let bounds = |dimension: &String| {
+            let (lower, upper) = dimension.split_once(':')?;
+            Some((dump::integer(lower)?, dump::integer(upper)?))
+        };
+        let may_have_gaps = matches!(storage, Storage::Strided | Storage::Pointer | Storage::AssumedRank);
+        Some(Variable {
+            id,
+            name: name.to_owned(),
+            ty: ty.clone(),
+            rank: shape.len(),
+            storage,
+            fixed: shape.iter().map(bounds).collect(),
+            is_contiguous: shape.is_empty() || !may_have_gaps || symbol.has("CONTIGUOUS"),
+            is_optional: symbol.has("OPTIONAL"),
+            is_target: symbol.has("TARGET"),
+            is_aliased: symbol.has("Associated") || symbol.has("Equivalenced"),
+            presence: None,
+        })
+    }
+
+    /// Follows squeezed `code`, which starts with the name of `root`. `None` if it is no designator.
+    pub fn path(&self, root: Variable, code: &str) -> Option<Path> {
+        let (written, length) = designator(code);
+        let mut parts: Vec<PathPart> = Vec::new();
+        for part in written {
+            let object = match parts.last() {
+                Some(outer) => self.object(self.component(outer.object.id, part.name)?, &code[..part.name_end])?,
+                None => root.clone(),
+            };
+            let list = part.lists.first().filter(|_| object.rank > 0);
+            let subscripts = list.map_or(Vec::new(), |list| split(list, b',')).into_iter().map(str::to_owned).collect();
+            parts.push(PathPart { object, subscripts });
+        }
+        (length == code.len()).then(|| Path { code: code.to_owned(), parts })
+    }
+
+    /// The size of one element, if it is constant.
+    pub fn element_bytes(&self, variable: &Variable) -> Option<u64> {
+        let real = |kind: u8| match kind {
+            3 => 2,
+            10 => 16,
+            kind => u64::from(kind),
+        };
+        match variable.ty {
+            Type::Integer(kind) | Type::Logical(kind) => Some(kind.into()),
+            Type::Real(kind) => Some(real(kind)),
+            Type::Complex(kind) => Some(2 * real(kind)),
+            Type::Character { kind, length, .. } => Some(u64::from(kind) * length?.max(0) as u64),
+            Type::Derived { is_class: false, .. } => Some(self.scopes[self.components(variable.id)?].bytes),
+            Type::Derived { .. } | Type::Other(_) => None,
+        }
+    }
+
+    pub fn is_c_pointer(&self, variable: &Variable) -> bool {
+        let is_it = self.components(variable.id).is_some_and(|scope| self.scopes[scope].name == "__builtin_c_ptr");
+        is_it && variable.rank == 0 && !variable.is_dynamic()
+    }
+
+    /// Whether a variable lies on its procedure's stack.
+    pub fn is_automatic(&self, id: SymbolId) -> bool {
+        let symbol = &self.all[id];
+        let is_static =
+            ["SAVE", "InCommonBlock", "InDataStmt"].iter().any(|it| symbol.has(it)) || symbol.value.is_some();
+        !is_static && !symbol.has("dummy") && !symbol.has("Associated") && !self.scopes[symbol.scope].is_module()
+    }
+
+    /// Where the allocatable components of an object's type lie, as `__ferry_fortran_map` wants it; empty if it has
+    /// none.
+    pub fn layout(&self, object: SymbolId) -> String {
+        let mut types: Vec<_> = self.owning_type(object).into_iter().collect();
+        let mut texts = Vec::new();
+        while let Some(&scope) = types.get(texts.len()) {
+            let mut entries = Vec::new();
+            for member in self.members(scope).into_iter().filter_map(|member| self.object(member, "")) {
+                let inner = self.owning_type(member.id).filter(|_| member.storage != Storage::Pointer).map(|inner| {
+                    types.extend((!types.contains(&inner)).then_some(inner));
+                    (types.iter().position(|&known| known == inner).unwrap_or(0), self.scopes[inner].bytes)
+                });
+                let offset = self.all[member.id].offset;
+                entries.extend(match (member.storage, inner) {
+                    (Storage::Allocatable, _) => Some(format!("a {offset} {}", inner.map_or(-1, |(ty, _)| ty as i64))),
+                    (_, Some((ty, bytes))) => {
+                        Some(format!("i {offset} {} {bytes} {ty}", member.fixed_count().unwrap_or(0)))
+                    }
+                    _ => None,
+                });
+            }
+            texts.push(entries.join(","));
+        }
+        texts.join(";")
+    }
+
+    /// The components of an object's type, if any at any depth is allocatable.
+    fn owning_type(&self, object: SymbolId) -> Option<ScopeId> {
+        let owns = |member: SymbolId| {
+            self.all[member].has("ALLOCATABLE")
+                || !self.all[member].has("POINTER") && self.owning_type(member).is_some()
+        };
+        self.components(object).filter(|&scope| self.members(scope).into_iter().any(owns))
+    }
+}

@@ -1,0 +1,69 @@
+//! Finds jumps out of a construct, which would skip the code that ends it.
+
+use std::collections::HashSet;
+
+use ferry_directive::Association;
+
+use super::statement::{after, guarded, jump_targets, named};
+use super::{Construct, Node, statements_in};
+use crate::Outcome;
+use crate::source::Statement;
+
+/// A construct that `exit` or `cycle` can name.
+struct Target<'n> {
+    name: Option<&'n str>,
+    is_loop: bool,
+    /// Whether it is the directive's own loop, which can be cycled but not left.
+    is_associated: bool,
+}
+
+/// `may_leave_loop` is for a directive whose loop stays as it is.
+pub fn check_jumps(construct: &Construct, may_leave_loop: bool) -> Outcome {
+    let labels: HashSet<_> = statements_in(&construct.body).filter_map(|statement| statement.label).collect();
+    let is_associated = construct.directive.association() == Association::LoopNest && !may_leave_loop;
+    match leaving(&construct.body, is_associated, &labels, &mut Vec::new()) {
+        Some(jump) => {
+            let error = jump.place.error(format!("control may not jump out of the region of `{}`", construct.name()));
+            Err(Box::new(error.note(construct.place.location(), "the region starts here")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn leaving<'n>(
+    nodes: &'n [Node],
+    is_associated: bool,
+    labels: &HashSet<u32>,
+    targets: &mut Vec<Target<'n>>,
+) -> Option<&'n Statement> {
+    let depth = targets.len();
+    let found = nodes.iter().find_map(|node| {
+        let name = node.head().and_then(|head| named(&head.code).0);
+        match node {
+            Node::Statement(statement) => {
+                targets.extend(name.map(|_| Target { name, is_loop: false, is_associated: false }));
+                leaves(&statement.code, labels, targets).then_some(statement)
+            }
+            Node::Loop(group) | Node::Scope(group) => {
+                targets.push(Target { name, is_loop: matches!(node, Node::Loop(_)), is_associated });
+                let found = leaving(&group.body, false, labels, targets);
+                targets.pop();
+                found
+            }
+            Node::Construct(inner) => leaving(&inner.body, is_associated, labels, targets),
+            Node::Unit(_) | Node::Declaration(_) => None,
+        }
+    });
+    targets.truncate(depth);
+    found
+}
+
+fn leaves(code: &str, labels: &HashSet<u32>, targets: &[Target]) -> bool {
+    let action = guarded(code).1;
+    let target =
+        |name: &str| targets.iter().rev().find(|it| if name.is_empty() { it.is_loop } else { it.name == Some(name) });
+    after(action, "return").is_some()
+        || after(action, "exit").is_some_and(|name| target(name).is_none_or(|target| target.is_associated))
+        || after(action, "cycle").is_some_and(|name| target(name).is_none())
+        || jump_targets(code).iter().any(|label| !labels.contains(label))
+}

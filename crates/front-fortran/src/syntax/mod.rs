@@ -1,0 +1,199 @@
+//! The program as a tree that is only as deep as directives need: units, loops, scopes and constructs. Every other
+//! statement is a leaf, and so are those of an `if` construct.
+
+mod jumps;
+mod parse;
+pub mod statement;
+
+use std::rc::Rc;
+
+use ferry_diag::Diagnostic;
+use ferry_directive::{Association, ClauseKind, Dialect, Directive, Leaf, Span};
+pub use jumps::check_jumps;
+pub use parse::{Anchor, Tree, parse};
+
+use crate::source::{Place, Statement, text};
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Statement(Statement),
+    Unit(Unit),
+    /// A `do` construct. It ends with `end do`, however it was written.
+    Loop(Group),
+    /// A `block`, `associate` or `select` construct.
+    Scope(Group),
+    /// An interface block or a type's definition.
+    Declaration(Group),
+    Construct(Rc<Construct>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub head: Statement,
+    pub body: Vec<Node>,
+    pub end: Statement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnitKind {
+    Program,
+    Module,
+    Submodule,
+    Procedure,
+    BlockData,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unit {
+    pub kind: UnitKind,
+    pub anchor: usize,
+    /// A main program need not have one.
+    pub head: Option<Statement>,
+    pub body: Vec<Node>,
+    /// `contains`, and what follows it.
+    pub contained: Vec<Node>,
+    pub end: Statement,
+}
+
+/// A directive, with the code that it applies to.
+#[derive(Clone, Debug)]
+pub struct Construct {
+    pub directive: Directive,
+    /// What the directive's spans lie in.
+    pub text: String,
+    pub place: Place,
+    pub anchor: usize,
+    pub body: Vec<Node>,
+}
+
+/// The argument of the first clause that matches a pattern.
+macro_rules! clause {
+    ($construct:expr, $pattern:pat $(if $guard:expr)? => $value:expr) => {
+        $construct.directive.kinds().find_map(|kind| match kind {
+            $pattern $(if $guard)? => Some($value),
+            _ => None,
+        })
+    };
+}
+pub(crate) use clause;
+
+fn is_declarative(directive: &Directive) -> bool {
+    matches!(directive.association(), Association::Declarative | Association::Declaration)
+}
+
+impl Construct {
+    /// A directive that the program did not write, at a statement. Its text is empty.
+    pub fn implied(leaf: Leaf, at: &Statement, body: Vec<Node>) -> Self {
+        let directive =
+            Directive { dialect: Dialect::Fortran, ..Directive::new(vec![leaf], Span::default(), Span::default()) };
+        Self { directive, text: String::new(), place: at.place.clone(), anchor: at.anchor, body }
+    }
+
+    pub fn name(&self) -> String {
+        self.directive.name()
+    }
+
+    /// The squeezed code of an expression or item.
+    pub fn code(&self, span: Span) -> String {
+        text::squeeze(span.of(&self.text))
+    }
+
+    /// Whether it may stand among declarations.
+    pub fn is_declarative(&self) -> bool {
+        is_declarative(&self.directive)
+    }
+
+    pub fn has(&self, kind: &ClauseKind) -> bool {
+        self.directive.kinds().any(|own| own == kind)
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Box<Diagnostic> {
+        self.place.error(message)
+    }
+
+    /// The construct that is all of its body.
+    pub fn only_child(&self) -> Option<&Rc<Construct>> {
+        match significant(&self.body)[..] {
+            [Node::Construct(inner)] => Some(inner),
+            [Node::Scope(block)] if block.head.code == "block" => match significant(&block.body)[..] {
+                [Node::Construct(inner)] => Some(inner),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// The loop that the directive applies to.
+    pub fn associated_loop(&self) -> Option<&Group> {
+        only_loop(&self.body)
+    }
+}
+
+/// The nodes that do something.
+pub fn significant(nodes: &[Node]) -> Vec<&Node> {
+    let is_idle = |it: &Statement| it.code.is_empty() || it.code == "continue" && it.label.is_none();
+    nodes.iter().filter(|node| !matches!(node, Node::Statement(statement) if is_idle(statement))).collect()
+}
+
+/// The loop that is all of `nodes`.
+pub fn only_loop(nodes: &[Node]) -> Option<&Group> {
+    match significant(nodes)[..] {
+        [Node::Loop(only)] => Some(only),
+        _ => None,
+    }
+}
+
+impl Node {
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
+        let (body, more): (&[Node], &[Node]) = match self {
+            Self::Statement(_) => (&[], &[]),
+            Self::Unit(unit) => (&unit.body, &unit.contained),
+            Self::Loop(group) | Self::Scope(group) | Self::Declaration(group) => (&group.body, &[]),
+            Self::Construct(construct) => (&construct.body, &[]),
+        };
+        body.iter().chain(more)
+    }
+
+    /// The statement that it is or starts with.
+    pub fn head(&self) -> Option<&Statement> {
+        match self {
+            Self::Statement(head) | Self::Loop(Group { head, .. }) => Some(head),
+            Self::Scope(group) | Self::Declaration(group) => Some(&group.head),
+            Self::Unit(unit) => unit.head.as_ref(),
+            Self::Construct(_) => None,
+        }
+    }
+
+    pub fn construct(&self) -> Option<&Rc<Construct>> {
+        if let Self::Construct(construct) = self { Some(construct) } else { None }
+    }
+}
+
+/// Every node in or below `nodes`, in the order of the text, but none below a node that `enters` refuses.
+pub fn walk<'n>(nodes: &'n [Node], enters: &dyn Fn(&Node) -> bool) -> Vec<&'n Node> {
+    let (mut found, mut pending) = (Vec::new(), nodes.iter().rev().collect::<Vec<_>>());
+    while let Some(node) = pending.pop() {
+        found.push(node);
+        if enters(node) {
+            pending.extend(node.children().collect::<Vec<_>>().into_iter().rev());
+        }
+    }
+    found
+}
+
+pub fn descendants(nodes: &[Node]) -> Vec<&Node> {
+    walk(nodes, &|_| true)
+}
+
+pub fn constructs_in(nodes: &[Node]) -> impl Iterator<Item = &Rc<Construct>> {
+    descendants(nodes).into_iter().filter_map(Node::construct)
+}
+
+pub fn statements_in(nodes: &[Node]) -> impl Iterator<Item = &Statement> {
+    descendants(nodes).into_iter().filter_map(Node::head)
+}
+
+/// Whether `nodes` may be written twice into one unit.
+pub fn can_repeat(nodes: &[Node]) -> bool {
+    statements_in(nodes).all(|statement| statement.label.is_none())
+}

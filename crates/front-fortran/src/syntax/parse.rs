@@ -1,0 +1,361 @@
+//! Builds the tree, and pairs each directive with its code and its `end` directive.
+
+use std::collections::{HashSet, VecDeque};
+use std::rc::Rc;
+
+use ferry_diag::Diagnostic;
+use ferry_directive::{Association, Dialect, Directive, Leaf, Standard};
+
+use super::statement::{self, after, depth_change, do_control, named, procedure_name};
+use super::{Construct, Group, Node, Unit, UnitKind, is_declarative};
+use crate::Outcome;
+use crate::source::text::{self, name, parenthesised, split};
+use crate::source::{Line, Place, Statement};
+
+/// How deep constructs of any kind may nest.
+const MAX_DEPTH: usize = 256;
+
+/// How to find a scope among Flang's, which carry no line numbers.
+#[derive(Clone, Debug)]
+pub enum Anchor {
+    Unit {
+        parent: Option<usize>,
+        kind: UnitKind,
+        name: String,
+    },
+    /// By a name that the probe declares there. `associates` are the associate names in sight.
+    Probed {
+        associates: Vec<String>,
+    },
+}
+
+pub struct Tree {
+    pub nodes: Vec<Node>,
+    pub anchors: Vec<Anchor>,
+}
+
+/// The places where units stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum List {
+    File,
+    Interface,
+    Contained,
+}
+
+struct Parser {
+    lines: VecDeque<Line>,
+    anchors: Vec<Anchor>,
+    anchor: Option<usize>,
+    associates: Vec<String>,
+    /// The labels that some statement jumps to.
+    targets: HashSet<u32>,
+    /// The labels that end the open `do` loops, and the one that was just met.
+    loop_ends: Vec<u32>,
+    met_end: Option<u32>,
+    depth: usize,
+    place: Place,
+    errors: Vec<Diagnostic>,
+}
+
+pub fn parse(lines: Vec<Line>) -> Result<Tree, Vec<Diagnostic>> {
+    let jumps =
+        |line: &Line| if let Line::Statement(it) = line { statement::jump_targets(&it.code) } else { Vec::new() };
+    let (anchors, anchor, associates, loop_ends, met_end, depth, place, errors) = Default::default();
+    let targets = lines.iter().flat_map(jumps).collect();
+    let mut parser =
+        Parser { lines: lines.into(), anchors, anchor, associates, targets, loop_ends, met_end, depth, place, errors };
+    match parser.units(List::File) {
+        Ok(nodes) if parser.errors.is_empty() => Ok(Tree { nodes, anchors: parser.anchors }),
+        outcome => Err(parser.errors.into_iter().chain(outcome.err().map(|error| *error)).collect()),
+    }
+}
+
+fn ends_unit(code: &str) -> bool {
+    const KINDS: [&str; 6] = ["program", "module", "submodule", "subroutine", "function", "procedure"];
+    after(code, "end").is_some_and(|rest| rest.is_empty() || KINDS.iter().any(|kind| rest.starts_with(kind)))
+}
+
+/// Whether the line ends a list of nodes.
+fn closes(line: &Line) -> bool {
+    const ENDS: [&str; 6] = ["enddo", "endblock", "endassociate", "endselect", "endinterface", "endtype"];
+    match line {
+        Line::Statement(Statement { code, .. }) => {
+            code == "contains" || ends_unit(code) || ENDS.iter().any(|end| after(code, end).is_some())
+        }
+        Line::Directive { text, .. } => text.starts_with("end"),
+    }
+}
+
+impl Parser {
+    fn code(&self) -> Option<&str> {
+        if let Line::Statement(statement) = self.lines.front()? { Some(&statement.code) } else { None }
+    }
+
+    /// Takes the next line, if it is a statement that `wanted` accepts.
+    fn statement_if(&mut self, wanted: impl Fn(&str) -> bool) -> Option<Statement> {
+        self.code().filter(|code| wanted(code))?;
+        let Line::Statement(statement) = self.lines.pop_front()? else { return None };
+        self.place = statement.place.clone();
+        self.met_end = statement.label.filter(|label| self.loop_ends.last() == Some(label));
+        let is_needed = |label: &u32| self.targets.contains(label) || statement.code.starts_with("format(");
+        Some(Statement { label: statement.label.filter(is_needed), anchor: self.anchor.unwrap_or(0), ..statement })
+    }
+
+    fn expect(&mut self, what: &str, wanted: impl Fn(&str) -> bool) -> Outcome<Statement> {
+        self.statement_if(wanted).ok_or_else(|| match self.lines.front() {
+            Some(Line::Directive { place, text, .. }) => {
+                place.error(format!("`{text}` ends no directive that is open here"))
+            }
+            Some(Line::Statement(statement)) => statement.place.error(format!("expected `{what}`")),
+            None => self.place.error(format!("the file ends before `{what}`")),
+        })
+    }
+
+    fn anchored<T>(&mut self, anchor: Anchor, inside: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<(usize, T)> {
+        self.anchors.push(anchor);
+        let own = self.anchors.len() - 1;
+        let outer = self.anchor.replace(own);
+        let found = inside(self);
+        self.anchor = outer;
+        Ok((own, found?))
+    }
+
+    fn probed(&self) -> Anchor {
+        Anchor::Probed { associates: self.associates.clone() }
+    }
+
+    fn units(&mut self, list: List) -> Outcome<Vec<Node>> {
+        let (mut nodes, is_file) = (Vec::new(), list == List::File);
+        while let Some(line) = self.lines.front().filter(|line| is_file || !closes(line)) {
+            let code = self.code().unwrap_or_default().to_owned();
+            let top = |keyword| after(&code, keyword).filter(|_| is_file);
+            let separate = after(&code, "moduleprocedure").filter(|_| list == List::Contained);
+            let head = (top("module").map(|name| (UnitKind::Module, name)).filter(|(_, name)| text::is_name(name)))
+                .or_else(|| procedure_name(&code).or(separate).map(|name| (UnitKind::Procedure, name)))
+                .or_else(|| top("submodule").and_then(parenthesised).map(|(_, name)| (UnitKind::Submodule, name)))
+                .or_else(|| top("blockdata").map(|name| (UnitKind::BlockData, name)))
+                .or_else(|| top("program").map(|name| (UnitKind::Program, name)));
+            match (head, line) {
+                (Some((kind, name)), _) => nodes.push(self.unit(kind, name, true)?),
+                (_, Line::Statement(_)) if !is_file || code.is_empty() => {
+                    nodes.extend(self.statement_if(|_| true).map(Node::Statement));
+                }
+                (_, Line::Directive { .. }) if !is_file => self.node(&mut nodes)?,
+                (_, Line::Directive { place, .. }) if self.starts_with_head() => {
+                    return Err(place.error("a directive must stand inside a program unit"));
+                }
+                _ => nodes.push(self.unit(UnitKind::Program, "", false)?),
+            }
+        }
+        Ok(nodes)
+    }
+
+    /// Whether the first statement that is left starts a unit, or there is none.
+    fn starts_with_head(&self) -> bool {
+        let mut codes =
+            self.lines.iter().filter_map(|it| if let Line::Statement(it) = it { Some(&it.code) } else { None });
+        codes
+            .next()
+            .is_none_or(|code| procedure_name(code).or(after(code, "program")).or(after(code, "module")).is_some())
+    }
+
+    fn unit(&mut self, kind: UnitKind, name: &str, has_head: bool) -> Outcome<Node> {
+        let anchor = Anchor::Unit { parent: self.anchor, kind, name: name.to_owned() };
+        let outer = std::mem::take(&mut self.associates);
+        let (anchor, (head, body, contained, end)) = self.anchored(anchor, |p| {
+            let head = p.statement_if(|_| has_head);
+            let body = p.nodes()?;
+            let mut contained: Vec<_> =
+                p.statement_if(|code| code == "contains").map(Node::Statement).into_iter().collect();
+            if !contained.is_empty() {
+                contained.extend(p.units(List::Contained)?);
+            }
+            let end = p.expect("end", |code| ends_unit(code) || code.starts_with("endblockdata"))?;
+            Ok((head, body, contained, end))
+        })?;
+        self.associates = outer;
+        Ok(Node::Unit(Unit { kind, anchor, head, body, contained, end }))
+    }
+
+    fn nodes(&mut self) -> Outcome<Vec<Node>> {
+        let mut nodes = Vec::new();
+        while self.met_end.is_none() && self.lines.front().is_some_and(|line| !closes(line)) {
+            self.node(&mut nodes)?;
+        }
+        Ok(nodes)
+    }
+
+    fn node(&mut self, nodes: &mut Vec<Node>) -> Outcome {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(self.place.error(format!("constructs nest more than {MAX_DEPTH} deep")));
+        }
+        match self.statement_if(|_| true) {
+            Some(head) => self.statement(head, nodes)?,
+            None => nodes.extend(self.directive()?),
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn statement(&mut self, head: Statement, nodes: &mut Vec<Node>) -> Outcome {
+        let whole = head.code.clone();
+        let code = named(&whole).1;
+        let selector =
+            ["selectcase", "selecttype", "selectrank"].iter().find_map(|word| parenthesised(after(code, word)?));
+        let defines_type = after(code, "type").is_some_and(|rest| !rest.starts_with('(') && !rest.starts_with("is("));
+        let node = if let Some((label, control)) = do_control(code) {
+            // A directive may replace the `do` statement, so its label needs a statement of its own.
+            nodes.extend(head.label.map(|_| Node::Statement(head.replaced("continue"))));
+            Node::Loop(self.do_loop(&head, label, control)?)
+        } else if code == "block" {
+            Node::Scope(self.scope(head, "endblock", Vec::new())?)
+        } else if let Some((list, "")) = after(code, "associate").and_then(parenthesised) {
+            Node::Scope(self.scope(head, "endassociate", split(list, b','))?)
+        } else if let Some((selector, _)) = selector {
+            Node::Scope(self.scope(
+                head,
+                "endselect",
+                if code.starts_with("selecttype") { vec![selector] } else { vec![] },
+            )?)
+        } else if after(code, "interface").or(after(code, "abstractinterface")).is_some() {
+            let body = self.units(List::Interface)?;
+            Node::Declaration(Group {
+                head,
+                body,
+                end: self.expect("end interface", |it| it.starts_with("endinterface"))?,
+            })
+        } else if defines_type {
+            let is_end = |code: &str| after(code, "endtype").is_some();
+            let body = std::iter::from_fn(|| self.statement_if(|code| !is_end(code))).map(Node::Statement).collect();
+            Node::Declaration(Group { head, body, end: self.expect("end type", is_end)? })
+        } else {
+            Node::Statement(head)
+        };
+        nodes.push(node);
+        Ok(())
+    }
+
+    fn scope(&mut self, head: Statement, end: &str, associations: Vec<&str>) -> Outcome<Group> {
+        let known = self.associates.len();
+        self.associates.extend(associations.into_iter().map(|association| name(association).0.to_owned()));
+        let inside =
+            |p: &mut Self| Ok((p.nodes()?, p.expect(&end.replace("end", "end "), |code| code.starts_with(end))?));
+        // Each case of a `select` is a scope of its own, which only a directive in it needs to find.
+        let (body, end) = if end == "endselect" { inside(self)? } else { self.anchored(self.probed(), inside)?.1 };
+        self.associates.truncate(known);
+        Ok(Group { head, body, end })
+    }
+
+    fn do_loop(&mut self, head: &Statement, label: Option<u32>, control: &str) -> Outcome<Group> {
+        let name = named(&head.code).0;
+        self.loop_ends.push(label.unwrap_or(0));
+        let mut body = self.nodes()?;
+        let mut last = head.clone();
+        if label.is_none() || self.met_end != label {
+            last = self.expect("end do", |code| code.starts_with("enddo"))?;
+            body.extend(last.label.map(|_| Node::Statement(last.replaced("continue"))));
+        }
+        self.loop_ends.pop();
+        self.met_end = self.met_end.filter(|label| self.loop_ends.last() == Some(label));
+        let head = head.beside(format!("{}do {control}", name.map_or(String::new(), |name| format!("{name}: "))));
+        Ok(Group { head, body, end: last.beside(format!("end do {}", name.unwrap_or_default())) })
+    }
+
+    /// Keeps the problems of a directive that could be read, and fails for one that could not.
+    fn read(&mut self, text: &str, standard: Standard, place: &Place) -> Outcome<Directive> {
+        let parsed = ferry_directive::parse(text, standard, Dialect::Fortran);
+        let problems = parsed.problems.into_iter();
+        let mut errors: Vec<_> = problems.map(|it| Diagnostic { hint: it.hint, ..*place.error(it.message) }).collect();
+        let failure = errors.pop_if(|_| parsed.directive.is_none());
+        self.errors.extend(errors);
+        parsed.directive.ok_or_else(|| failure.map_or_else(|| place.error("this directive cannot be read"), Box::new))
+    }
+
+    fn directive(&mut self) -> Outcome<Option<Node>> {
+        let Some(Line::Directive { place, standard, mut text }) = self.lines.pop_front() else { return Ok(None) };
+        let known_errors = self.errors.len();
+        let mut directive = self.read(&text, standard, &place)?;
+        let is_sound = self.errors.len() == known_errors;
+        let (anchor, body) = match self.anchor {
+            Some(anchor) if is_declarative(&directive) => (anchor, Vec::new()),
+            _ => self.anchored(self.probed(), |p| p.body(&directive, &place))?,
+        };
+        let (name, is_optional) = (directive.name(), end_is_optional(&directive, &body));
+        let has_end = matches!(directive.association(), Association::Statement | Association::LoopNest);
+        match has_end.then(|| self.end_clauses(&directive)) {
+            Some(Some(clauses)) if is_sound && !clauses.is_empty() => {
+                text = format!("{text} {clauses}");
+                directive = self.read(&text, standard, &place)?;
+            }
+            Some(None) if !is_optional => return Err(place.error(format!("this `{name}` has no `end {name}`"))),
+            _ => {}
+        }
+        Ok(Some(Node::Construct(Rc::new(Construct { directive, text, place, anchor, body }))))
+    }
+
+    fn body(&mut self, directive: &Directive, place: &Place) -> Outcome<Vec<Node>> {
+        let mut body = Vec::new();
+        let is_block = self.code().is_some_and(|code| named(code).1 == "block");
+        match directive.association() {
+            Association::LoopNest => {
+                while self.statement_if(str::is_empty).is_some() {}
+                self.next_statement(&mut body)?;
+                let transforms = |it: &Construct| it.directive.has(Leaf::Tile) || it.directive.has(Leaf::Unroll);
+                if !body
+                    .last()
+                    .is_some_and(|it| matches!(it, Node::Loop(_)) || it.construct().is_some_and(|it| transforms(it)))
+                {
+                    return Err(place.error(format!("`{}` must be followed by a `do` loop", directive.name())));
+                }
+            }
+            Association::Statement if takes_one_statement(directive) => {
+                self.next_statement(&mut body)?;
+                if directive.kinds().any(|kind| *kind == ferry_directive::ClauseKind::Capture) && !is_block {
+                    self.next_statement(&mut body)?;
+                }
+            }
+            Association::Statement if is_block && directive.standard() == Standard::OpenMp => self.node(&mut body)?,
+            Association::Statement => body = self.nodes()?,
+            _ => {}
+        }
+        Ok(body)
+    }
+
+    /// One statement, which may be a whole `if` construct.
+    fn next_statement(&mut self, nodes: &mut Vec<Node>) -> Outcome {
+        let mut depth = 0;
+        while self.lines.front().is_some_and(|line| !closes(line)) {
+            depth += self.code().map_or(0, depth_change);
+            self.node(nodes)?;
+            if depth <= 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the directive's `end`, if that is next, and returns its clauses.
+    fn end_clauses(&mut self, directive: &Directive) -> Option<String> {
+        let Line::Directive { standard, text, .. } = self.lines.front()? else { return None };
+        let (end, name) = (text::squeeze(text), text::squeeze(&directive.name()));
+        let ended = end.strip_prefix("end").filter(|_| *standard == directive.standard())?;
+        // OpenACC programs end `parallel loop` with `end parallel` too.
+        let short = name.strip_suffix("loop").filter(|_| directive.leaves[0].is_acc_compute());
+        let rest = ended.strip_prefix(&name).or((Some(ended) == short).then_some(""))?;
+        let clauses = parenthesised(rest).map_or(rest, |(_, rest)| rest).trim_start_matches(',');
+        let is_own = clauses.is_empty() || clauses.starts_with("nowait") || clauses.starts_with("copyprivate");
+        let clauses = is_own.then(|| clauses.replace("nowaitcopyprivate", "nowait copyprivate"))?;
+        self.lines.pop_front();
+        Some(clauses)
+    }
+}
+
+fn takes_one_statement(directive: &Directive) -> bool {
+    matches!(directive.innermost(), Leaf::Atomic | Leaf::AccAtomic | Leaf::Dispatch | Leaf::Allocators)
+}
+
+fn end_is_optional(directive: &Directive, body: &[Node]) -> bool {
+    let is_block = matches!(body, [Node::Scope(only)] if named(&only.head.code).1 == "block");
+    is_block || takes_one_statement(directive) || directive.association() == Association::LoopNest
+}

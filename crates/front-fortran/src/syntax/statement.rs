@@ -1,0 +1,192 @@
+//! Tells statements apart by their squeezed code, as fixed form demands: a keyword is only a prefix, and means nothing
+//! at the start of an assignment.
+
+use crate::source::text::{self, designator, digits, name, parenthesised, split};
+
+/// The two sides of `variable = expression` or `pointer => target`.
+#[derive(Clone, Copy)]
+pub struct Assignment<'t> {
+    pub left: &'t str,
+    pub right: &'t str,
+    pub is_pointer: bool,
+}
+
+pub fn assignment(code: &str) -> Option<Assignment<'_>> {
+    let (left, rest) = code.split_at(designator(code).1);
+    let right = rest.strip_prefix('=').filter(|right| !left.is_empty() && split(right, b',').len() == 1)?;
+    let is_guarded =
+        ["if", "where", "forall"].iter().any(|word| guard(left, word).is_some_and(|(_, rest)| text::is_name(rest)));
+    let target = right.strip_prefix('>');
+    (!is_guarded).then_some(Assignment { left, right: target.unwrap_or(right), is_pointer: target.is_some() })
+}
+
+fn guard<'t>(code: &'t str, keyword: &str) -> Option<(&'t str, &'t str)> {
+    parenthesised(code.strip_prefix(keyword)?)
+}
+
+/// What follows `keyword`, if the statement starts with it.
+pub fn after<'t>(code: &'t str, keyword: &str) -> Option<&'t str> {
+    code.strip_prefix(keyword).filter(|_| assignment(code).is_none())
+}
+
+/// The construct name that a statement starts with, and the rest.
+pub fn named(code: &str) -> (Option<&str>, &str) {
+    let (word, rest) = name(code);
+    match rest.strip_prefix(':').filter(|rest| !word.is_empty() && !rest.starts_with(':')) {
+        Some(rest) => (Some(word), rest),
+        None => (None, code),
+    }
+}
+
+/// The condition of a one-line `if`, `where` or `forall`, and the statement that it governs.
+pub fn guarded(code: &str) -> (Option<&str>, &str) {
+    let code = named(code).1;
+    let found = ["if", "where", "forall"].iter().find_map(|word| guard(code, word));
+    match found.filter(|(_, action)| !action.is_empty() && *action != "then" && assignment(code).is_none()) {
+        Some((condition, action)) => (Some(condition), action),
+        None => (None, code),
+    }
+}
+
+/// How a statement changes the depth of `if`, `where` and `forall` constructs, which the tree leaves flat.
+pub fn depth_change(code: &str) -> isize {
+    let code = named(code).1;
+    let words = ["if", "where", "forall"];
+    let opens = words.iter().any(|word| guard(code, word).is_some_and(|(_, rest)| matches!(rest, "" | "then")));
+    let closes = after(code, "end").is_some_and(|rest| words.iter().any(|word| rest.starts_with(word)));
+    isize::from(opens) - isize::from(closes)
+}
+
+/// The parts of a statement that hold expressions, without its keywords.
+pub fn expressions(code: &str) -> Vec<&str> {
+    const WITHOUT: [&str; 9] =
+        ["end", "exit", "cycle", "format(", "use", "implicit", "import", "casedefault", "continue"];
+    const JOINED: [&str; 8] = ["call", "print", "read", "stop", "errorstop", "return", "goto", "pause"];
+    let (condition, action) = guarded(code);
+    let rest = match counted(action) {
+        Some(header) => return [header.variable, header.first, header.last].into_iter().chain(header.step).collect(),
+        None if assignment(action).is_some() => action,
+        None if WITHOUT.iter().any(|word| action.starts_with(word)) => "",
+        None => JOINED.iter().find_map(|word| action.strip_prefix(word)).unwrap_or_else(|| {
+            let rest = action.trim_start_matches(|c: char| c.is_ascii_alphanumeric());
+            rest.strip_suffix(")then").unwrap_or(rest)
+        }),
+    };
+    condition.into_iter().chain([rest]).collect()
+}
+
+/// The label and the rest of a `do` statement.
+pub fn do_control(code: &str) -> Option<(Option<u32>, &str)> {
+    let (label, rest) = digits(after(named(code).1, "do")?);
+    let control = rest.strip_prefix(',').unwrap_or(rest);
+    let is_loop = control.is_empty()
+        || ["while", "concurrent"].iter().any(|word| guard(control, word).is_some())
+        || name(control).1.starts_with('=') && split(control, b',').len() > 1;
+    is_loop.then(|| (label.parse().ok(), control))
+}
+
+/// `variable = first, last [, step]`
+#[derive(Clone, Copy)]
+pub struct Counted<'t> {
+    pub variable: &'t str,
+    pub first: &'t str,
+    pub last: &'t str,
+    pub step: Option<&'t str>,
+}
+
+pub fn counted(code: &str) -> Option<Counted<'_>> {
+    let (variable, rest) = name(do_control(code)?.1);
+    let bounds = split(rest.strip_prefix('=')?, b',');
+    Some(Counted { variable, first: bounds[0], last: bounds.get(1)?, step: bounds.get(2).copied() })
+}
+
+const TYPES: [&str; 9] =
+    ["integer", "real", "doubleprecision", "doublecomplex", "complex", "logical", "character", "type", "class"];
+
+/// The name in a `subroutine` or `function` statement. Only where one can stand is this not ambiguous.
+pub fn procedure_name(code: &str) -> Option<&str> {
+    const PREFIXES: [&str; 7] = ["pure", "impure", "elemental", "recursive", "non_recursive", "module", "simple"];
+    let mut rest = after(code, "")?;
+    loop {
+        if let Some(head) = rest.strip_prefix("subroutine") {
+            return Some(name(head).0);
+        }
+        if let Some((name, arguments)) = rest.strip_prefix("function").map(name) {
+            return arguments.starts_with('(').then_some(name);
+        }
+        rest = PREFIXES.iter().chain(&TYPES).find_map(|word| rest.strip_prefix(word))?;
+        rest = rest.strip_prefix('*').map_or(rest, |length| digits(length).1);
+        rest = parenthesised(rest).map_or(rest, |(_, rest)| rest);
+    }
+}
+
+/// Whether the statement belongs before a unit's executable part. A statement function does not look it.
+pub fn is_specification(code: &str) -> bool {
+    const WORDS: [&str; 30] = [
+        "use",
+        "import",
+        "implicit",
+        "parameter",
+        "dimension",
+        "common",
+        "equivalence",
+        "data",
+        "save",
+        "external",
+        "intrinsic",
+        "intent",
+        "optional",
+        "allocatable",
+        "pointer",
+        "target",
+        "value",
+        "volatile",
+        "asynchronous",
+        "contiguous",
+        "namelist",
+        "procedure",
+        "enum",
+        "endenum",
+        "format(",
+        "public",
+        "private",
+        "protected",
+        "bind",
+        "entry",
+    ];
+    code.is_empty() || WORDS.iter().chain(&TYPES).any(|word| after(code, word).is_some())
+}
+
+/// The labels that a statement may jump to.
+pub fn jump_targets(code: &str) -> Vec<u32> {
+    let action = guarded(code).1;
+    let list = match after(action, "goto") {
+        Some(rest) => parenthesised(name(rest).1.trim_start_matches(',')).map_or(rest, |(labels, _)| labels),
+        None if !digits(action).0.is_empty() => action,
+        None if assignment(action).is_some() => "",
+        None => {
+            let items = parenthesised(name(action).1).map_or(Vec::new(), |(items, _)| split(items, b','));
+            let label =
+                |item: &str| ["err=", "end=", "eor=", "*"].iter().find_map(|it| item.strip_prefix(it))?.parse().ok();
+            return items.into_iter().filter_map(label).collect();
+        }
+    };
+    list.split(',').filter_map(|label| label.parse().ok()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keywords_mean_nothing_in_assignments() {
+        assert!(do_control("do10i=1.5").is_none() && do_control("doubleprecisionx,y").is_none());
+        assert_eq!(do_control("outer:do10,i=1,f(2,3)"), Some((Some(10), "i=1,f(2,3)")));
+        assert_eq!(expressions("if(a)callf(b)"), ["a", "f(b)"]);
+        assert_eq!(expressions("if(1)=callf"), ["if(1)=callf"]);
+        assert_eq!(guarded("if(a)b(1)%c=2"), (Some("a"), "b(1)%c=2"));
+        assert_eq!(procedure_name("purecharacter*(*)functionf(x)result(y)"), Some("f"));
+        assert_eq!(jump_targets("if(x)10,20,30"), [10, 20, 30]);
+        assert_eq!(jump_targets("read(5,*,end=99)x"), [99]);
+    }
+}
