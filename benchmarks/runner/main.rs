@@ -102,12 +102,17 @@ fn cells(row: &Row, plain: &Row) -> Vec<String> {
     let all = times(row);
     let (ferry, peers) = (&all[0], &all[1..]);
     let best_peer = peers.iter().min_by(|one, other| median(one).total_cmp(&median(other)));
-    let milliseconds = |entry: &Entry| format!("{:.2}", 1e3 * median(&entry.seconds));
     let mut cells = vec![row.spelling.clone()];
     cells.extend(row.entries.iter().map(|entry| entry.as_ref().map_or_else(String::new, milliseconds)));
     cells.push(best_peer.map_or_else(String::new, |peer| ratio(peer, ferry)));
     cells.push(if row.spelling == plain.spelling { String::new() } else { ratio(ferry, &times(plain)[0]) });
     cells
+}
+
+/// With three significant digits, as a launch takes a millionth of the time of the longest kernel.
+fn milliseconds(entry: &Entry) -> String {
+    let value = 1e3 * median(&entry.seconds);
+    format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize)
 }
 
 fn ratio(over: &[f64], under: &[f64]) -> String {
