@@ -32,6 +32,7 @@ impl Proof {
             None if is_known(&least, &self.facts) || is_known(&least, &self.provisos) => {}
             // The opposite is known.
             None if is_known(&least.negated()?.plus(&(-1).into())?, &self.facts) => return None,
+            None if is_for_tiny_loops(&least) => return None,
             None => self.provisos.push(least),
         }
         Some(())
@@ -55,6 +56,12 @@ impl Proof {
     fn require_below(&mut self, low: &Polynomial, high: &Polynomial, loops: &[Span]) -> Option<()> {
         self.require(&high.minus(low)?.minus(&1.into())?, loops)
     }
+}
+
+/// Whether `proviso` only caps sizes at a few, as `1 - m >= 0` does for `a[i + j]`; testing that is not worthwhile.
+fn is_for_tiny_loops(proviso: &Polynomial) -> bool {
+    const FEW: i64 = 4;
+    proviso.terms().all(|(atoms, factor)| factor < if atoms.is_empty() { FEW } else { 0 })
 }
 
 /// One subscript of one access, split at the loop under test.

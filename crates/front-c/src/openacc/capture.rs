@@ -8,10 +8,11 @@ use ferry_directive::{ClauseKind, DataAction, DefaultKind, Leaf};
 
 use crate::Outcome;
 use crate::analysis::{Construct, Storage, Use, Var, VariableId};
-use crate::clang::Shape;
+use crate::clang::{Cursor, Shape};
 use crate::dependence::Atom;
 use crate::lower::declared::in_sight;
 use crate::lower::kernel::{Capture, Category, Passing};
+use crate::lower::map::Mapping;
 use crate::rewriter::{Rewriter, first_uses};
 
 /// What the clauses in sight say of a variable.
@@ -181,12 +182,12 @@ impl<'u> Rewriter<'u> {
             let pointer =
                 self.root_variable(construct, item).filter(|it| it.shape == Shape::Pointer && !item.steps.is_empty());
             if let Some(pointer) = pointer.filter(|pointer| !attributes.named.contains_key(&pointer.id)) {
-                let mapping = crate::lower::map::Mapping::new(op, construct, construct.text(item.span), COPY);
+                let mapping = Mapping::new(op, construct, construct.text(item.span), COPY);
                 self.map_item(construct, item, &mapping)?;
                 covered.push(pointer.id);
             }
         }
-        let is_on_host = |value: crate::clang::Cursor<'u>| {
+        let is_on_host = |value: Cursor<'u>| {
             let is_passed = |found: &Use| {
                 let passing =
                     captures.iter().find(|it| it.variable.id == found.variable.id).and_then(Capture::known_passing);

@@ -9,7 +9,7 @@ use super::capture::Named;
 use super::plan::{Free, Plan, Plans, Territory};
 use crate::Outcome;
 use crate::analysis::{Access, Construct, Use, Var};
-use crate::clang::{Kind, Shape};
+use crate::clang::{Cursor, Kind, Shape};
 use crate::dependence::{Role, any_node};
 use crate::lower::kernel::Capture;
 use crate::lower::nest::product;
@@ -87,7 +87,7 @@ impl<'u> Rewriter<'u> {
             };
             let mut header = one.statement.children();
             header.pop();
-            let is_risky = |node: crate::clang::Cursor| {
+            let is_risky = |node: Cursor| {
                 let divides = self
                     .program
                     .source

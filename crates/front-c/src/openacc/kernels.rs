@@ -13,11 +13,11 @@ use super::capture::Attributes;
 use super::compute::Sizes;
 use super::plan::{Free, Plans, Territory};
 use crate::Outcome;
-use crate::analysis::{Construct, Storage, Use, Var};
-use crate::clang::{Cursor, Kind};
+use crate::analysis::{Access, Construct, Storage, Use, Var};
+use crate::clang::{Cursor, Kind, Shape};
 use crate::dependence::any_node;
 use crate::lower::kernel::{Capture, Passing};
-use crate::rewriter::Rewriter;
+use crate::rewriter::{Rewriter, first_uses};
 
 /// How the region's statements are divided.
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl<'u> Rewriter<'u> {
         let (local, outer): (Vec<&Use>, Vec<_>) = uses.iter().partition(|found| is_hoisted(&found.variable));
         let is_copied = |variable: &Var<'u>| self.needs_storage(construct, &launches, variable);
         let mut captures = self.acc_captures(construct, &attributes, &outer, is_copied)?;
-        for found in crate::rewriter::first_uses(&local) {
+        for found in first_uses(&local) {
             let is_stored = !found.variable.shape.is_arithmetic() || is_copied(&found.variable);
             let passing = if is_stored { Passing::Mapped(MapFlags::empty()) } else { Passing::Value };
 
@@ -178,10 +178,7 @@ impl<'u> Rewriter<'u> {
                 && !self.may_be_present(construct, variable);
             variable.shape.is_arithmetic()
                 && (is_local || !variable.is_declared_in(&construct.body) && (is_on_host || variable.is_const))
-                && self
-                    .program
-                    .uses_of(&construct.body, variable)
-                    .all(|other| other.access == crate::analysis::Access::Read)
+                && self.program.uses_of(&construct.body, variable).all(|other| other.access == Access::Read)
         };
         let earlier = construct.range().start..declaration.range().start;
         declaration.children().into_iter().all(|variable| {
@@ -197,8 +194,7 @@ impl<'u> Rewriter<'u> {
             let mut own =
                 self.program.uses_in(&construct.body).iter().filter(|found| found.variable.id == variable.entity());
             let stays = variable.initializer().is_none()
-                || variable.ty().shape().is_arithmetic()
-                    && own.all(|found| found.access == crate::analysis::Access::Read);
+                || variable.ty().shape().is_arithmetic() && own.all(|found| found.access == Access::Read);
             is_plain
                 && stays
                 && hides_nothing()
@@ -225,7 +221,7 @@ impl<'u> Rewriter<'u> {
             self.listed(other, |kind| matches!(kind, ClauseKind::Data { .. } | ClauseKind::Map(_)))
                 .contains(&variable.id)
         };
-        variable.shape != crate::clang::Shape::Pointer
+        variable.shape != Shape::Pointer
             && (self.program.constructs.iter().any(names)
                 || construct.function.is_some_and(|it| self.program.has_address_taken(it, variable)))
     }
