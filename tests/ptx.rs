@@ -57,3 +57,20 @@ fn modulo_sum() {
 fn stencil() {
     check("stencil", true);
 }
+
+/// In shared memory the threads would race on it, which `simt` cannot show: it switches only where one waits.
+#[test]
+fn an_inner_counter_that_is_not_private_stays_in_registers() {
+    let sandbox = Sandbox::default();
+    let kernel = |directive: &str| {
+        format!(
+            "\n#pragma omp target teams {directive}\nfor (i = 0; i < n; i++) for (j = 0; j < n; j++) a[i] += a[j + n];"
+        )
+    };
+    let kernels =
+        ["distribute", "distribute parallel for", "distribute parallel for num_teams(8)"].map(kernel).concat();
+    sandbox.write("it.c", format!("int a[64];\nint main(int n, char **v) {{ int i, j; {kernels} }}\n"));
+    sandbox.shell("ferrycc -O2 -fopenmp -w -save-temps --offload-arch=sm_90 it.c -o it").ended(false).unwrap();
+    let ptx = sandbox.read("it.sm_90.ptx");
+    assert!(ptx.matches(".entry").count() == 3 && !ptx.contains(".shared") && !ptx.contains(".local"), "{ptx}");
+}

@@ -14,13 +14,13 @@ use std::collections::HashMap;
 
 use bitflags::bitflags;
 use ferry_llvm::{Block, Builder, Function, Opcode, Type, Value};
-use ferry_middle::flow::Dominators;
+use ferry_middle::flow::{Dominators, closure};
 use ferry_middle::{Construct, Region};
 
 use super::memory::{self, SHARED_ALIGNMENT, SharedMemory};
 use super::teams::ENTER_TEAM;
 use crate::analysis::{Calls, Usage, as_parallel, as_transfer, calls_any, changes_context, is_annotation, is_parallel};
-use crate::analysis::{meets_team, origins};
+use crate::analysis::{meets_team, origins, synchronises};
 use crate::library::{BARRIER, THREAD, Unit};
 use crate::remarks::Obstacle;
 
@@ -37,10 +37,26 @@ bitflags! {
     }
 }
 
-/// Whether each thread can have its own copy of a variable of the kernel: all of them repeat every write to it.
-fn is_repeated(unit: &Unit, variable: Value) -> bool {
-    let usage = Usage::of(variable);
-    !usage.escapes && !usage.written_elsewhere && !memory::is_large(&unit.module, variable)
+/// The kernel's variables of which each thread can have its own copy, and those that the team must share.
+fn partition_variables(unit: &Unit, calls: &Calls, kernel: Function) -> (Vec<Value>, Vec<Value>) {
+    let unsynchronised = !calls.instructions(kernel).into_iter().any(synchronises);
+    memory::variables(kernel).into_iter().partition(|&variable| {
+        let usage = Usage::of(variable);
+        // Every thread repeats the writes that are not made elsewhere.
+        let is_own = !usage.written_elsewhere || unsynchronised && !usage.contended && is_read_by_one_region(variable);
+        is_own && !usage.escapes && !memory::is_large(&unit.module, variable)
+    })
+}
+
+/// Whether all that reads a scalar is one parallel region, once per team. With no synchronisation, only a race could
+/// carry its value from one thread to another. Typically it is an inner loop's counter that nobody made private.
+fn is_read_by_one_region(variable: Value) -> bool {
+    let mut users = variable.users();
+    users.retain(|&user| !is_annotation(user) && !user.is_store());
+    let [region] = users[..] else { return false };
+    let starts_team = |block: Block| block.instructions().into_iter().any(|step| calls_any(step, &[ENTER_TEAM]));
+    let onward = |block: Block| block.successors().into_iter().filter(|&next| !starts_team(next)).collect::<Vec<_>>();
+    is_parallel(region) && !closure(onward(region.block()), onward).contains(&region.block())
 }
 
 /// Whether the instruction does more than compute a value or write the variables that `is_own` accepts.
@@ -98,7 +114,7 @@ pub fn obstacle(unit: &Unit, calls: &Calls, kernel: Function) -> Option<Obstacle
         }
     }
 
-    let own: Vec<_> = memory::variables(kernel).into_iter().filter(|&variable| is_repeated(unit, variable)).collect();
+    let (own, _) = partition_variables(unit, calls, kernel);
     let dominators = Dominators::of(kernel);
     for (_, blocks) in dominators.order.iter().filter_map(|&latch| dominators.natural_loop(latch)) {
         let inside: Vec<_> = blocks.into_iter().flat_map(Block::instructions).collect();
@@ -112,9 +128,7 @@ pub fn obstacle(unit: &Unit, calls: &Calls, kernel: Function) -> Option<Obstacle
 
 /// Returns how many instructions are guarded.
 pub fn lower(unit: &Unit, calls: &Calls, kernel: Function, shared: &mut SharedMemory) -> usize {
-    let mut placed = memory::variables(kernel);
-    placed.retain(|&variable| !is_repeated(unit, variable));
-    shared.place(unit, kernel, placed);
+    shared.place(unit, kernel, partition_variables(unit, calls, kernel).1);
 
     // Every variable that is left is each thread's own.
     let classify = |instruction| (instruction, access(instruction, Value::is_alloca));
