@@ -250,6 +250,25 @@ impl Builder {
         Value(ffi!(LLVMBuildCall2(self.0, signature.0, callee.0, array(arguments), arguments.len() as u32, UNNAMED)))
     }
 
+    /// Makes the same call as `call`, as a terminator.
+    pub(crate) fn invoke_like(&self, call: Value, normal: Block, unwind: Block) -> Value {
+        let (signature, callee, given) = (call.called_type().0, ffi!(LLVMGetCalledValue(call.0)), call.arguments());
+        let (arguments, count) = (array(&given), given.len() as u32);
+        let invoke =
+            Value(ffi!(LLVMBuildInvoke2(self.0, signature, callee, arguments, count, normal.0, unwind.0, UNNAMED)));
+        invoke.copy_attributes(call, given.len());
+        invoke.set_calling_convention(call.calling_convention());
+        invoke
+    }
+
+    /// A landing pad for every exception. Gives the exception and its selector.
+    pub fn catch_all(&self) -> Value {
+        let ty = Type::structure(&[Type::ptr(), Type::i32()]);
+        let pad = ffi!(LLVMBuildLandingPad(self.0, ty.0, std::ptr::null_mut(), 1, UNNAMED));
+        ffi!(LLVMAddClause(pad, Value::null().0));
+        Value(pad)
+    }
+
     pub fn phi(&self, ty: Type, incoming: &[(Value, Block)]) -> Value {
         let phi = Value(ffi!(LLVMBuildPhi(self.0, ty.0, UNNAMED)));
         incoming.iter().for_each(|&(value, from)| phi.add_incoming(value, from));

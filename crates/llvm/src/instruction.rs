@@ -101,6 +101,14 @@ impl Value {
         call
     }
 
+    /// Turns a `call` into an `invoke`.
+    pub fn unwind_to(self, handler: Block) {
+        let (builder, head) = (Builder::before(self), self.block());
+        let tail = head.split_at(self);
+        builder.go_to(head);
+        self.replace_with(builder.invoke_like(self, tail, handler));
+    }
+
     /// Gives this instruction's uses to `new`, and erases it.
     pub fn replace_with(self, new: Value) {
         if self.is_used() {

@@ -3,6 +3,7 @@
 mod nest;
 mod serial;
 mod tiny;
+mod unwinding;
 
 use ferry_abi::parallel::{LoopFlags, ReduceFlags};
 use ferry_diag::Location;
@@ -56,6 +57,7 @@ pub fn lower(module: &Module) -> Result<Vec<LoweredLoop>> {
             Construct::Reduce(reduce) => combine(module, &region, reduce, serial.contains(&region.call)),
         }
     }
+    unwinding::terminate_at_regions(module);
     ferry_middle::check(module)?;
     Ok(loops)
 }
