@@ -78,7 +78,8 @@ int main(void) {
   printf("members %d %d %d\n", holder.length, numbers[1], numbers[2]);
 
   double complex z = 3 + I, out;
+  _BitInt(40) odd = 1;
 #pragma omp target map(from : out)
-  out = z;
+  out = z * (int)odd;
   printf("wide %.1f %.1f\n", creal(out), cimag(out));
 }

@@ -69,7 +69,10 @@ impl<'u> Type<'u> {
         if (CXType_Char_U..=CXType_Int128).contains(&self.raw.kind) {
             return Shape::Integer;
         }
-        shapes.iter().find(|(_, kinds)| self.is(kinds)).map_or(Shape::Unknown, |&(shape, _)| shape)
+        // libclang has no kind for `_BitInt` and its like, but unlike a dependent type they have a size.
+        let unlisted =
+            || if self.is(&[CXType_Unexposed]) && self.bytes().is_some() { Shape::OtherScalar } else { Shape::Unknown };
+        shapes.iter().find(|(_, kinds)| self.is(kinds)).map_or_else(unlisted, |&(shape, _)| shape)
     }
 
     pub fn is_reference(self) -> bool {
