@@ -86,12 +86,13 @@ pub fn rewrite(request: &Request) -> Rewritten {
 
 fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let lines = source::read(request);
+    let lines = if request.do_concurrent { syntax::offload_concurrent(lines) } else { lines };
     let statements = || lines.iter().filter_map(|line| if let Line::Statement(it) = line { Some(it) } else { None });
     let plain = source::write(statements().map(|statement| (statement.place.clone(), statement.labelled_text())));
     let has = |word: &str| statements().any(|statement| statement.code.contains(word));
     // A module's directives can change the meaning of statements in a file that has none.
     let may_inherit = has("use") && request.openacc && has("allocate(");
-    if statements().count() == lines.len() && !may_inherit && !(request.do_concurrent && has("concurrent(")) {
+    if statements().count() == lines.len() && !may_inherit {
         return Ok(Rewritten { text: Some(plain), ..Rewritten::default() });
     }
     // If the statements do not nest, Flang explains that better.

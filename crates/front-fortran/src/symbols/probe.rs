@@ -1,6 +1,7 @@
 //! Has Flang analyse the program, with a `block` at each directive that shows where its scope is and folds its
 //! constant expressions.
 
+use std::ffi::OsString;
 use std::process::Command;
 
 use ferry_diag::{Diagnostic, Location};
@@ -62,14 +63,35 @@ impl Probe<'_> {
     }
 }
 
+/// The flags that change what a program means. Flang's front end takes them as its driver does, and few others.
+fn analysis_flags(flags: &[OsString]) -> Vec<&OsString> {
+    const WITH_FOLDER: [&str; 2] = ["-I", "-fintrinsic-modules-path"];
+    const STARTS: [&str; 9] = [
+        "-I",
+        "-fdefault-",
+        "-fimplicit-none",
+        "-fbackslash",
+        "-flogical-abbreviations",
+        "-fxor-operator",
+        "-funsigned",
+        "-fno-automatic",
+        "-fintrinsic-modules-path",
+    ];
+    let is_kept = |&(at, flag): &(usize, &OsString)| {
+        STARTS.iter().any(|start| flag.as_encoded_bytes().starts_with(start.as_bytes()))
+            || at > 0 && WITH_FOLDER.iter().any(|it| flags[at - 1] == **it)
+    };
+    flags.iter().enumerate().filter(is_kept).map(|(_, flag)| flag).collect()
+}
+
 /// Runs Flang's analysis, and returns what it prints.
 fn analyse(request: &Request, text: &str) -> Result<String, Vec<Diagnostic>> {
     let failure = |error| vec![Diagnostic::error(format!("cannot run `{}`: {error}", request.flang.display()))];
     let file = request.scratch.join("probe.f90");
     std::fs::write(&file, text).map_err(failure)?;
     let mut command = Command::new(request.flang);
-    command.args(["-fsyntax-only", "-w", "-Xflang", "-fdebug-dump-symbols", "-module-dir"]).arg(request.scratch);
-    let output = command.args(request.flang_flags).arg(file).output().map_err(failure)?;
+    command.args(["-fc1", "-w", "-fdebug-dump-symbols", "-module-dir"]).arg(request.scratch);
+    let output = command.args(analysis_flags(request.flang_flags)).arg(file).output().map_err(failure)?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }

@@ -1,12 +1,14 @@
 //! The program as a tree that is only as deep as directives need: units, loops, scopes and constructs. Every other
 //! statement is a leaf, and so are those of an `if` construct.
 
+mod concurrent;
 mod jumps;
 mod parse;
 pub mod statement;
 
 use std::rc::Rc;
 
+pub use concurrent::offload_concurrent;
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, Dialect, Directive, Leaf, Span};
 pub use jumps::check_jumps;
