@@ -4,8 +4,10 @@
 //! place last touched, and asks the world only when that changes.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ferry_abi::check::{AccessFlags, Place};
 
@@ -29,34 +31,75 @@ pub struct Thread {
 
 const NOTHING: (Span, Option<Arc<Region>>) = (Span { begin: 0, end: 0 }, None);
 
-/// Does nothing in a signal handler that interrupted the checker, or once the thread is ending.
-#[inline(always)]
-pub fn with_thread(work: impl FnOnce(&mut Thread)) {
-    thread_local!(static THREAD: RefCell<Thread> = const {
-        RefCell::new(Thread { generation: 0, cache: [NOTHING; CACHED], filled: Vec::new(), iterations: Iterations::NONE })
-    });
-    let _ = THREAD.try_with(|thread| thread.try_borrow_mut().map(|mut thread| work(&mut thread)));
+thread_local! {
+    /// It has no destructor, so that reaching it takes no test. `RELEASER` empties it instead.
+    static THREAD: ManuallyDrop<RefCell<Thread>> = const { ManuallyDrop::new(RefCell::new(Thread::NEW)) };
+    static RELEASER: Releaser = const { Releaser };
 }
 
+struct Releaser;
+
+impl Drop for Releaser {
+    fn drop(&mut self) {
+        with_thread(|thread| *thread = Thread::NEW);
+    }
+}
+
+/// `None` in a signal handler that interrupted the checker.
+#[inline(always)]
+pub fn with_thread<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
+    // SAFETY: it lasts as long as the thread. Working outside `with` lets `work` be inlined.
+    let thread = unsafe { &*THREAD.with(std::ptr::from_ref) };
+    Some(work(&mut *thread.try_borrow_mut().ok()?))
+}
+
+/// Both sides' places are in one cache, so each keeps to its own half.
+#[inline(always)]
+fn slot(side: Side, place: &Place) -> usize {
+    (std::ptr::from_ref(place) as usize / size_of::<Place>() * 2 + side as usize) % CACHED
+}
+
+/// Lets through an access that is correct and changes no state, as nearly all are.
 #[inline(always)]
 fn check(side: Side, writes: bool, place: &'static Place, address: usize, bytes: usize) {
-    let access = Access { side, writes, place, span: Span::at(address, bytes) };
+    let writer = writes.then(|| place.number.load(Ordering::Relaxed));
+    let passes = with_thread(
+        #[inline(always)]
+        |thread| {
+            let (span, region) = &thread.cache[slot(side, place)];
+            let offset = address.wrapping_sub(span.begin);
+            let is_known =
+                thread.generation == world::generation() && offset < span.bytes() && bytes <= span.bytes() - offset;
+            // With a constant length, the loops over the bytes unroll.
+            is_known
+                && match (region, bytes) {
+                    (None, _) => true,
+                    _ if side == Side::Device && thread.iterations.are_judged() => false,
+                    (Some(region), 8) => region.is_quiet(side, offset..offset + 8, writer),
+                    (Some(region), 4) => region.is_quiet(side, offset..offset + 4, writer),
+                    _ => false,
+                }
+        },
+    );
+    if passes == Some(false) || side == Side::Host && pending::is_any() {
+        check_fully(side, writes, place, address, bytes);
+    }
+}
+
+#[inline(never)]
+fn check_fully(side: Side, writes: bool, place: &'static Place, address: usize, bytes: usize) {
+    let access = &Access { side, writes, place, span: Span::at(address, bytes) };
     if side == Side::Host {
         pending::check(access);
     }
-    // Both sides' places are in one cache, so each keeps to its own half.
-    let slot = (std::ptr::from_ref(place) as usize / size_of::<Place>() * 2 + side as usize) % CACHED;
     with_thread(|thread| {
-        let (span, region) = &thread.cache[slot];
+        let (span, region) = &thread.cache[slot(side, place)];
         if thread.generation != world::generation() || !span.holds(access.span) {
-            return thread.look_up(slot, access);
-        }
-        if let Some(region) = region {
+            thread.look_up(slot(side, place), access);
+        } else if let Some(region) = region {
             let offset = address - span.begin;
-            // With a constant length, the loops over the bytes unroll.
             match bytes {
                 8 => inspect(region, &thread.iterations, access, offset..offset + 8),
-                4 => inspect(region, &thread.iterations, access, offset..offset + 4),
                 _ => inspect(region, &thread.iterations, access, offset..offset + bytes),
             }
         }
@@ -64,7 +107,7 @@ fn check(side: Side, writes: bool, place: &'static Place, address: usize, bytes:
 }
 
 #[inline(always)]
-fn inspect(region: &Region, iterations: &Iterations, access: Access, offsets: Range<usize>) {
+fn inspect(region: &Region, iterations: &Iterations, access: &Access, offsets: Range<usize>) {
     if access.side == Side::Device {
         iterations.check(region, access, offsets.start);
     }
@@ -78,8 +121,13 @@ fn inspect(region: &Region, iterations: &Iterations, access: Access, offsets: Ra
 }
 
 impl Thread {
+    const NEW: Thread =
+        Thread { generation: 0, cache: [NOTHING; CACHED], filled: Vec::new(), iterations: Iterations::NONE };
+
     #[inline(never)]
-    fn look_up(&mut self, slot: usize, access: Access) {
+    fn look_up(&mut self, slot: usize, access: &Access) {
+        // Once the thread is ending, what it still caches is leaked.
+        let _ = RELEASER.try_with(|_| ());
         let generation = world::generation();
         if std::mem::replace(&mut self.generation, generation) != generation {
             self.filled.drain(..).for_each(|slot| self.cache[slot] = NOTHING);
@@ -114,7 +162,7 @@ impl Thread {
     }
 }
 
-fn ends_in_region(access: Access) -> bool {
+fn ends_in_region(access: &Access) -> bool {
     matches!(world::read().find(access.side, access.span.end - 1), Found::Region(_))
 }
 
@@ -163,7 +211,7 @@ fn end_object(address: usize) -> Option<Arc<Region>> {
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_check_free(place: &'static Place, address: usize) {
     let span = world::objects().holding(address).map_or(Span::at(address, 1), |object| object.span);
-    let is_pending = pending::check(Access { side: Side::Host, writes: true, place, span });
+    let is_pending = pending::check(&Access { side: Side::Host, writes: true, place, span });
     if let Some(region) = end_object(address).filter(|_| !is_pending && pending::is_really_mapped(span)) {
         fault::freed_while_mapped(place, &region);
     }

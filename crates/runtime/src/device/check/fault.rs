@@ -59,7 +59,6 @@ impl Display for Line {
     }
 }
 
-#[derive(Clone, Copy)]
 pub struct Access {
     pub side: Side,
     pub writes: bool,
@@ -68,16 +67,16 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn has(self, flags: AccessFlags) -> bool {
+    pub fn has(&self, flags: AccessFlags) -> bool {
         AccessFlags::from_bits_retain(self.place.flags).contains(flags)
     }
 
-    fn line(self) -> String {
+    fn line(&self) -> String {
         Line::of(self.place).to_string()
     }
 
     /// LLVM adds digits to the name of a variable that shadows another; the source line shows which are its own.
-    fn variable_name(self, name: &str) -> &str {
+    fn variable_name<'a>(&self, name: &'a str) -> &'a str {
         let line = source_line(&self.line()).unwrap_or_default();
         let is_word = |word: &&str| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|other| other == *word);
         let shortest = name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
@@ -85,7 +84,7 @@ impl Access {
     }
 
     /// "element 7 of `heat`", for the byte at `offset` from the region's start.
-    fn target(self, region: &Region, offset: isize) -> String {
+    fn target(&self, region: &Region, offset: isize) -> String {
         let name = match (region.origin, region.name) {
             (Origin::Routine, _) => format!("the memory from {}", region.site),
             (Origin::Local, Name::NONE) => "a shared variable".to_owned(),
@@ -212,7 +211,7 @@ fn spelling(region: &Region, openmp: &str, openacc: &str) -> String {
 }
 
 #[cold]
-pub fn doubtful(access: Access, region: &Region, offset: usize, doubt: Doubt) {
+pub fn doubtful(access: &Access, region: &Region, offset: usize, doubt: Doubt) {
     let target = access.target(region, offset as isize);
     let spell = |openmp, openacc| spelling(region, openmp, openacc);
     let copy_in = || format!("map it with {}", spell("map(to: @)", "copyin(@)"));
@@ -250,7 +249,7 @@ fn offset_in(region: &Region, side: Side, address: usize) -> isize {
 }
 
 #[cold]
-pub fn outside(access: Access, nearest: Option<&Region>, address: usize) {
+pub fn outside(access: &Access, nearest: Option<&Region>, address: usize) {
     let Some(region) = nearest else { return };
     let target = access.target(region, offset_in(region, Side::Device, address));
     let help = if region.origin == Origin::Routine { "allocate more" } else { "map all that the kernel uses" };
@@ -260,14 +259,14 @@ pub fn outside(access: Access, nearest: Option<&Region>, address: usize) {
 }
 
 #[cold]
-pub fn after_end(access: Access, region: &Region, address: usize) {
+pub fn after_end(access: &Access, region: &Region, address: usize) {
     let target = access.target(region, offset_in(region, Side::Device, address));
     let report = Report::new(access.line(), format_args!("{access} {target}, which is no longer on the device"));
     report.history(region).send("keep it on the device until its last use, or map it again and renew the pointer");
 }
 
 #[cold]
-pub fn foreign(access: Access, region: Option<&Region>, object: Option<Object>) {
+pub fn foreign(access: &Access, region: Option<&Region>, object: Option<Object>) {
     // The linker may merge the two sides' constants, and the C++ library may call the host's copy of a template.
     let is_fair = match access.side {
         Side::Device => {
@@ -292,7 +291,7 @@ pub fn foreign(access: Access, region: Option<&Region>, object: Option<Object>) 
 }
 
 #[cold]
-pub fn race(access: Access, region: &Region, offset: usize, verb: &str, other: u16) {
+pub fn race(access: &Access, region: &Region, offset: usize, verb: &str, other: u16) {
     if REPORTED.lock().contains(&access.line()) {
         return;
     }
@@ -306,7 +305,7 @@ pub fn race(access: Access, region: &Region, offset: usize, verb: &str, other: u
 }
 
 #[cold]
-pub fn not_awaited(access: Access, site: Site, copy: Transfer) {
+pub fn not_awaited(access: &Access, site: Site, copy: Transfer) {
     let direction = if copy.action == Action::ToHost { "from" } else { "to" };
     let name = copy.name.or_address(copy.span.begin);
     Report::new(access.line(), format_args!("{access} {name} while a queue may be copying it {direction} the device"))

@@ -9,7 +9,8 @@ use parking_lot::RwLock;
 use super::fault::{self, Access};
 use super::world;
 use crate::device::catalog;
-use crate::device::mapping::{Action, Plan, Span, Transfer};
+use crate::device::mapping::{Action, Lookup, Plan, Span, Transfer};
+use crate::device::transfer::LARGEST_SNAPSHOT;
 use crate::report::Site;
 
 /// Only the latest copies are remembered, since each host access looks at them all.
@@ -38,7 +39,7 @@ pub fn expect_copies(site: Site, queue: usize, plan: &Plan) {
     // A small copy to the device may or may not have been given a snapshot, so none is judged.
     let uses_host = |copy: &&Transfer| match copy.action {
         Action::ToHost => true,
-        Action::ToDevice => copy.span.bytes() > crate::device::transfer::LARGEST_SNAPSHOT,
+        Action::ToDevice => copy.span.bytes() > LARGEST_SNAPSHOT,
         _ => false,
     };
     let new = plan.transfers.iter().filter(uses_host).take(MOST);
@@ -53,27 +54,29 @@ pub fn join_queues(waiter: usize, awaited: usize) {
 
 /// The program has seen the queue finish.
 pub fn settle_queue(queue: usize) {
-    if ANY.load(Ordering::Relaxed) {
+    if is_any() {
         change(|copies| copies.retain(|copy| !copy.queues.contains(&queue)));
     }
 }
 
 /// The local variable at `address` is gone, and others will take its place.
 pub fn forget(address: usize) {
-    if ANY.load(Ordering::Relaxed) {
+    if is_any() {
         let object = world::objects().holding(address);
         change(|copies| copies.retain(|copy| object.is_none_or(|object| !object.span.overlaps(copy.transfer.span))));
     }
 }
 
-/// Tells whether it reported the host's access.
 #[inline(always)]
-pub fn check(access: Access) -> bool {
-    ANY.load(Ordering::Relaxed) && find_conflict(access)
+pub fn is_any() -> bool {
+    ANY.load(Ordering::Relaxed)
 }
 
-#[inline(never)]
-fn find_conflict(access: Access) -> bool {
+/// Tells whether it reported the host's access.
+pub fn check(access: &Access) -> bool {
+    if !is_any() {
+        return false;
+    }
     let conflicts = |Copy { transfer, .. }: &&Copy| {
         transfer.span.overlaps(access.span) && (access.writes || transfer.action == Action::ToHost)
     };
@@ -83,5 +86,5 @@ fn find_conflict(access: Access) -> bool {
 
 /// Regions change when a queue gets to a directive, but the table as soon as the host does.
 pub fn is_really_mapped(span: Span) -> bool {
-    catalog::opened().any(|device| !matches!(device.state().table.lookup(span), crate::device::mapping::Lookup::Absent))
+    catalog::opened().any(|device| !matches!(device.state().table.lookup(span), Lookup::Absent))
 }

@@ -47,13 +47,18 @@ impl Iterations {
     pub const NONE: Iterations = Iterations { stamps: [0; 2], loops: Vec::new(), locks: 0 };
 
     #[inline(always)]
-    pub fn check(&self, region: &Region, access: Access, offset: usize) {
-        if self.stamps != [0; 2] && self.locks <= 0 && !access.has(AccessFlags::ORDERED) && !access.span.is_empty() {
+    pub fn are_judged(&self) -> bool {
+        self.stamps[0] | self.stamps[1] != 0
+    }
+
+    #[inline(always)]
+    pub fn check(&self, region: &Region, access: &Access, offset: usize) {
+        if self.are_judged() && self.locks <= 0 && !access.has(AccessFlags::ORDERED) && !access.span.is_empty() {
             self.mark(region, access, offset);
         }
     }
 
-    fn mark(&self, region: &Region, access: Access, offset: usize) {
+    fn mark(&self, region: &Region, access: &Access, offset: usize) {
         for (shadow, &stamp) in region.shadows.0.iter().zip(&self.stamps).filter(|&(_, &stamp)| stamp != 0) {
             // SAFETY: they are integers.
             let [read, write] =

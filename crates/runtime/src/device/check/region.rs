@@ -168,16 +168,33 @@ impl Region {
         (!moves && offsets.clone().all(is_undefined)).then_some((offsets.start, Doubt::Undefined))
     }
 
+    /// Whether a read, or a write at the place with this number, needs no more attention.
+    #[inline(always)]
+    pub fn is_quiet(&self, side: Side, offsets: Range<usize>, writer: Option<u16>) -> bool {
+        match writer {
+            Some(place) => self.is_written(side, offsets, place),
+            None => !self.may_doubt(side, offsets),
+        }
+    }
+
+    /// Whether [`Region::write`] would change nothing.
+    #[inline(always)]
+    fn is_written(&self, side: Side, offsets: Range<usize>, place: u16) -> bool {
+        let written = place << FLAG_BITS | side.other().stale();
+        self.states[offsets].iter().fold(0, |all, state| all | state.load(Relaxed) ^ written)
+            & !side.other().undefined()
+            == 0
+    }
+
     /// `side` is about to write the bytes at the place with this number.
     #[inline(always)]
     pub fn write(&self, side: Side, offsets: Range<usize>, place: u16) {
         let other = side.other();
         let written = place << FLAG_BITS | other.stale();
-        let states = &self.states[offsets.clone()];
-        if states.iter().fold(0, |all, state| all | state.load(Relaxed) ^ written) & !other.undefined() == 0 {
+        if self.is_written(side, offsets.clone(), place) {
             return;
         }
-        for (offset, state) in offsets.zip(states) {
+        for (offset, state) in offsets.clone().zip(&self.states[offsets]) {
             let old = state.load(Relaxed);
             if old & other.stale() == 0 {
                 self.remember(other, offset);
