@@ -32,7 +32,7 @@ pub struct Device {
     pub queues: Queues,
     pub(super) spares: Spares,
     pub(super) modules: Modules,
-    pool: Pool,
+    pub(super) pool: Pool,
     /// What the program has allocated by routine.
     owned: Mutex<HashMap<DeviceAddress, Allocation>>,
     state: Mutex<State>,
@@ -123,7 +123,8 @@ impl Device {
         trace::plan(batch.site, self.listing, plan);
         // SAFETY: the program named this storage in its clauses.
         unsafe { transfer::perform(lane, plan) };
-        if !plan.transfers.is_empty() {
+        // Copies to the host come last, and have waited already.
+        if !plan.transfers.is_empty() && !plan.writes_host() {
             lane.finish();
         }
         self.state().moving.retain(|&(other, _)| other != step);

@@ -1,7 +1,7 @@
 //! One device's recycled memory. A driver's allocator takes microseconds and often waits for the whole device, so
 //! freed memory is kept by size class, and small pieces are cut from larger chunks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ferry_abi::plugin::{ALLOCATION_ALIGNMENT, DeviceAddress};
 use parking_lot::Mutex;
@@ -30,6 +30,8 @@ struct Idle {
     by_size: BTreeMap<usize, Vec<DeviceAddress>>,
     /// The total of those larger than a piece.
     whole_bytes: usize,
+    /// Where each chunk begins, idle or not.
+    chunks: BTreeSet<DeviceAddress>,
 }
 
 impl Pool {
@@ -52,6 +54,9 @@ impl Pool {
             address = self.link.allocate(wanted)?;
         }
         let Some(address) = address else { return Ok(None) };
+        if bytes <= LARGEST_PIECE {
+            idle.chunks.insert(address);
+        }
         // In falling order, so that what is mapped in a row lies in a row.
         let others = (1..wanted / bytes).rev().map(|piece| address + (piece * bytes) as u64);
         idle.by_size.entry(bytes).or_default().extend(others);
@@ -72,6 +77,11 @@ impl Pool {
         }
         idle.by_size.entry(bytes).or_default().push(address);
         Ok(())
+    }
+
+    /// Where the chunk that holds `address` begins, if it lies in one.
+    pub fn chunk_of(&self, address: DeviceAddress) -> Option<DeviceAddress> {
+        self.idle.lock().chunks.range(..=address).next_back().copied().filter(|chunk| address - chunk < CHUNK as u64)
     }
 
     /// The device's free memory, counting what lies idle here.

@@ -15,6 +15,7 @@ use super::{check, programs};
 
 /// Larger transfers go on their own.
 const LARGEST_PIECE: usize = 16 << 10;
+/// Between the pieces of a write.
 pub const LARGEST_GAP: usize = 1 << 10;
 pub const LARGEST_SNAPSHOT: usize = 4 << 10;
 const LARGEST_RUN: u64 = 1 << 20;
@@ -80,6 +81,10 @@ unsafe fn move_bytes(lane: &Lane, plan: &mut Plan) {
         plan.transfers.iter().filter(|t| !is_fill(t)).for_each(|transfer| unsafe { copy_alone(lane, transfer) });
         return;
     }
+    // A kernel's small results usually lie close together in one chunk, and then come back in one copy.
+    for read in plan.transfers.iter_mut().filter(|transfer| transfer.action == Action::ToHost) {
+        read.piece = lane.device.pool.chunk_of(read.device).unwrap_or(read.piece);
+    }
     plan.transfers.sort_unstable_by_key(|t| (is_fill(t), t.action == Action::ToHost, t.device));
     plan.fresh.sort_unstable();
     let mut copies = &plan.transfers[..plan.transfers.partition_point(|transfer| !is_fill(transfer))];
@@ -102,7 +107,10 @@ fn next_run(copies: &[Transfer], fresh: &[DeviceAddress]) -> (usize, Range<Devic
     let end_of = |transfer: &Transfer| transfer.device + transfer.span.bytes() as u64;
     let first = &copies[0];
     let reading = first.action == Action::ToHost;
-    let gap = if reading || fresh.binary_search(&first.piece).is_ok() { LARGEST_GAP as u64 } else { 0 };
+    let gap = match reading {
+        true => LARGEST_PIECE as u64,
+        false => fresh.binary_search(&first.piece).map_or(0, |_| LARGEST_GAP as u64),
+    };
     let mut device = first.device..end_of(first);
     let mut count = 1;
     for next in copies[1..].iter().take_while(|_| first.span.bytes() <= LARGEST_PIECE) {
@@ -193,7 +201,7 @@ mod tests {
         assert_eq!(run_of(Action::ToDevice, &pieces, None), (2, 0..16));
         assert_eq!(run_of(Action::ToDevice, &pieces, Some(0)), (4, 0..72));
         assert_eq!(run_of(Action::ToHost, &pieces, None), (4, 0..72));
-        assert_eq!(run_of(Action::ToHost, &[(0, 8), (4096, 8)], None), (1, 0..8));
+        assert_eq!(run_of(Action::ToHost, &[(0, 8), (1 << 15, 8)], None), (1, 0..8));
         assert_eq!(run_of(Action::ToHost, &[(0, 8), (8, 1 << 16)], None), (1, 0..8));
     }
 }
