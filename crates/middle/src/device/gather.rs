@@ -16,7 +16,9 @@ use crate::{Options, Reach, display_name, references};
 /// Adds the device section to `host`, unless the file has nothing for devices.
 pub fn embed(host: &Module, kernels: &[Function], unit: UnitId, options: &Options) -> Result<(), String> {
     let annotations = Annotations::take(host);
-    if kernels.is_empty() && annotations.device.is_empty() && annotations.requires == 0 {
+    // A file with only data directives still says which devices the program is for.
+    let uses_devices = !kernels.is_empty() || !host.calls_of("__ferry_op_new").is_empty();
+    if !uses_devices && annotations.device.is_empty() && annotations.requires == 0 {
         return Ok(());
     }
     let record = Record { options: options.clone(), requires: annotations.requires, ..Record::default() };
