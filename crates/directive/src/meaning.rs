@@ -115,3 +115,16 @@ impl LoopRequest {
         self.independent || !self.seq && !self.auto && kind != Leaf::AccKernels
     }
 }
+
+impl crate::DependKind {
+    pub fn for_runtime(self) -> ferry_abi::data::DependKind {
+        use ferry_abi::data::DependKind as Runtime;
+        match self {
+            Self::In => Runtime::In,
+            Self::Out | Self::InOut => Runtime::Out,
+            Self::MutexInOutSet => Runtime::MutexInOutSet,
+            Self::InOutSet => Runtime::InOutSet,
+            Self::Depobj => Runtime::Object,
+        }
+    }
+}

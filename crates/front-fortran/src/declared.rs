@@ -96,6 +96,7 @@ impl Declared {
     fn add(&mut self, symbols: &Symbols, declaration: Declaration) -> Result<(), String> {
         let outcome = match declaration.directive.leaves[0] {
             Leaf::DeclareTarget => self.declare_target(symbols, &declaration),
+            Leaf::Threadprivate => self.threadprivate(symbols, &declaration),
             Leaf::AccDeclare => self.acc_declare(symbols, &declaration),
             Leaf::AccRoutine => self.acc_routine(symbols, &declaration),
             Leaf::Requires => {
@@ -167,6 +168,24 @@ impl Declared {
             }
         }
         Ok(())
+    }
+
+    fn threadprivate(&mut self, symbols: &Symbols, declaration: &Declaration) -> Result<(), String> {
+        for item in listed_in(&declaration.directive) {
+            let id = declaration.symbol(symbols, item)?;
+            if symbols.all[id].has("dummy") || symbols.all[id].has("PARAMETER") || symbols.common_block(id).is_some() {
+                return Err(format!(
+                    "`{}` is not a saved variable or a whole common block, so it cannot be threadprivate",
+                    symbols.all[id].name
+                ));
+            }
+            self.notes.thread_local.push(symbols.link_name(id));
+        }
+        Ok(())
+    }
+
+    pub fn is_threadprivate(&self, symbols: &Symbols, variable: SymbolId) -> bool {
+        !self.notes.thread_local.is_empty() && self.notes.thread_local.contains(&symbols.link_name(variable))
     }
 
     fn acc_declare(&mut self, symbols: &Symbols, declaration: &Declaration) -> Result<(), String> {
@@ -294,13 +313,15 @@ impl Declared {
             .collect()
     }
 
-    /// A variable that is declared for a device lasts as long as the program.
+    /// A variable that is declared for a device, or threadprivate, lasts as long as the program.
     pub fn implied_saves(symbols: &Symbols, construct: &Construct) -> Vec<(Place, String)> {
         let items = construct
             .directive
             .kinds()
             .filter(|_| construct.directive.has(Leaf::DeclareTarget))
             .flat_map(ClauseKind::items);
+        let items = items
+            .chain(listed_in(&construct.directive).iter().filter(|_| construct.directive.has(Leaf::Threadprivate)));
         let variables = items.filter_map(|item| symbols.variable(construct.anchor, item.variable()?));
         let scope = symbols.scope_of(construct.anchor);
         let is_local = |it: &Variable| {
@@ -311,6 +332,11 @@ impl Declared {
             .map(|variable| (construct.place.clone(), format!("save :: {}", variable.name)))
             .collect()
     }
+}
+
+/// The list that follows the directive's name.
+fn listed_in(directive: &Directive) -> &[Item] {
+    if let Argument::Items(items) = &directive.argument { items } else { &[] }
 }
 
 fn decode(symbols: &Symbols, module: ScopeId, value: &str) -> Option<Declaration> {
@@ -330,7 +356,12 @@ fn decode(symbols: &Symbols, module: ScopeId, value: &str) -> Option<Declaration
 /// Fails for a directive that cannot be honoured, and for `error`.
 fn check(construct: &Construct) -> Outcome {
     match construct.directive.leaves[0] {
-        Leaf::DeclareTarget | Leaf::DeclareReduction | Leaf::Requires | Leaf::AccDeclare | Leaf::AccRoutine => Ok(()),
+        Leaf::Threadprivate
+        | Leaf::DeclareTarget
+        | Leaf::DeclareReduction
+        | Leaf::Requires
+        | Leaf::AccDeclare
+        | Leaf::AccRoutine => Ok(()),
         // Hints.
         Leaf::DeclareSimd | Leaf::Assumes | Leaf::Nothing => Ok(()),
         Leaf::Error => {

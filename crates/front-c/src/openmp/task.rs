@@ -3,7 +3,7 @@
 
 use ferry_abi::data::DependKind;
 use ferry_abi::parallel::{CancelKind, LoopFlags, ReduceFlags, TaskFlags};
-use ferry_directive::{Argument, ClauseKind, DefaultKind, DependKind as Written, Item, Leaf};
+use ferry_directive::{Argument, ClauseKind, DefaultKind, Item, Leaf};
 
 use super::sharing::{Sources, reduction_items};
 use super::{clause, condition, has};
@@ -32,16 +32,6 @@ enum Role<'u> {
     Target,
 }
 
-fn depend_kind(kind: Written) -> DependKind {
-    match kind {
-        Written::In => DependKind::In,
-        Written::Out | Written::InOut => DependKind::Out,
-        Written::MutexInOutSet => DependKind::MutexInOutSet,
-        Written::InOutSet => DependKind::InOutSet,
-        Written::Depobj => DependKind::Object,
-    }
-}
-
 impl<'u> Rewriter<'u> {
     /// Calls the runtime's `function` with `owner` for each item of the `depend` clauses.
     pub(super) fn dependences(&mut self, construct: &Construct<'u>, function: &str, owner: &str) -> Outcome {
@@ -53,7 +43,7 @@ impl<'u> Rewriter<'u> {
             for item in items {
                 self.for_iterators(construct, &clause.iterators, &mut |w| {
                     let address = w.first_address(construct, item)?;
-                    w.call(function, &[&owner, &(depend_kind(*kind) as u32), &address]);
+                    w.call(function, &[&owner, &(kind.for_runtime() as u32), &address]);
                     Ok(())
                 })?;
             }
@@ -324,7 +314,7 @@ impl<'u> Rewriter<'u> {
             for kind in construct.directive.kinds() {
                 match kind {
                     ClauseKind::DepobjUpdate(kind) => {
-                        self.call("depobj_update", &[&object, &(depend_kind(*kind) as u32)])
+                        self.call("depobj_update", &[&object, &(kind.for_runtime() as u32)])
                     }
                     ClauseKind::Destroy(_) => self.call("depobj_destroy", &[&object]),
                     _ => {}

@@ -96,7 +96,10 @@ impl Replacer<'_> {
                 builder.call(self.module.declare(&format!("{PREFIX}{name}"), signature), &operands)
             }
             ("address", _) => operands[0],
-            ("copy", _) => builder.copy_bytes(operands[0], operands[1], operands[2]),
+            ("copy", _) => {
+                let [to, from] = [0, 1].map(|index| convert(&builder, operands[index], Type::ptr()));
+                builder.copy_bytes(to, from, operands[2])
+            }
             (name, _) => {
                 atomics::build(&builder, name, &operands).ok_or(format!("there is no entry point `{PREFIX}{name}`"))?
             }

@@ -46,6 +46,8 @@ pub struct Notes {
     pub(crate) bound: Vec<(String, String)>,
     /// The file's `Requires`.
     pub(crate) requires: u32,
+    /// The names of the `threadprivate` globals.
+    pub(crate) thread_local: Vec<String>,
 }
 
 pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>> {
@@ -58,6 +60,7 @@ pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>
             forget_aliasing(&module);
         }
         notes.bound.iter().for_each(|(own, bound)| bind::redirect(&module, own, bound));
+        notes.thread_local.iter().filter_map(|name| module.global(name)).for_each(|it| it.set_thread_local(true));
         annotate(&module, notes);
         module.verify()?;
         Ok(module.to_bitcode())

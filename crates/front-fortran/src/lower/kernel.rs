@@ -66,7 +66,11 @@ impl Rewriter<'_> {
 
     /// The uses in a construct's region, and in those of its own clauses that take effect there.
     pub fn region_uses(&self, construct: &Construct) -> Vec<Use> {
-        let inside = construct.directive.clauses.iter().filter(|clause| clause.kind.privatises());
+        let inside = construct
+            .directive
+            .clauses
+            .iter()
+            .filter(|it| it.kind.privatises() || matches!(it.kind, ferry_directive::ClauseKind::Allocate { .. }));
         let own = self.symbols.uses_in_operands(construct, inside.flat_map(|clause| clause.operands()));
         let mut uses = self.uses(&construct.body);
         uses.extend(own.into_iter().map(|found| Use { variable: self.current(&found.variable), ..found }));

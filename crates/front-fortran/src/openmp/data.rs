@@ -24,7 +24,9 @@ impl Rewriter<'_> {
         let flags = if may_defer && construct.has(&ClauseKind::Nowait) { OpFlags::NOWAIT } else { OpFlags::empty() };
         let offloads = condition(&construct.directive, construct.directive.leaves[0]);
         let on_host = offloads.map(|_| format!("{} == 0", self.value_or(construct, offloads, 1)));
-        Ok(self.operation(construct, device, flags, on_host.as_deref()))
+        let op = self.operation(construct, device, flags, on_host.as_deref());
+        self.dependences(construct, "op_depend", &op)?;
+        Ok(op)
     }
 
     /// Adds the items of the `map`, `to` and `from` clauses.

@@ -73,9 +73,13 @@ impl Rewriter<'_> {
             sharing
                 .flags
                 .set(LoopFlags::INDEPENDENT, sharing.flags.contains(LoopFlags::INDEPENDENT) && !copies.has_memory);
-            w.iterate(construct, &nest, &sharing, &[], |w, position| {
-                w.start_iteration(copies, position, &nest.total());
-                w.loop_body(&nest)
+            w.in_order(construct, |w| {
+                w.iterate(construct, &nest, &sharing, &[], |w, position| {
+                    w.start_iteration(copies, position, &nest.total());
+                    w.iteration_in_order(construct, &nest, position, |w| {
+                        w.cancellable(construct, Leaf::For, |w| w.loop_body(&nest))
+                    })
+                })
             })
         })
     }

@@ -1,11 +1,16 @@
 //! The meaning of OpenMP's directives. A combined directive is written leaf by leaf, each around the next, and its
 //! variables are made private once, at the innermost.
 
+mod cancel;
 mod data;
+mod handover;
 mod loops;
+mod memory;
+mod ordered;
 mod sharing;
 mod sync;
 mod target;
+mod task;
 mod team;
 
 use std::collections::HashMap;
@@ -20,6 +25,10 @@ use crate::syntax::Construct;
 pub struct State {
     /// The `integer(8)` value of each clause's expression, by the construct's anchor; a condition is 0 or 1.
     values: HashMap<(usize, Expr), String>,
+    /// The regions around that a `cancel` could leave, each with the name of its block if one does.
+    exits: Vec<(Leaf, Option<String>)>,
+    /// The loops of the doacross nests around.
+    doacross: Vec<Vec<crate::lower::nest::Counter>>,
 }
 
 /// The `if` clause that applies to `leaf`.
@@ -35,10 +44,9 @@ fn check_clauses(construct: &Construct) -> Outcome {
     use ClauseKind::*;
     let is_missing = |clause: &&ferry_directive::Clause| match &clause.kind {
         _ if !clause.iterators.is_empty() => true,
-        InReduction(_) | TaskReduction(_) | Copyin(_) | Copyprivate(_) | Allocate { .. } | UsesAllocators(_) => true,
-        Depend { .. } | Ordered(_) => true,
+
         Lastprivate { conditional, .. } => *conditional,
-        Reduction(reduction) => reduction.modifier != ReductionModifier::Default,
+        Reduction(reduction) => reduction.modifier == ReductionModifier::Inscan,
         Map(map) => map.mapper.is_some(),
         To(motion) | From(motion) => motion.mapper.is_some(),
         _ => false,
@@ -92,7 +100,7 @@ impl Rewriter<'_> {
     fn leaf(&mut self, construct: &Construct, index: usize) -> Outcome {
         let Some(&leaf) = construct.directive.leaves.get(index) else { return self.body(construct) };
         match leaf {
-            Leaf::Target => self.target(construct),
+            Leaf::Target => self.with_allocators(construct, |w| w.reducing_target(construct)),
             Leaf::TargetData => self.target_data(construct),
             Leaf::TargetEnterData => self.move_data(construct, "op_enter"),
             Leaf::TargetExitData => self.move_data(construct, "op_exit"),
@@ -106,9 +114,16 @@ impl Rewriter<'_> {
             Leaf::Single | Leaf::Workshare => self.single(construct),
             Leaf::Scope => self.scope(construct),
             Leaf::Masked | Leaf::Master => self.masked(construct, index),
+            Leaf::Task => self.task(construct),
+            Leaf::Taskloop => self.taskloop(construct),
+            Leaf::Taskgroup => self.taskgroup(construct),
+            Leaf::Taskwait => self.taskwait(construct),
+            Leaf::Depobj => self.depobj(construct),
+            Leaf::Ordered => self.ordered(construct),
+            Leaf::Cancel | Leaf::CancellationPoint => self.cancel(construct),
             Leaf::Critical => self.critical(construct),
             Leaf::Atomic => self.atomic(construct),
-            Leaf::Barrier | Leaf::Taskyield | Leaf::Taskwait | Leaf::Flush | Leaf::Error => self.synchronise(construct),
+            Leaf::Barrier | Leaf::Taskyield | Leaf::Flush | Leaf::Error => self.synchronise(construct),
             Leaf::Assume => self.body(construct),
             Leaf::Section => Err(construct.error("`section` must stand directly in `sections`")),
             _ => Err(unsupported(construct, format!("`{}`", leaf.name()))),

@@ -1,7 +1,7 @@
 //! The data-sharing clauses and rules (OpenMP 5.2, sections 5.1 to 5.5).
 
 use ferry_abi::parallel::ReduceFlags;
-use ferry_directive::{ClauseKind, DefaultKind, Leaf};
+use ferry_directive::{ClauseKind, DefaultKind, Leaf, ReductionModifier};
 
 use super::target::unlisted;
 use crate::Outcome;
@@ -66,6 +66,7 @@ impl Rewriter<'_> {
             let variable = &found.variable;
             let is_settled = privates.iter().any(|known| known.variable.id == variable.id)
                 || variable.storage == Storage::AssumedSize
+                || self.declared.is_threadprivate(self.symbols, variable.id)
                 || self.symbols.all[variable.id].has("Associated");
             match default.filter(|_| !is_settled) {
                 Some(DefaultKind::None) if found.access != Access::Count => {
@@ -89,7 +90,7 @@ impl Rewriter<'_> {
     ) -> Outcome<Vec<Reduction>> {
         let mut reductions = Vec::new();
         for kind in kinds {
-            let ClauseKind::Reduction(reduction) = kind else { continue };
+            let (ClauseKind::Reduction(reduction) | ClauseKind::InReduction(reduction)) = kind else { continue };
             for item in &reduction.items {
                 reductions.extend(
                     self.paths(construct, item)?.into_iter().map(|path| Reduction { op: reduction.op.clone(), path }),
@@ -117,8 +118,12 @@ impl Rewriter<'_> {
         flags: ReduceFlags,
         contents: impl FnOnce(&mut Self, &Copies) -> Outcome,
     ) -> Outcome {
-        let (privates, reductions) =
-            (self.privates(construct)?, self.reductions(construct, construct.directive.kinds())?);
+        let is_task = construct.directive.has(Leaf::Task) || construct.directive.has(Leaf::Taskloop);
+        let own_kinds =
+            construct.directive.kinds().filter(|kind| is_task || !matches!(kind, ClauseKind::InReduction(_)));
+        let (privates, reductions) = (self.privates(construct)?, self.reductions(construct, own_kinds)?);
+        let invites_tasks =
+            clause!(construct, ClauseKind::Reduction(it) if it.modifier == ReductionModifier::Task => ()).is_some();
         let counter = |variable: &Variable| nest?.counters.iter().find(|counter| counter.variable.id == variable.id);
         let mut linear = Vec::new();
         for kind in construct.directive.kinds() {
@@ -133,16 +138,27 @@ impl Rewriter<'_> {
         }
         let is_shared_work = construct.directive.has(Leaf::For) || construct.directive.has(Leaf::Sections);
         self.with_reductions(construct, &reductions, |w, reduced| {
+            // Tasks that name one of these copies combine into its original instead.
+            let aliased = reduced.iter().filter(|_| is_task || invites_tasks);
+            aliased
+                .clone()
+                .for_each(|it| w.call("task_reduction_alias", &[Arg::base(&it.copy.name), Arg::base(&it.original)]));
             w.with_privates(construct, &privates, |w, own| {
                 let is_last = own.iter().any(|copy| copy.last).then(|| w.define("logical", "last", ".false."));
                 is_last.iter().for_each(|flag| w.call("mark_shared", &[Arg::reference(flag)]));
                 if is_shared_work && privates.iter().any(|it| it.first && it.last) {
                     // No thread may copy out before every thread has copied in.
-                    w.barrier();
+                    w.call("barrier", &[]);
                 }
                 let mut variables = own.iter().map(|copy| &copy.variable).chain(reduced.iter().map(|it| &it.copy));
                 let has_memory = variables.any(|variable| !variable.is_scalar());
-                contents(w, &Copies { is_last: is_last.clone(), linear, has_memory })?;
+                let copies = Copies { is_last: is_last.clone(), linear, has_memory };
+                let inside = |w: &mut Self| w.with_allocations(construct, |w| contents(w, &copies));
+                if invites_tasks {
+                    w.in_taskgroup(inside)?
+                } else {
+                    inside(w)?
+                }
                 for copy in own.iter().filter(|copy| copy.last) {
                     w.provided(is_last.as_deref(), |w| match counter(&copy.variable) {
                         Some(counter) => emit!(w, "{} = {}", copy.original, counter.final_value()),
@@ -151,6 +167,8 @@ impl Rewriter<'_> {
                 }
                 Ok(())
             })?;
+            aliased.for_each(|it| w.call("task_reduction_unalias", &[Arg::base(&it.copy.name)]));
+            let flags = if invites_tasks { ReduceFlags::NOWAIT } else { flags };
             reduced
                 .iter()
                 .try_for_each(|it| if flags.is_empty() { w.combine_alone(it) } else { w.combine(construct, it, flags) })

@@ -8,10 +8,6 @@ use crate::rewriter::{Arg, Rewriter};
 use crate::syntax::{Construct, clause};
 
 impl Rewriter<'_> {
-    pub(super) fn barrier(&mut self) {
-        self.call("barrier", &[]);
-    }
-
     pub(super) fn critical(&mut self, construct: &Construct) -> Outcome {
         let key =
             if let Argument::Critical(name) = &construct.directive.argument { critical_key(&name.text) } else { 0 };
@@ -27,7 +23,7 @@ impl Rewriter<'_> {
         match construct.directive.innermost() {
             Leaf::Barrier => self.barrier(),
             Leaf::Taskyield => self.call("taskyield", &[]),
-            Leaf::Taskwait => self.call("taskwait", &[]),
+
             Leaf::Flush => {
                 let order = clause!(construct, ClauseKind::MemoryOrder(order) => *order).unwrap_or(MemoryOrder::SeqCst);
                 self.call("fence", &[Arg::number(order as i64)]);

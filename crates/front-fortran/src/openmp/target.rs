@@ -18,6 +18,14 @@ fn returns(kind: &ClauseKind) -> bool {
     matches!(kind, Reduction(_) | InReduction(_) | Lastprivate { .. } | Linear { .. })
 }
 
+/// Whether the code around the launch makes something for it that ends with the construct.
+fn works_on_copies(construct: &Construct) -> bool {
+    construct.directive.kinds().any(|kind| match kind {
+        ClauseKind::UsesAllocators(used) => used.iter().any(|it| it.traits.is_some() || it.memspace.is_some()),
+        kind => matches!(kind, ClauseKind::InReduction(_)),
+    })
+}
+
 fn names(paths: &[Path], variable: &Variable) -> bool {
     paths.iter().any(|path| path.root().id == variable.id)
 }
@@ -31,7 +39,7 @@ impl Rewriter<'_> {
         results.retain(|path| !names(&mapped, path.root()));
         let captures = self.target_captures(construct, &uses, &mapped, &results)?;
 
-        let op = &self.device_operation(construct, !self.has_host_copies(&captures))?;
+        let op = &self.device_operation(construct, !self.has_host_copies(&captures) && !works_on_copies(construct))?;
         self.map_clauses(construct, op)?;
         for path in &results {
             self.map_path(construct, path, Mapping { is_deep: true, ..Mapping::new(op, BOTH_WAYS) })?;
@@ -45,7 +53,9 @@ impl Rewriter<'_> {
             }
             let private = w.listed(construct, |kind| matches!(kind, ClauseKind::Private(_)))?;
             let private = private.iter().map(|path| Ok(Private::plain(w.whole_variable(construct, path)?)));
-            w.with_privates(construct, &private.collect::<Outcome<Vec<_>>>()?, |w, _| w.body(construct))
+            w.with_privates(construct, &private.collect::<Outcome<Vec<_>>>()?, |w, _| {
+                w.with_allocations(construct, |w| w.body(construct))
+            })
         })
     }
 

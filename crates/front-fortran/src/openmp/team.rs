@@ -80,9 +80,10 @@ impl Rewriter<'_> {
         };
         let holds_data =
             matches!(construct.directive.innermost(), Leaf::Parallel | Leaf::Masked | Leaf::Master | Leaf::Workshare);
-        self.fork(construct, flags, &threads, |w| match holds_data {
-            true => w.with_private_data(construct, ReduceFlags::THREADS, |w| w.leaf(construct, index + 1)),
-            false => w.leaf(construct, index + 1),
+        self.fork(construct, flags, &threads, |w| {
+            w.copy_in(construct)?;
+            let inside = |w: &mut Self| w.cancellable(construct, Leaf::Parallel, |w| w.leaf(construct, index + 1));
+            if holds_data { w.with_private_data(construct, ReduceFlags::THREADS, inside) } else { inside(w) }
         })
     }
 
@@ -112,6 +113,7 @@ impl Rewriter<'_> {
             true => w.body(construct),
             false => w.with_private_data(construct, ReduceFlags::empty(), |w| w.body(construct)),
         })?;
+        self.copy_private(construct, &format!("{is_chosen} /= 0"))?;
         self.end_worksharing(construct);
         Ok(())
     }
@@ -128,10 +130,12 @@ impl Rewriter<'_> {
             w.loop_region(construct, &sharing, &[(&count, &literal(0), &literal(1), 64)], |w, id| {
                 let number = w.get("mark_number", &[id.clone(), Arg::number(0)]);
                 w.start_iteration(copies, &number, &count);
-                for (index, section) in sections.iter().enumerate() {
-                    w.provided(Some(&format!("{number} == {index}")), |w| w.nodes(section));
-                }
-                Ok(())
+                w.cancellable(construct, Leaf::Sections, |w| {
+                    for (index, section) in sections.iter().enumerate() {
+                        w.provided(Some(&format!("{number} == {index}")), |w| w.nodes(section));
+                    }
+                    Ok(())
+                })
             })
         })?;
         self.end_worksharing(construct);

@@ -1,0 +1,218 @@
+//! Tasks, task loops, task groups and dependences.
+
+use std::collections::HashSet;
+
+use ferry_abi::data::DependKind;
+use ferry_abi::parallel::{CancelKind, LoopFlags, ReduceFlags, TaskFlags};
+use ferry_directive::{Argument, ClauseKind, Item, Leaf};
+
+use super::condition;
+use crate::Outcome;
+use crate::lower::nest::{Nest, Sharing};
+use crate::rewriter::{Arg, Rewriter, emit, literal};
+use crate::syntax::{Construct, clause};
+
+/// The tasks that a `taskloop` makes for each thread, if no clause says how many.
+const TASKS_PER_THREAD: u32 = 8;
+
+/// Tasks combine their reductions whenever they end.
+const AT_ANY_TIME: ReduceFlags = ReduceFlags::NOWAIT;
+
+impl Rewriter<'_> {
+    /// Calls the runtime's `function` with `owner` for each item of the `depend` clauses.
+    pub(super) fn dependences(&mut self, construct: &Construct, function: &str, owner: &Arg) -> Outcome {
+        for clause in construct.directive.kinds() {
+            let ClauseKind::Depend { kind, all_memory, items } = clause else { continue };
+            if *all_memory {
+                self.call(function, &[owner.clone(), Arg::number(DependKind::AllMemory as u32), Arg::number(0)]);
+            }
+            for address in self.addresses(construct, items)? {
+                self.call(function, &[owner.clone(), Arg::number(kind.for_runtime() as u32), address]);
+            }
+        }
+        Ok(())
+    }
+
+    /// An implicitly typed variable that only directives mention has no storage, so its name stands for its address.
+    fn addresses(&mut self, construct: &Construct, items: &[Item]) -> Outcome<Vec<Arg>> {
+        let mut addresses = Vec::new();
+        for item in items {
+            let paths = self.paths(construct, item)?;
+            addresses.extend(paths.iter().map(|path| Arg::base(self.user_code(&path.code))));
+            addresses.extend(paths.is_empty().then(|| self.text(construct.code(item.span))));
+        }
+        Ok(addresses)
+    }
+
+    fn new_task(&mut self, construct: &Construct, flags: &str) -> Outcome<Arg> {
+        let priority = self.value_or(construct, clause!(construct, ClauseKind::Priority(priority) => *priority), 0);
+        let arguments = [self.site(construct), Arg::int(flags), Arg::int(priority)];
+        let task = Arg::int(self.get("task_new", &arguments));
+        self.dependences(construct, "task_depend", &task)?;
+        for event in self.listed(construct, |kind| matches!(kind, ClauseKind::Detach(_)))? {
+            emit!(self, "{} = {}", event.code, self.ask("task_detach", std::slice::from_ref(&task)));
+        }
+        Ok(task)
+    }
+
+    /// Creates one task, which takes along the rewriter's own `integers`.
+    fn spawn(
+        &mut self,
+        construct: &Construct,
+        integers: Vec<String>,
+        body: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let leaf = if construct.directive.has(Leaf::Taskloop) { Leaf::Taskloop } else { Leaf::Task };
+        // A copy that starts from the original must be made before the last task overwrites that.
+        let is_in_order = self.privates(construct)?.iter().any(|it| it.first && it.last);
+        let defers =
+            if is_in_order { literal(0) } else { self.value_or(construct, condition(&construct.directive, leaf), 1) };
+        let is_final = self.value_or(construct, clause!(construct, ClauseKind::Final(condition) => *condition), 0);
+        let flags =
+            format!("(1 - {defers}) * {} + {is_final} * {}", TaskFlags::UNDEFERRED.bits(), TaskFlags::FINAL.bits());
+        let task = self.new_task(construct, &flags)?;
+        self.task_region(construct, &task, integers, |w| {
+            let is_cancelled = w.get("cancelled", &[Arg::number(CancelKind::Taskgroup as u32)]);
+            w.under(format!("{is_cancelled} == 0"), body)
+        })
+    }
+
+    pub(super) fn task(&mut self, construct: &Construct) -> Outcome {
+        self.spawn(construct, Vec::new(), |w| {
+            w.with_private_data(construct, AT_ANY_TIME, |w| w.cancellable(construct, Leaf::Task, |w| w.body(construct)))
+        })
+    }
+
+    pub(super) fn taskloop(&mut self, construct: &Construct) -> Outcome {
+        let nest = self.nest(&self.collapsed(construct, self.collapse_depth(construct)?)?)?;
+        let total = self.integer("total", nest.total());
+        let grain = clause!(construct, ClauseKind::Grainsize { strict, size } => (*strict, self.value_or(construct, Some(*size), 1)));
+        let wanted = match (&grain, clause!(construct, ClauseKind::NumTasks { count, .. } => *count)) {
+            (Some((true, size)), _) => format!("({total} + {size} - 1) / {size}"),
+            (Some((false, size)), _) => format!("{total} / {size}"),
+            (None, Some(count)) => self.value_or(construct, Some(count), 1),
+            (None, None) => format!("{TASKS_PER_THREAD} * {}()", self.routine("omp_get_num_threads")),
+        };
+        let tasks = self.define("integer(8)", "tasks", wanted);
+        emit!(self, "if ({tasks} < 1) {tasks} = 1");
+        emit!(self, "if ({tasks} > {total}) {tasks} = {total}");
+        let spawn_all = |w: &mut Self| {
+            let [number, start, end] = ["task", "start", "end"].map(|stem| w.define("integer(8)", stem, 0));
+            emit!(w, "do {number} = 1, {tasks}");
+            emit!(w, "{start} = {end}");
+            match &grain {
+                Some((true, size)) => emit!(w, "{end} = {start} + {size}"),
+                _ => emit!(w, "{end} = {start} + ({total} - {start} + {tasks} - {number}) / ({tasks} - {number} + 1)"),
+            }
+            emit!(w, "if ({end} > {total}) {end} = {total}");
+            let bounds = nest.counters.iter().flat_map(|it| [&it.first, &it.step, &it.count]);
+            let integers = bounds.chain([&start, &end]).cloned().collect();
+            let outcome = w.block(|w| w.spawn(construct, integers, |w| w.run_part(construct, &nest, [&start, &end])));
+            emit!(w, "end do");
+            outcome
+        };
+        if construct.has(&ClauseKind::Nogroup) { spawn_all(self) } else { self.in_taskgroup(spawn_all) }
+    }
+
+    /// Runs the iterations whose places in the nest are from `start` up to `end`.
+    fn run_part(&mut self, construct: &Construct, nest: &Nest, [start, end]: [&str; 2]) -> Outcome {
+        self.with_copies(construct, Some(nest), AT_ANY_TIME, |w, copies| {
+            w.mark_shared(construct, &HashSet::new());
+            let part = (&*format!("{end} - {start}"), &*literal(0), &*literal(1), 64);
+            w.loop_region(construct, &Sharing::new(LoopFlags::empty()), &[part], |w, id| {
+                let number = w.ask("mark_number", &[id.clone(), Arg::number(0)]);
+                let position = w.integer("position", format!("{start} + {number}"));
+                let mut rest = position.clone();
+                for counter in nest.counters.iter().rev() {
+                    let outer = w.integer("outer", format!("{rest} / {}", counter.count));
+                    emit!(
+                        w,
+                        "{} = {} + ({rest} - {outer} * {}) * {}",
+                        counter.variable.name,
+                        counter.first,
+                        counter.count,
+                        counter.step
+                    );
+                    rest = outer;
+                }
+                w.start_iteration(copies, &position, &nest.total());
+                w.cancellable(construct, Leaf::Taskloop, |w| w.loop_body(nest))
+            })
+        })
+    }
+
+    pub(super) fn in_taskgroup(&mut self, contents: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        self.call("taskgroup_enter", &[]);
+        contents(self)?;
+        self.call("taskgroup_exit", &[]);
+        Ok(())
+    }
+
+    /// The tasks in a `task_reduction` combine straight into the item, even if it is a copy in some outer one.
+    pub(super) fn taskgroup(&mut self, construct: &Construct) -> Outcome {
+        let mut hidden = Vec::new();
+        for path in self.listed(construct, |kind| matches!(kind, ClauseKind::TaskReduction(_)))? {
+            let own = self.get("address", &[Arg::base(&path.root().name)]);
+            hidden.push((self.get("task_reduction_target", &[Arg::int(&own)]), own.clone()));
+            self.call("task_reduction_unalias", &[Arg::int(own)]);
+        }
+        self.in_taskgroup(|w| w.body(construct))?;
+        for (outer, own) in hidden {
+            let was_copy = format!("{outer} /= {own}");
+            self.provided(Some(&was_copy), |w| w.call("task_reduction_alias", &[Arg::int(own), Arg::int(outer)]));
+        }
+        Ok(())
+    }
+
+    /// With `depend`, an empty task.
+    pub(super) fn taskwait(&mut self, construct: &Construct) -> Outcome {
+        if construct.directive.clauses.is_empty() {
+            self.call("taskwait", &[]);
+            return Ok(());
+        }
+        let flags = if construct.has(&ClauseKind::Nowait) { TaskFlags::empty() } else { TaskFlags::UNDEFERRED };
+        let arguments = [self.site(construct), self.new_task(construct, &literal(flags.bits().into()))?];
+        self.region("task", &arguments, |_, _| Ok(()))
+    }
+
+    pub(super) fn depobj(&mut self, construct: &Construct) -> Outcome {
+        let Argument::Items(objects) = &construct.directive.argument else { return Ok(()) };
+        for object in self.addresses(construct, objects)? {
+            self.dependences(construct, "depobj_set", &object)?;
+            for kind in construct.directive.kinds() {
+                match kind {
+                    ClauseKind::DepobjUpdate(kind) => {
+                        self.call("depobj_update", &[object.clone(), Arg::number(kind.for_runtime() as u32)])
+                    }
+                    ClauseKind::Destroy(_) => self.call("depobj_destroy", std::slice::from_ref(&object)),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A `target` with `in_reduction` works on a copy, and so runs at once.
+    pub(super) fn reducing_target(&mut self, construct: &Construct) -> Outcome {
+        let shares = construct.directive.kinds().filter(|kind| matches!(kind, ClauseKind::InReduction(_)));
+        let reductions = self.reductions(construct, shares)?;
+        let mut targets = Vec::new();
+        for reduction in &reductions {
+            let (shadow, address) = self.reduction_target(construct, reduction.path.root(), true)?;
+            targets.push(crate::lower::shadow::Shadow { address: Some(address), ..shadow });
+        }
+        self.shadowed(&targets, |w| {
+            w.with_reductions(construct, &reductions, |w, reduced| {
+                w.target(construct)?;
+                reduced.iter().try_for_each(|it| w.combine(construct, it, AT_ANY_TIME))
+            })
+        })
+    }
+
+    /// A name for one of `omp_lib`'s routines in the innermost generated block.
+    pub(super) fn routine(&mut self, name: &str) -> String {
+        let alias = self.fresh("routine");
+        self.import(format!("use omp_lib, only: {alias} => {name}"));
+        alias
+    }
+}
