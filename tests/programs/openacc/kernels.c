@@ -56,7 +56,11 @@ static void compare(const char *name, int distance, int pitch) {
 // No clause says how long these are.
 static void add(int n, const float *restrict x, float *restrict y) {
 #pragma acc kernels
-  for (int i = 0; i < n; i++) y[i] += x[i + 1];
+  for (int i = 0; i < n; i++) {
+    float step = 0;
+    if (x[i] >= 0) step = 1;
+    y[i] += step * x[i + 1];
+  }
 }
 
 int main(void) {

@@ -173,6 +173,10 @@ impl<'u> Finder<'_, 'u> {
             }
             Kind::Declaration => children.into_iter().for_each(|child| self.declaration(child)),
             Kind::For => self.repetition(node),
+            Kind::If if children[0].is_expression() => {
+                self.read(children[0]);
+                children[1..].iter().for_each(|&branch| self.maybe(|this| this.statement(branch)));
+            }
             Kind::Break | Kind::Continue => self.skips = true,
             Kind::Goto | Kind::Return | Kind::Label | Kind::RangeFor => {
                 self.skips = true;
