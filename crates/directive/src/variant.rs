@@ -1,5 +1,7 @@
 //! Which variant a context selects (OpenMP 5.2 sections 7.1 to 7.3), for `declare variant` and `metadirective` alike.
 
+use ferry_abi::parallel::CodeCopy;
+
 use crate::model::*;
 
 /// The name that `implementation = {vendor(…)}` matches.
@@ -25,6 +27,18 @@ pub struct Device {
 }
 
 impl Device {
+    /// What runs one copy of the code. `isas` are the extensions of x86 that the file is compiled for.
+    pub fn of(copy: CodeCopy, isas: &[String]) -> Self {
+        let (kinds, archs, isas): (_, &[&str], &[String]) = match copy {
+            CodeCopy::Host => (["cpu", "host"], &["x86_64", "x86-64"], isas),
+            CodeCopy::Cpu => (["cpu", "nohost"], &["x86_64", "x86-64"], isas),
+            CodeCopy::Nvptx => (["gpu", "nohost"], &["nvptx", "nvptx64"], &[]),
+            CodeCopy::Simt => (["gpu", "nohost"], &["simt"], &[]),
+        };
+        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        Self { kinds: owned(&kinds), archs: owned(archs), isas: isas.to_vec() }
+    }
+
     /// Whether the device has every property of a `kind`, `arch` or `isa` trait. Other traits do not concern it.
     pub fn has(&self, wanted: &TraitKind) -> bool {
         match wanted {

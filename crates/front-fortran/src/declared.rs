@@ -354,7 +354,7 @@ fn decode(symbols: &Symbols, module: ScopeId, value: &str) -> Option<Declaration
 }
 
 /// Fails for a directive that cannot be honoured, and for `error`.
-fn check(construct: &Construct) -> Outcome {
+pub fn check(construct: &Construct) -> Outcome {
     match construct.directive.leaves[0] {
         Leaf::Threadprivate
         | Leaf::DeclareTarget
@@ -362,6 +362,7 @@ fn check(construct: &Construct) -> Outcome {
         | Leaf::Requires
         | Leaf::AccDeclare
         | Leaf::AccRoutine => Ok(()),
+        Leaf::DeclareMapper | Leaf::DeclareVariant => Ok(()),
         // Hints.
         Leaf::DeclareSimd | Leaf::Assumes | Leaf::Nothing => Ok(()),
         Leaf::Error => {

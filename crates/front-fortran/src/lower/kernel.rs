@@ -259,7 +259,10 @@ impl Rewriter<'_> {
         self.declare(format!("{ty}, allocatable, target :: {}", copy.elements()));
         let exists = self.existence(variable);
         self.provided(exists.as_deref(), |w| emit!(w, "allocate({}, source={})", copy.name, variable.name));
-        self.map_variable(launch.construct, &copy, Mapping { is_deep: true, ..Mapping::new(launch.op, MapFlags::TO) })?;
+        let mapping = Mapping { is_deep: true, ..Mapping::new(launch.op, MapFlags::TO) };
+        self.symbols
+            .path(copy.clone(), &copy.name)
+            .map_or(Ok(()), |path| self.map_path(launch.construct, &path, mapping))?;
         Ok(copy)
     }
 

@@ -100,7 +100,10 @@ impl Rewriter<'_> {
 
     pub fn map_variable(&mut self, construct: &Construct, variable: &Variable, mapping: Mapping) -> Outcome {
         let path = self.symbols.path(variable.clone(), &variable.name);
-        path.map_or(Ok(()), |path| self.map_path(construct, &path, mapping))
+        path.map_or(Ok(()), |path| match mapping.is_deep {
+            true => self.map_through(construct, &path, None, mapping),
+            false => self.map_path(construct, &path, mapping),
+        })
     }
 
     /// Attaches an allocatable or a pointer to its target on the device, or on leaving detaches it.

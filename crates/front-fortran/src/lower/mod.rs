@@ -3,6 +3,7 @@
 pub mod atomic;
 pub mod kernel;
 pub mod map;
+mod mapper;
 pub mod nest;
 pub mod private;
 pub mod reduction;

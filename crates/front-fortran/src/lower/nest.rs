@@ -207,9 +207,12 @@ impl Rewriter<'_> {
                     .parts
                     .iter()
                     .all(|part| part.object.rank == 0 && !part.object.is_dynamic() && !part.object.is_optional),
-                None => self.symbols.find(self.anchor, reference.name()).is_some_and(|it| {
-                    it.has("PARAMETER") || it.has("INTRINSIC") && INQUIRIES.contains(&reference.name())
-                }),
+                None => self
+                    .symbols
+                    .find(self.anchor, reference.name())
+                    .map_or(INQUIRIES.contains(&reference.name()), |it| {
+                        it.has("PARAMETER") || it.has("INTRINSIC") && INQUIRIES.contains(&reference.name())
+                    }),
             };
             !code.contains('/') && references(code).iter().all(is_plain)
         };

@@ -10,7 +10,7 @@ use super::plan::Free;
 use crate::Outcome;
 use crate::lower::kernel::{Capture, Launch};
 use crate::rewriter::{Arg, Rewriter};
-use crate::symbols::{Access, Use, Variable};
+use crate::symbols::{ARRAY_INDICES, Access, Use, Variable};
 use crate::syntax::statement::{counted, depth_change};
 use crate::syntax::{Construct, Group, Node, check_jumps, constructs_in};
 
@@ -51,7 +51,14 @@ impl Rewriter<'_> {
         let sizes = self.acc_sizes(construct, &own, Sizes::default())?;
         let op = &self.acc_operation(construct, &target, &own)?;
         let parts = self.divide(construct)?;
-        let uses = self.region_uses(construct);
+        self.declare(format!("integer(8) {}", ARRAY_INDICES.join(", ")));
+        let mut uses = self.region_uses(construct);
+        uses.extend(
+            parts
+                .iter()
+                .flat_map(|part| self.uses(&part.construct.body))
+                .filter(|it| ARRAY_INDICES.contains(&&*it.variable.name)),
+        );
         let captures =
             self.acc_captures(construct, &uses, |variable| self.needs_storage(construct, &parts, &uses, variable))?;
         self.map_captures(&Launch { construct, op, captures: &captures, uses: &uses, code: &construct.body }, |_| {
@@ -80,6 +87,10 @@ impl Rewriter<'_> {
         let (mut parts, mut depth) = (Vec::<Part>::new(), 0);
         let has_labels = nodes.iter().any(|node| node.head().is_some_and(|head| head.label.is_some()));
         for node in nodes {
+            let node = match &node {
+                Node::Statement(statement) if depth == 0 && !has_labels => self.as_loops(statement).unwrap_or(node),
+                _ => node,
+            };
             let inner =
                 node.construct().filter(|inner| inner.directive.has(Leaf::AccLoop) && depth == 0 && !has_labels);
             let takes_gangs =

@@ -3,6 +3,7 @@
 //! Gangs are teams. The workers of a gang, or its vector lanes where no `worker` loop is around them, are the threads
 //! of a parallel region that is opened around one loop.
 
+mod arrays;
 mod compute;
 mod data;
 mod declare;

@@ -39,9 +39,17 @@ impl Rewriter<'_> {
                 ClauseKind::From(motion) => MapFlags::FROM | present(motion.present),
                 _ => continue,
             };
+            let mapper = match kind {
+                ClauseKind::Map(map) => map.mapper.as_ref(),
+                ClauseKind::To(motion) | ClauseKind::From(motion) => motion.mapper.as_ref(),
+                _ => None,
+            };
+            let mapper = mapper.map(|name| name.text.as_str());
             let mapping = Mapping { op, flags, is_deep: true, is_update: !matches!(kind, ClauseKind::Map(_)) };
             for item in kind.items() {
-                self.paths(construct, item)?.iter().try_for_each(|path| self.map_path(construct, path, mapping))?;
+                self.paths(construct, item)?
+                    .iter()
+                    .try_for_each(|path| self.map_through(construct, path, mapper, mapping))?;
             }
         }
         Ok(())

@@ -12,6 +12,8 @@ mod sync;
 mod target;
 mod task;
 mod team;
+mod transform;
+mod variants;
 
 use std::collections::HashMap;
 
@@ -47,8 +49,6 @@ fn check_clauses(construct: &Construct) -> Outcome {
 
         Lastprivate { conditional, .. } => *conditional,
         Reduction(reduction) => reduction.modifier == ReductionModifier::Inscan,
-        Map(map) => map.mapper.is_some(),
-        To(motion) | From(motion) => motion.mapper.is_some(),
         _ => false,
     };
     let missing = construct.directive.clauses.iter().find(is_missing);
@@ -124,7 +124,10 @@ impl Rewriter<'_> {
             Leaf::Critical => self.critical(construct),
             Leaf::Atomic => self.atomic(construct),
             Leaf::Barrier | Leaf::Taskyield | Leaf::Flush | Leaf::Error => self.synchronise(construct),
-            Leaf::Assume => self.body(construct),
+            Leaf::Metadirective | Leaf::BeginMetadirective => self.metadirective(construct),
+            Leaf::Tile => self.tile(construct),
+            // `unroll` changes nothing that the program can see, and is left to the optimiser.
+            Leaf::Assume | Leaf::Unroll => self.body(construct),
             Leaf::Section => Err(construct.error("`section` must stand directly in `sections`")),
             _ => Err(unsupported(construct, format!("`{}`", leaf.name()))),
         }

@@ -116,11 +116,15 @@ impl<'p> Rewriter<'p> {
 
     fn node(&mut self, node: &Node) -> Outcome {
         match node {
-            Node::Statement(statement) => return self.acc_statement(statement),
+            Node::Statement(statement) => return self.call_variants(statement, 0),
             Node::Unit(unit) => return self.unit(unit),
             Node::Construct(construct) => return self.construct(construct),
             Node::Loop(group) | Node::Scope(group) | Node::Declaration(group) => {
-                self.copy(&group.head);
+                if let Node::Declaration(_) = node {
+                    self.copy(&group.head);
+                } else {
+                    self.call_variants(&group.head, 0)?;
+                }
                 self.nodes(&group.body);
                 self.copy(&group.end);
             }
@@ -161,7 +165,7 @@ impl<'p> Rewriter<'p> {
         })
     }
 
-    fn construct(&mut self, construct: &Rc<Construct>) -> Outcome {
+    pub fn construct(&mut self, construct: &Rc<Construct>) -> Outcome {
         let enclosing: Vec<_> = self.enclosing.iter().map(|outer| &outer.directive).collect();
         if let Some(problem) = check_nesting(&construct.directive, &enclosing) {
             return Err(Box::new(Diagnostic { hint: problem.hint, ..*construct.error(problem.message) }));

@@ -7,7 +7,7 @@ mod variable;
 
 use std::collections::HashMap;
 
-pub use probe::{check_plain, probe};
+pub use probe::{ARRAY_INDICES, check_plain, probe};
 pub use uses::{Access, Use, first_uses};
 pub use variable::{Bounds, Path, Storage, Variable};
 

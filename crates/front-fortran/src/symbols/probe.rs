@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use ferry_diag::{Diagnostic, Location};
-use ferry_directive::{ClauseKind, Expr};
+use ferry_directive::{ClauseKind, Expr, Leaf};
 
 use super::{Scope, Symbols, dump};
 use crate::Request;
@@ -13,6 +13,9 @@ use crate::source::{self, Place};
 use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind};
 
 const ANCHOR: &str = "ferry_anchor_";
+
+/// Variables that each `kernels` construct has, for the loops that its array assignments become.
+pub const ARRAY_INDICES: [&str; 5] = ["ferry_i", "ferry_j", "ferry_k", "ferry_l", "ferry_m"];
 
 struct Probe<'t> {
     anchors: &'t [Anchor],
@@ -24,6 +27,7 @@ fn constants(construct: &Construct) -> Vec<Expr> {
     let of_clause = |kind: &ClauseKind| match kind {
         ClauseKind::Collapse { count: it, .. } | ClauseKind::Ordered(Some(it)) => vec![*it],
         ClauseKind::Safelen(it) | ClauseKind::Simdlen(it) | ClauseKind::Partial(Some(it)) => vec![*it],
+        ClauseKind::Sizes(all) => all.clone(),
         _ => Vec::new(),
     };
     construct.directive.kinds().flat_map(of_clause).collect()
@@ -34,6 +38,8 @@ impl Probe<'_> {
         let Anchor::Probed { associates } = &self.anchors[anchor] else { return };
         let mut lines = vec!["block".to_owned(), format!("integer {ANCHOR}{anchor}")];
         lines.extend((!associates.is_empty()).then(|| "intrinsic rank".to_owned()));
+        let is_kernels = construct.is_some_and(|it| it.directive.has(Leaf::AccKernels));
+        lines.extend(is_kernels.then(|| format!("integer(8) {}", ARRAY_INDICES.join(", "))));
         let names: std::collections::BTreeSet<_> = associates.iter().collect();
         lines.extend(names.iter().map(|name| format!("integer, parameter :: ferry_rank_{name} = rank({name})")));
         for (construct, span) in construct.iter().flat_map(|it| constants(it).into_iter().map(move |span| (it, span))) {

@@ -281,8 +281,9 @@ impl Parser {
             Some(anchor) if is_declarative(&directive) => (anchor, Vec::new()),
             _ => self.anchored(self.probed(), |p| p.body(&directive, &place))?,
         };
-        let (name, is_optional) = (directive.name(), end_is_optional(&directive, &body));
-        let has_end = matches!(directive.association(), Association::Statement | Association::LoopNest);
+        let (name, is_optional) = (directive.name().replace("begin ", ""), end_is_optional(&directive, &body));
+        let has_end =
+            matches!(directive.association(), Association::Statement | Association::LoopNest | Association::Begin);
         match has_end.then(|| self.end_clauses(&directive)) {
             Some(Some(clauses)) if is_sound && !clauses.is_empty() => {
                 text = format!("{text} {clauses}");
@@ -297,7 +298,14 @@ impl Parser {
     fn body(&mut self, directive: &Directive, place: &Place) -> Outcome<Vec<Node>> {
         let mut body = Vec::new();
         let is_block = self.code().is_some_and(|code| named(code).1 == "block");
+        let variants = || directive.kinds().filter_map(|kind| kind.variant()).map(Directive::association);
         match directive.association() {
+            Association::OfVariant
+                if variants().any(|it| matches!(it, Association::LoopNest | Association::Statement)) =>
+            {
+                self.next_statement(&mut body)?;
+            }
+            Association::Begin => body = self.nodes()?,
             Association::LoopNest => {
                 while self.statement_if(str::is_empty).is_some() {}
                 self.next_statement(&mut body)?;
@@ -338,7 +346,7 @@ impl Parser {
     /// Takes the directive's `end`, if that is next, and returns its clauses.
     fn end_clauses(&mut self, directive: &Directive) -> Option<String> {
         let Line::Directive { standard, text, .. } = self.lines.front()? else { return None };
-        let (end, name) = (text::squeeze(text), text::squeeze(&directive.name()));
+        let (end, name) = (text::squeeze(text), text::squeeze(directive.name().trim_start_matches("begin")));
         let ended = end.strip_prefix("end").filter(|_| *standard == directive.standard())?;
         // OpenACC programs end `parallel loop` with `end parallel` too.
         let short = name.strip_suffix("loop").filter(|_| directive.leaves[0].is_acc_compute());

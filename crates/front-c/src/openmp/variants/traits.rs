@@ -38,14 +38,7 @@ impl Traits {
     }
 
     pub fn device(&self, copy: CodeCopy) -> Device {
-        let (kinds, archs, isas): (_, &[&str], &[String]) = match copy {
-            CodeCopy::Host => (["cpu", "host"], &["x86_64", "x86-64"], &self.isas),
-            CodeCopy::Cpu => (["cpu", "nohost"], &["x86_64", "x86-64"], &self.isas),
-            CodeCopy::Nvptx => (["gpu", "nohost"], &["nvptx", "nvptx64"], &[]),
-            CodeCopy::Simt => (["gpu", "nohost"], &["simt"], &[]),
-        };
-        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
-        Device { kinds: owned(&kinds), archs: owned(archs), isas: isas.to_vec() }
+        Device::of(copy, &self.isas)
     }
 }
 
