@@ -147,7 +147,7 @@ impl Rewriter<'_> {
         let is_local = self.symbols.is_automatic(variable.id) && !self.symbols.scopes[symbol.scope].is_program();
         match inner {
             _ if variable.storage == Storage::AssumedSize => true,
-            Some(frame) => !is_own(&frame) && !(is_local && is_declared_inside),
+            Some(frame) => !(is_own(&frame) || is_local && is_declared_inside),
             None => !is_local && !symbol.has("dummy"),
         }
     }

@@ -5,8 +5,8 @@ use ferry_directive::{ClauseKind, Expr};
 use super::handover::descriptor_bytes;
 use crate::Outcome;
 use crate::lower::shadow::{Shadow, storage_of};
-use crate::rewriter::{Arg, Rewriter, emit, literal};
-use crate::symbols::{Storage, Variable};
+use crate::rewriter::{Arg, Rewriter, emit, literal, unsupported};
+use crate::symbols::{Storage, Use, Variable};
 use crate::syntax::Construct;
 
 /// Enough for any Fortran type.
@@ -43,6 +43,12 @@ impl Rewriter<'_> {
             let allocator = self.integer_or(construct, allocator, 0);
             for path in self.listed(construct, |own| std::ptr::eq(own, kind))? {
                 let variable = self.whole_variable(construct, &path)?;
+                let is_reallocated = |it: &Use| it.variable.id == variable.id && it.needs_descriptor;
+                if variable.is_dynamic() && self.uses(&construct.body).iter().any(is_reallocated) {
+                    let what =
+                        format!("`allocate` with this allocator for `{}`, whose allocation may change,", variable.name);
+                    return Err(unsupported(construct, what));
+                }
                 if variable.storage == Storage::Pointer || variable.ty.is_class() {
                     let message = format!(
                         "`{}` is a pointer or polymorphic, so its copy cannot come from an allocator",

@@ -126,8 +126,8 @@ impl Descriptor {
     /// The elements' bytes, in array element order.
     pub fn packed(self) -> Vec<u8> {
         let mut packed = Vec::new();
-        // SAFETY: the type's contract.
         self.for_each_run(|run| {
+            // SAFETY: the type's contract.
             packed.extend(unsafe { std::slice::from_raw_parts(run.begin as *const u8, run.bytes()) })
         });
         packed

@@ -85,7 +85,7 @@ unsafe extern "C" fn __ferry_fortran_map(
     let mut clause = Clause { operation, name, flags: MapFlags::from_bits_truncate(flags), is_update: is_update != 0 };
     clause.add(part, if base == 0 { part.base() } else { base }, holder);
     // SAFETY: the compiler passes a string or null.
-    let text = (!layout.is_null()).then(|| unsafe { CStr::from_ptr(layout) }.to_string_lossy()).unwrap_or_default();
+    let text = if layout.is_null() { c"" } else { unsafe { CStr::from_ptr(layout) } }.to_string_lossy();
     if !text.is_empty() {
         let layout =
             Layout::parse(&text).unwrap_or_else(|| fatal(site, format_args!("the type layout `{text}` is malformed")));
