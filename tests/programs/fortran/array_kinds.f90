@@ -67,10 +67,12 @@ program kinds
   allocate(a(-2:3), source=5)
   t = [1, 2, 3, 4]
   p(0:) => t
+  q => null()
   !$omp target map(from: lo, hi, has, lacks)
   lo = lbound(a, 1); hi = ubound(a, 1); has = allocated(a); lacks = allocated(none)
   a(3) = 8
   p(1) = 4
+  q => null()
   !$omp end target
   print '(a,2(1x,i0),2(1x,l1),2(1x,i0))', 'dynamic', lo, hi, has, lacks, sum(a), sum(t)
 

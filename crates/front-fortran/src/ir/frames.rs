@@ -1,12 +1,37 @@
 //! Removes what Flang adds to a function's frame but the code does not need, and that a kernel could not take along.
 
-use ferry_llvm::{Function, Module, Place, Value};
+use ferry_llvm::{Builder, Function, Module, Opcode, Place, Type, Value};
 
 pub fn simplify(module: &Module) {
     for function in module.definitions() {
         drop_idle_stack_marks(function);
+        unshare_constant_descriptors(function);
     }
     drop_idle_host_links(module);
+}
+
+/// Flang builds a constant descriptor, such as that of `null()`, once for all its uses, in a kernel or not.
+fn unshare_constant_descriptors(function: Function) {
+    let is_descriptor = |ty: Type| {
+        ty.length().is_none() && ty.parts().starts_with(&[Type::ptr(), Type::i64(), Type::i32(), Type::i8()])
+    };
+    for slot in
+        function.entry().instructions().into_iter().filter(|it| it.is_alloca() && is_descriptor(it.allocated_type()))
+    {
+        let (stores, readers): (Vec<_>, Vec<_>) = slot.users().into_iter().partition(|user| user.is(Opcode::LLVMStore));
+        let &[store] = &stores[..] else { continue };
+        let value = store.operand(0);
+        let overwrites =
+            |it: &Value| it.callee_name().is_some_and(|name| name.starts_with("llvm.mem")) && it.operand(0) == slot;
+        if value.is_instruction() || readers.iter().any(|reader| !reader.is_call() || overwrites(reader)) {
+            continue;
+        }
+        for reader in readers.into_iter().filter(|reader| reader.block() != store.block()) {
+            let own = function.add_local(slot.allocated_type());
+            Builder::before(reader).store(value, own);
+            reader.map_operands(|operand| (operand == slot).then_some(own));
+        }
+    }
 }
 
 /// Every `block` saves and restores the stack pointer, though few allocate anything between.

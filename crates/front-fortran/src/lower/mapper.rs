@@ -93,7 +93,7 @@ impl<'p> Rewriter<'p> {
             }
             // A direction survives only if both the mapper and the construct have it.
             let flags =
-                mapping.flags - (BOTH_WAYS - map.flags()) | (map.flags() & (MapFlags::ALWAYS | MapFlags::PRESENT));
+                (mapping.flags - (BOTH_WAYS - map.flags())) | (map.flags() & (MapFlags::ALWAYS | MapFlags::PRESENT));
             for item in map.items.iter().filter(|_| !mapping.is_update || flags.intersects(BOTH_WAYS)) {
                 let mut code = mapper.code(item.span);
                 let starts: Vec<_> =

@@ -56,7 +56,7 @@ impl Arg {
 pub fn literal(value: i64) -> String {
     match value {
         i64::MIN => format!("({}_8 - 1)", value + 1),
-        ..0 => format!("({value}_8)"),
+        _ if value < 0 => format!("({value}_8)"),
         _ => format!("{value}_8"),
     }
 }
