@@ -69,9 +69,10 @@ impl<'u> Type<'u> {
         if (CXType_Char_U..=CXType_Int128).contains(&self.raw.kind) {
             return Shape::Integer;
         }
-        // libclang has no kind for `_BitInt` and its like, but unlike a dependent type they have a size.
+        // libclang has no kind for `_BitInt`, and crashes if asked the size of some other types that have none.
+        let is_bit_int = || self.name().contains("_BitInt(") && self.bytes().is_some();
         let unlisted =
-            || if self.is(&[CXType_Unexposed]) && self.bytes().is_some() { Shape::OtherScalar } else { Shape::Unknown };
+            || if self.is(&[CXType_Unexposed]) && is_bit_int() { Shape::OtherScalar } else { Shape::Unknown };
         shapes.iter().find(|(_, kinds)| self.is(kinds)).map_or_else(unlisted, |&(shape, _)| shape)
     }
 
