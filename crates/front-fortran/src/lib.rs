@@ -91,7 +91,7 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let plain = source::write(statements().map(|statement| (statement.place.clone(), statement.labelled_text())));
     let has = |word: &str| statements().any(|statement| statement.code.contains(word));
     // A module's directives can change the meaning of statements in a file that has none.
-    let may_inherit = has("use") && request.openacc && has("allocate(");
+    let may_inherit = has("use") && (request.openmp || request.openacc && has("allocate("));
     if statements().count() == lines.len() && !may_inherit {
         return Ok(Rewritten { text: Some(plain), ..Rewritten::default() });
     }
