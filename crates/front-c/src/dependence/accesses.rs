@@ -426,8 +426,8 @@ impl<'u> Finder<'_, 'u> {
             },
             (Kind::Unary, &[operand]) if self.operator(node) == "-" => self.number(operand).and_then(|it| it.negated()),
             // A cast that loses nothing.
-            (Kind::OtherExpression, &[operand]) if node.ty().bytes() >= operand.bare().ty().bytes().max(Some(4)) => {
-                self.number(operand)
+            (Kind::OtherExpression, &[operand]) => {
+                self.number(operand).filter(|_| node.ty().bytes() >= operand.bare().ty().bytes().max(Some(4)))
             }
             _ => None,
         };
