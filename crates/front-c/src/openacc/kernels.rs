@@ -210,7 +210,10 @@ impl<'u> Rewriter<'u> {
         let is_assigned = |launch: &&Range<usize>| program.assigned_in(launch).iter().any(|it| it.id == variable.id);
         let leaves_value =
             launches.iter().filter(is_assigned).any(|launch| program.is_live_after(function, launch, variable));
+        // Another file may have put what is not a local on the device, and changed it there.
+        let is_exposed = !variable.is_const && (variable.storage != Storage::Automatic || variable.is_reference);
         leaves_value
+            || (is_exposed && variable.shape != Shape::Pointer)
             || construct.statement.is_some_and(|statement| program.has_address_taken(statement, variable))
             || self.may_be_present(construct, variable)
     }
