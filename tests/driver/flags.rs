@@ -103,7 +103,7 @@ fn a_bad_command_line_is_refused() {
         ("kernel.c -fopenmp -fopenmp-force-usm", "`-fopenmp-force-usm` is not supported"),
         ("kernel.c -fopenmp-simd", "add `-fopenmp`"),
         ("kernel.c -fopenmp -static", "`-static`"),
-        ("kernel.c -fsanitize=address,offload", "not supported yet"),
+        ("kernel.c -fsanitize=address,offload", "a flag of its own"),
         ("- </dev/null", "-x c"),
     ] {
         refuses(&sandbox, &format!("ferrycc {flags}"), words);

@@ -40,7 +40,7 @@ static void doacross(void) {
         paths[i][j] = i && j ? paths[i - 1][j] + paths[i][j - 1] : 1;
 #pragma omp ordered doacross(source :)
       }
-#pragma omp for ordered(1) schedule(dynamic)
+#pragma omp for ordered schedule(dynamic)
     for (int i = N - 4; i >= 0; i -= 2) {
 #pragma omp ordered depend(sink : i + 2)
       sums[i] = sums[i + 2] + i;

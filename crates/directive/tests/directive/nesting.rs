@@ -21,7 +21,8 @@ omp target > omp target device(ancestor: 1) | fine
 omp simd > omp critical | inside `simd`
 omp for simd ordered > omp ordered simd | fine
 omp parallel for > omp ordered | with an `ordered` clause
-omp for ordered > omp ordered doacross(source:) | `ordered(n)`
+omp for > omp ordered doacross(source:) | `ordered` clause
+omp for ordered > omp ordered doacross(source:) | fine
 omp for ordered(1) > omp ordered | has no number
 omp parallel loop > omp task | inside `parallel loop`
 omp loop | needs a `bind`
