@@ -7,7 +7,7 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, DataAction, DefaultKind, Leaf};
 
 use crate::Outcome;
-use crate::analysis::{Construct, Storage, Use, Var, VariableId};
+use crate::analysis::{Access, Construct, Storage, Use, Var, VariableId};
 use crate::clang::{Cursor, Shape};
 use crate::dependence::Atom;
 use crate::lower::declared::in_sight;
@@ -191,9 +191,16 @@ impl<'u> Rewriter<'u> {
             let is_passed = |found: &Use| {
                 let passing =
                     captures.iter().find(|it| it.variable.id == found.variable.id).and_then(Capture::known_passing);
+                let variable = &found.variable;
+                // A global bound is mapped in case another file has changed it, but is nearly always the host's.
+                let is_unchanged = || {
+                    !self.may_be_present(construct, variable)
+                        && self.program.uses_of(&construct.body, variable).all(|other| other.access == Access::Read)
+                };
+                let is_shared = matches!(passing, Some(Passing::Mapped(_))) && variable.storage != Storage::Automatic;
                 found.whole
                     && (passing == Some(Passing::Value)
-                        || found.variable.is_const && found.variable.shape.is_arithmetic())
+                        || variable.shape.is_arithmetic() && (variable.is_const || is_shared && is_unchanged()))
             };
             self.program.uses_in(&value.range()).iter().all(is_passed)
         };

@@ -219,7 +219,7 @@ impl<'u> Rewriter<'u> {
     }
 
     /// Whether a data clause of this file or a routine that is given its address may have put a scalar on the device.
-    fn may_be_present(&self, construct: &Construct<'u>, variable: &Var<'u>) -> bool {
+    pub(super) fn may_be_present(&self, construct: &Construct<'u>, variable: &Var<'u>) -> bool {
         let names = |other: &Construct<'u>| {
             self.listed(other, |kind| matches!(kind, ClauseKind::Data { .. } | ClauseKind::Map(_)))
                 .contains(&variable.id)
