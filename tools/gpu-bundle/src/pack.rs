@@ -93,7 +93,15 @@ impl Packer {
     fn compile(&self, source: &Path, flags: &[impl AsRef<std::ffi::OsStr>], program: &Path) -> Result<String> {
         let mut compiler = Command::new(ferry_home().join(compiler_for(source).ok_or("it is no source file")?));
         compiler.arg(source).args(flags).arg(format!("--offload-arch={}", self.targets));
-        succeed(compiler.arg("-o").arg(program).arg("-lm"))
+        // Fortran's module files would otherwise land in the current folder.
+        let modules = program.with_added_extension("modules");
+        std::fs::create_dir_all(&modules)?;
+        if compiler_for(source) == Some("ferryfc") {
+            compiler.arg("-J").arg(&modules);
+        }
+        let messages = succeed(compiler.arg("-o").arg(program).arg("-lm"));
+        std::fs::remove_dir_all(modules)?;
+        messages
     }
 
     /// False for a test that runs nothing on this kind of device.
