@@ -1,4 +1,4 @@
-.PHONY: build setup demo test snapshots bench gpu-bundle
+.PHONY: build setup setup-tests demo test snapshots bench gpu-bundle
 
 build: setup
 	cargo build --release
@@ -6,11 +6,14 @@ build: setup
 setup:
 	@scripts/setup.sh
 
+setup-tests:
+	@scripts/setup.sh tests
+
 demo: build
 	FERRY_TRACE=1 target/release/ferry run examples/saxpy.c
 
 # The tests use the release build, so that `make demo` and `make test` compile Ferry once between them.
-test: build
+test: setup-tests build
 	cargo test --release
 
 snapshots: build
@@ -22,5 +25,5 @@ bench: build
 	target/release/ferry-bench $(BENCH)
 
 # BUNDLE takes the options of `gpu-bundle pack`, such as `--offload-arch=sm_80`.
-gpu-bundle: build
+gpu-bundle: setup-tests build
 	target/release/gpu-bundle pack target/gpu-bundle $(BUNDLE)

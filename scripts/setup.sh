@@ -1,10 +1,26 @@
 #!/usr/bin/env bash
-# Installs what Ferry needs and this machine lacks. `setup.sh` covers building and testing; `setup.sh peers` adds the
-# compilers that the benchmarks compare against.
+# Installs what Ferry needs and this machine lacks. `setup.sh` covers building and using Ferry, `setup.sh tests` adds
+# what the tests run, and `setup.sh peers` adds the compilers that the benchmarks compare against.
 set -euo pipefail
 
 data=${XDG_DATA_HOME:-$HOME/.local/share}/ferry
 llvm_packages=(clang-22 llvm-22-dev libclang-22-dev)
+# The math library of sm_NN images.
+libdevice=nvvm/libdevice/libdevice.10.bc
+# Each is PROGRAM:PACKAGE.
+test_needs=(
+  autoconf:autoconf
+  automake:automake
+  chromium:chromium
+  cmake:cmake
+  gdb:gdb
+  ld.lld:lld-22
+  libtoolize:libtool
+  mpicc:libopenmpi-dev
+  mpirun:openmpi-bin
+  ninja:ninja-build
+  python3:python3
+)
 
 fail() {
   printf 'setup: %s\n' "$@" >&2
@@ -56,21 +72,34 @@ set_up_flang() {
     fail "Fortran needs Flang 22 beside LLVM 22's clang. Debian and Ubuntu: apt install flang-22 libflang-22-dev"
 }
 
-has_nvidia_tools() {
+# Whether one of the places that crates/nvidia searches has all the files.
+has_nvidia_files() {
   local root
-  for root in "$data"/nvidia/cu* "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda; do
-    [ -x "$root/bin/ptxas" ] && [ -e "$root/nvvm/libdevice/libdevice.10.bc" ] && [ -e "$root/include/cuda.h" ] && return
+  for root in "$data"/nvidia/cu* "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /usr/lib/cuda; do
+    [ -n "$root" ] && (cd "$root" && ls "$@") >/dev/null 2>&1 && return
   done
   return 1
 }
 
-# libdevice is the math library of sm_NN images. The tests use ptxas, nvcc and cuda.h. None needs a GPU.
-set_up_nvidia_tools() {
-  has_nvidia_tools && return
+# NVIDIA's own packages, none of which needs a GPU. They share one folder, which pip replaces as a whole.
+install_from_nvidia() {
   python3 -m pip --version >/dev/null 2>&1 || apt_install python3-pip || fail "install Python 3 with pip"
-  echo "setup: installing NVIDIA's libdevice and ptxas into $data"
-  python3 -m pip install --quiet --disable-pip-version-check --upgrade --target "$data" \
-    'nvidia-nvvm==13.*' 'nvidia-cuda-nvcc==13.*' 'nvidia-cuda-runtime==13.*'
+  echo "setup: installing $* into $data"
+  python3 -m pip install --quiet --disable-pip-version-check --upgrade --target "$data" "${@/%/==13.*}"
+}
+
+set_up_libdevice() {
+  has_nvidia_files "$libdevice" || install_from_nvidia nvidia-nvvm
+}
+
+set_up_tests() {
+  has_nvidia_files "$libdevice" bin/ptxas bin/nvcc include/cuda.h ||
+    install_from_nvidia nvidia-nvvm nvidia-cuda-nvcc nvidia-cuda-runtime
+  local need missing=()
+  for need in "${test_needs[@]}"; do
+    PATH=$PATH:$("$(llvm_config)" --bindir) have "${need%:*}" || missing+=("${need#*:}")
+  done
+  [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}" || fail "the tests need these Debian packages: ${missing[*]}"
 }
 
 set_up_peers() {
@@ -86,5 +115,9 @@ set_up_peers() {
 have cargo || fail "install Rust first: https://rustup.rs"
 set_up_llvm
 set_up_flang
-set_up_nvidia_tools
-if [ "${1:-}" = peers ]; then set_up_peers; fi
+case ${1:-} in
+  '') set_up_libdevice ;;
+  tests) set_up_tests ;;
+  peers) set_up_peers ;;
+  *) fail "unknown mode \`$1\`; the modes are \`tests\` and \`peers\`" ;;
+esac

@@ -92,7 +92,7 @@ impl Build<'_> {
         let files = fs::read_dir(self.sandbox.path(".")).expect("the sandbox exists").flatten();
         for name in files.map(|file| file.file_name().to_string_lossy().into_owned()) {
             let Some(arch) = name.strip_suffix(".ptx").and_then(|stem| stem.rsplit('.').next()) else { continue };
-            let ptxas = ferry_nvidia::find("bin/ptxas").ok_or("ptxas is missing; `make setup` installs it")?;
+            let ptxas = ferry_nvidia::find("bin/ptxas").ok_or("ptxas is missing; `make setup-tests` installs it")?;
             let outcome = Outcome::of(self.sandbox.command(ptxas).args(["-arch", arch, &name, "-o", "case.cubin"]));
             outcome.ended(false).map_err(|fault| format!("ptxas for {arch} {fault}"))?;
         }

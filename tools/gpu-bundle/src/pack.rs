@@ -131,7 +131,7 @@ impl Packer {
         for file in ["cuda/baselines.cu", "kernels/bench.h"].map(|file| repository().join("benchmarks").join(file)) {
             copy(&file, &self.bundle.cuda().join(file.file_name().unwrap_or_default()))?;
         }
-        let nvcc = ferry_nvidia::find("bin/nvcc").ok_or("nvcc is missing; `make setup` installs it")?;
+        let nvcc = ferry_nvidia::find("bin/nvcc").ok_or("nvcc is missing; `make setup-tests` installs it")?;
         let mut command = nvcc_command(&nvcc, &self.bundle, &self.bundle.bin("baselines"));
         command.arg("-L").arg(nvcc.with_file_name("../lib"));
         for number in self.targets.split(',').filter_map(|target| target.strip_prefix("sm_")) {

@@ -64,7 +64,7 @@ fn function_claims() -> Vec<String> {
 fn refute(claims: &[String]) -> Option<String> {
     let mut compiler = Command::new("cc")
         .args(["-fsyntax-only", "-xc", "-", "-DTEXT(x)=#x", "-DEXPANDED(x)=TEXT(x)", "-include"])
-        .arg(ferry_nvidia::find("include/cuda.h").expect("`make setup` installs cuda.h"))
+        .arg(ferry_nvidia::find("include/cuda.h").expect("`make setup-tests` installs cuda.h"))
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()

@@ -40,7 +40,7 @@ fn stand_in() -> PathBuf {
     lock.lock().unwrap();
     let changed = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
     if sources.read_dir().unwrap().any(|source| changed(&source.as_ref().unwrap().path()) > changed(&library)) {
-        let header = ferry_nvidia::find("include/cuda.h").expect("`make setup` installs cuda.h");
+        let header = ferry_nvidia::find("include/cuda.h").expect("`make setup-tests` installs cuda.h");
         let mut compiler = Command::new("c++");
         compiler.args(["-std=gnu++17", "-Wall", "-shared", "-fPIC", "-isystem"]).arg(header.parent().unwrap());
         assert!(compiler.arg(sources.join("driver.cpp")).arg("-o").arg(&library).status().unwrap().success());
