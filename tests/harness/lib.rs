@@ -3,6 +3,7 @@
 mod case;
 mod sandbox;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use case::{Case, Device, Step};
@@ -36,4 +37,11 @@ pub fn compiler_for(source: &Path) -> Option<&'static str> {
         "f" | "F" | "f90" | "F90" => Some("ferryfc"),
         _ => None,
     }
+}
+
+/// The seeds that a random test tries: those of `FERRY_TEST_SEEDS=FIRST..END`, or else its usual ones.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("FERRY_TEST_SEEDS") else { return usual };
+    let range = text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    range.expect("FERRY_TEST_SEEDS is FIRST..END")
 }

@@ -269,8 +269,16 @@ impl Builder {
         Value(pad)
     }
 
+    /// Adds a phi after the others of this builder's block.
     pub fn phi(&self, ty: Type, incoming: &[(Value, Block)]) -> Value {
-        let phi = Value(ffi!(LLVMBuildPhi(self.0, ty.0, UNNAMED)));
+        let block = self.block();
+        let head = Self::at_end(block);
+        head.set_location(None);
+        // Inserted in the usual way, it would take over the next instruction's debug records, which no phi may have.
+        if let Some(first) = std::iter::successors(block.first(), |next| next.next()).find(|next| !next.is_phi()) {
+            ffi!(LLVMPositionBuilderBeforeInstrAndDbgRecords(head.0, first.instruction()));
+        }
+        let phi = Value(ffi!(LLVMBuildPhi(head.0, ty.0, UNNAMED)));
         incoming.iter().for_each(|&(value, from)| phi.add_incoming(value, from));
         phi
     }
