@@ -12,6 +12,7 @@ use ferry_diag::Diagnostic;
 use ferry_front_c::Models;
 use ferry_front_fortran::Request;
 
+use super::modules::StandIns;
 use super::{Job, ignored_directives, model_macros};
 use crate::args::{Item, Role, Source, Stage, for_flang};
 use crate::failure::{Failure, Result};
@@ -76,24 +77,35 @@ impl Job<'_> {
         session.run(expand.args(["-E", "-w", "-Xflang", "-fpreprocess-include-lines", "-o"]).arg(&expanded))?;
         let preprocessed = if args.dry_run { Vec::new() } else { read(&expanded)? };
         let text = String::from_utf8_lossy(&preprocessed);
-        if args.offload.models == Models::default() {
+        let stand_ins = StandIns::write(&text, &self.module_folders())?;
+        let outcome = if args.offload.models == Models::default() {
             session.report(ignored_directives(models_used(&text), &self.source.path))?;
-            self.compile_plainly()?;
+            self.compile_plainly(&stand_ins)
         } else {
-            self.compile_rewritten(&preprocessed)?;
-        }
+            self.compile_rewritten(&preprocessed, &stand_ins)
+        };
+        outcome.map_err(|failure| stand_ins.explain(failure))?;
         self.write_dependencies(&text)
     }
 
-    fn compile_plainly(&self) -> Result<()> {
-        let mut command = on_source(self.session, self.source, &self.path, false)?;
-        self.session.run(self.finish_at_stage(command.args(self.module_flags())))
+    fn compile_plainly(&self, stand_ins: &StandIns) -> Result<()> {
+        let plain = on_source(self.session, self.source, &self.path, false)?;
+        let mut command = Command::new(plain.get_program());
+        command.args(stand_ins.flags()).args(plain.get_args()).args(self.module_flags());
+        let (session, args) = (self.session, &self.session.args);
+        if !stand_ins.needs_adapters() || args.stage == Stage::Check {
+            return session.run(self.finish_at_stage(&mut command));
+        }
+        let bitcode = self.scratch("host.bc");
+        session.run(command.args(["-emit-llvm", "-c", "-o"]).arg(&bitcode))?;
+        write(&bitcode, stand_ins.adapt(&bitcode)?)?;
+        session.run(self.generate("ir", &bitcode).arg("-w"))
     }
 
-    fn compile_rewritten(&self, preprocessed: &[u8]) -> Result<()> {
+    fn compile_rewritten(&self, preprocessed: &[u8], stand_ins: &StandIns) -> Result<()> {
         let (session, args) = (self.session, &self.session.args);
         let [rewritten, raw, lowered] = ["ferry.f90", "marked.bc", "host.bc"].map(|extension| self.scratch(extension));
-        let (flang, flags) = (toolchain::flang()?, common_flags(session, self.source));
+        let (flang, flags) = (toolchain::flang()?, [stand_ins.flags(), common_flags(session, self.source)].concat());
         let mut notes = ferry_front_fortran::Notes::default();
         if !args.dry_run {
             let scratch = crate::session::scratch_folder()?;
@@ -123,9 +135,15 @@ impl Job<'_> {
         command.args(ferry_front_fortran::FLANG_FLAGS);
         session.run(command.args(["-emit-llvm", "-c", "-o"]).arg(&raw))?;
         if !args.dry_run {
-            write(&lowered, self.lower(&ferry_front_fortran::prepare(&read(&raw)?, &notes)?)?)?;
+            write(&lowered, self.lower(&ferry_front_fortran::prepare(&stand_ins.adapt(&raw)?, &notes)?)?)?;
         }
         session.run(self.generate("ir", &lowered).arg("-w"))
+    }
+
+    /// Where modules are looked for, in order.
+    fn module_folders(&self) -> Vec<PathBuf> {
+        let named = values_of(&common_flags(self.session, self.source), "-I");
+        [".".into()].into_iter().chain(named.into_iter().map(PathBuf::from)).collect()
     }
 
     fn module_flags(&self) -> impl Iterator<Item = OsString> {
@@ -142,8 +160,7 @@ impl Job<'_> {
         let lines = || preprocessed.lines().map(str::trim);
         let mut files: BTreeSet<PathBuf> = lines().filter_map(marked_file).map(PathBuf::from).collect();
         let defined: Vec<_> = lines().filter_map(|line| name_after("module", line)).collect();
-        let flags = common_flags(self.session, self.source);
-        let folders = [vec![PathBuf::new()], values_of(&flags, "-I").into_iter().map(PathBuf::from).collect()].concat();
+        let folders = self.module_folders();
         for module in lines().filter_map(|line| name_after("use", line)).filter(|name| !defined.contains(name)) {
             files.extend(folders.iter().map(|folder| folder.join(format!("{module}.mod"))).find(|file| file.exists()));
         }

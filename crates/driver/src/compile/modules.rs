@@ -1,0 +1,50 @@
+//! Stand-ins for the module files that gfortran wrote, such as those of the system's MPI, for the length of one
+//! source's compilation.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use ferry_diag::Diagnostic;
+use ferry_gfortran::Library;
+use tempfile::TempDir;
+
+use crate::failure::{Failure, Result};
+use crate::session::{read, scratch_folder, write};
+
+pub struct StandIns {
+    library: Library,
+    folder: TempDir,
+}
+
+impl StandIns {
+    /// For the modules in `folders` that the preprocessed `text` may need.
+    pub fn write(text: &str, folders: &[PathBuf]) -> Result<StandIns> {
+        let (library, folder) = (Library::for_source(text, folders), scratch_folder()?);
+        library.translations().try_for_each(|(name, text)| write(&folder.path().join(name), text))?;
+        Ok(StandIns { library, folder })
+    }
+
+    /// They must come before the user's flags.
+    pub fn flags(&self) -> Vec<OsString> {
+        vec!["-I".into(), self.folder.path().into()]
+    }
+
+    pub fn needs_adapters(&self) -> bool {
+        self.library.needs_adapters()
+    }
+
+    /// The bitcode that Flang wrote to `path`, with its calls of the libraries adapted.
+    pub fn adapt(&self, path: &Path) -> Result<Vec<u8>> {
+        Ok(self.library.adapt(read(path)?).map_err(|error| Diagnostic::error(format!("internal error: {error}")))?)
+    }
+
+    /// Adds what Flang cannot know to a failure to compile.
+    pub fn explain(&self, mut failure: Failure) -> Failure {
+        failure.0.extend(self.library.obstacles().into_iter().map(|obstacle| {
+            let (name, file) = (obstacle.name.map(|name| format!("`{name}` in ")), obstacle.file.display());
+            let message = format!("{}gfortran's `{file}` {}", name.unwrap_or_default(), obstacle.reason);
+            Diagnostic::error(message).hint("build that library with `ferryfc`, or use its Fortran 77 or C interface")
+        }));
+        failure
+    }
+}

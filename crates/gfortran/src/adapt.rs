@@ -1,0 +1,98 @@
+//! Turns Flang's calls of a library's procedures into the calls that gfortran would have made.
+
+use ferry_llvm::{Builder, Function, Module, Type, Value};
+
+/// A procedure that has another name in gfortran's object file, or takes a descriptor.
+pub struct Adapter {
+    pub flang_name: String,
+    pub gfortran_name: String,
+    /// A string result comes first, as an address and a length.
+    pub returns_string: bool,
+    pub arguments: Vec<Passing>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passing {
+    Alike,
+    /// Its length follows the last argument.
+    String,
+    /// An assumed-shape array, which Flang has been told to make contiguous. `class` is gfortran's number for its type.
+    Descriptor {
+        rank: usize,
+        class: i64,
+    },
+}
+
+/// gfortran's classes of type, which it numbers from 1.
+pub const CLASSES: [&str; 6] = ["INTEGER", "LOGICAL", "REAL", "COMPLEX", "DERIVED", "CHARACTER"];
+const CHARACTER: i64 = 6;
+
+// Both descriptors begin with the address, and end in three words for each dimension. These are offsets in words.
+const FLANG_ELEMENT_SIZE: usize = 1;
+const FLANG_FIRST_EXTENT: usize = 4;
+const GFORTRAN_OFFSET: usize = 1;
+const GFORTRAN_ELEMENT_SIZE: usize = 2;
+const GFORTRAN_RANK_AND_CLASS: usize = 3;
+const GFORTRAN_SPAN: usize = 4;
+const GFORTRAN_DIMENSIONS: usize = 5;
+
+impl Adapter {
+    pub fn has_descriptors(&self) -> bool {
+        self.arguments.iter().any(|passing| matches!(passing, Passing::Descriptor { .. }))
+    }
+
+    pub fn apply(&self, module: &Module) {
+        let Some(declared) = module.function(&self.flang_name).filter(|it| it.is_declaration()) else { return };
+        let signature = declared.value_type();
+        let adapter = module.add_function(&format!("{}.adapter", self.gfortran_name), signature);
+        declared.replace_uses_with(*adapter);
+        declared.erase();
+        let builder = Builder::at_end(adapter.append_block());
+        adapter.internalize();
+
+        let mut operands = adapter.parameters();
+        let first = if self.returns_string { 2 } else { 0 };
+        let mut given_lengths = operands.split_off((first + self.arguments.len()).min(operands.len())).into_iter();
+        let mut lengths = Vec::new();
+        for (operand, passing) in operands.iter_mut().skip(first).zip(&self.arguments) {
+            match *passing {
+                Passing::Alike => {}
+                Passing::String => lengths.extend(given_lengths.next()),
+                Passing::Descriptor { rank, class } => {
+                    let (descriptor, element_size) = convert(&builder, adapter, *operand, rank, class);
+                    *operand = descriptor;
+                    lengths.extend((class == CHARACTER).then_some(element_size));
+                }
+            }
+        }
+        operands.extend(lengths);
+        let result = module.call(&builder, &self.gfortran_name, signature.result(), &operands);
+        builder.ret((!signature.result().is_void()).then_some(result));
+    }
+}
+
+/// gfortran's descriptor for Flang's, or null for an absent argument; and the size of an element.
+fn convert(builder: &Builder, function: Function, from: Value, rank: usize, class: i64) -> (Value, Value) {
+    let to = function.add_local(Type::i64().array((GFORTRAN_DIMENSIONS + 3 * rank) as u64));
+    let word = |descriptor, index: usize| builder.offset(descriptor, Value::i64(8 * index as i64));
+    let read = |index| builder.load(Type::i64(), word(from, index));
+    let write = |index, value| _ = builder.store(value, word(to, index));
+    let is_present = builder.is_not_zero(from);
+    write(GFORTRAN_ELEMENT_SIZE, Value::i64(0));
+    builder.if_then(is_present, || {
+        builder.store(builder.load(Type::ptr(), from), to);
+        write(GFORTRAN_ELEMENT_SIZE, read(FLANG_ELEMENT_SIZE));
+        write(GFORTRAN_SPAN, read(FLANG_ELEMENT_SIZE));
+        write(GFORTRAN_RANK_AND_CLASS, Value::i64((rank as i64) << 32 | class << 40));
+        let (mut stride, mut offset) = (Value::i64(1), Value::i64(0));
+        for dimension in 0..rank {
+            let extent = read(FLANG_FIRST_EXTENT + 3 * dimension);
+            for (field, value) in [stride, Value::i64(1), extent].into_iter().enumerate() {
+                write(GFORTRAN_DIMENSIONS + 3 * dimension + field, value);
+            }
+            (stride, offset) = (builder.mul(stride, extent), builder.sub(offset, stride));
+        }
+        write(GFORTRAN_OFFSET, offset);
+    });
+    (builder.select(is_present, to, Value::null()), builder.load(Type::i64(), word(to, GFORTRAN_ELEMENT_SIZE)))
+}
