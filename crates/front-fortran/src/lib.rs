@@ -11,6 +11,7 @@ mod openacc;
 mod openmp;
 mod rewriter;
 mod source;
+mod support;
 mod symbols;
 mod syntax;
 
@@ -24,6 +25,7 @@ pub use ir::{Notes, prepare};
 use declared::Declared;
 use rewriter::Rewriter;
 use source::Line;
+use support::Support;
 
 /// The result of a step that can meet an error in the user's program.
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
@@ -44,7 +46,7 @@ pub struct Request<'a> {
     pub flang: &'a Path,
     /// What Flang needs in order to check the file, with no flag about outputs or the source form.
     pub flang_flags: &'a [OsString],
-    /// An empty folder for Flang's inputs and outputs.
+    /// An empty folder. Flang must look there for modules when it compiles the rewritten text.
     pub scratch: &'a Path,
     /// Whether `do concurrent` is offloaded.
     pub do_concurrent: bool,
@@ -97,11 +99,13 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     }
     // If the statements do not nest, Flang explains that better.
     let tree = syntax::parse(lines.clone()).or_else(|errors| symbols::check_plain(request, &plain).and(Err(errors)))?;
-    let symbols = symbols::probe(request, &tree)?;
+    let mut support = Support::default();
+    let symbols = symbols::probe(request, &tree, &mut support)?;
     let models = [(request.openmp, Standard::OpenMp), (request.openacc, Standard::OpenAcc)];
     let models: Vec<_> = models.into_iter().filter_map(|(is_on, standard)| is_on.then_some(standard)).collect();
     let (declared, mut diagnostics) = Declared::collect(&symbols, &tree.nodes, &models);
-    let (lines, notes, own) = Rewriter::run(request, &symbols, &declared, &tree.nodes);
+    let (lines, notes, own) = Rewriter::run(request, &symbols, &declared, &mut support, &tree.nodes);
+    support.write(request.scratch, &notes.calls)?;
     diagnostics.extend(own);
     let text = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| source::write(lines));
     Ok(Rewritten { text, notes, diagnostics })

@@ -107,8 +107,8 @@ impl Job<'_> {
         let [rewritten, raw, lowered] = ["ferry.f90", "marked.bc", "host.bc"].map(|extension| self.scratch(extension));
         let (flang, flags) = (toolchain::flang()?, [stand_ins.flags(), common_flags(session, self.source)].concat());
         let mut notes = ferry_front_fortran::Notes::default();
+        let scratch = crate::session::scratch_folder()?;
         if !args.dry_run {
-            let scratch = crate::session::scratch_folder()?;
             let outcome = ferry_front_fortran::rewrite(&Request {
                 openmp: args.offload.models.openmp,
                 openacc: args.offload.models.openacc,
@@ -126,7 +126,7 @@ impl Job<'_> {
             write(&rewritten, outcome.text.ok_or_else(Failure::default)?)?;
         }
         let mut command = Command::new(flang);
-        command.args(flags).args(self.module_flags()).args(["-w", "-nocpp"]).arg(&rewritten);
+        command.args(flags).args(self.module_flags()).args(["-w", "-nocpp", "-I"]).arg(scratch.path()).arg(&rewritten);
         if args.stage == Stage::Check {
             // It still writes the modules.
             return session.run(command.arg("-fsyntax-only"));

@@ -52,7 +52,7 @@ struct Replacer<'m> {
 }
 
 pub fn replace_stand_ins(module: &Module, notes: &Notes) -> Result<(), String> {
-    let number = |name: String| name.strip_prefix(STAND_IN)?.trim_end_matches('_').parse::<usize>().ok();
+    let number = |name: String| name.strip_prefix(STAND_IN)?.split('_').next()?.parse::<usize>().ok();
     let stand_ins: HashMap<_, _> =
         module.functions().into_iter().filter_map(|it| Some((it, notes.calls.get(number(it.name())?)?))).collect();
     let texts = notes.texts.iter().map(|text| module.add_text(text)).collect();

@@ -11,7 +11,7 @@ use ferry_diag::Diagnostic;
 use ferry_llvm::{Module, Place, Type, Value};
 
 /// What the name of each stand-in starts with; its number in [`Notes::calls`] follows.
-pub const STAND_IN: &str = "ferry_call_";
+const STAND_IN: &str = "__ferry_call_";
 
 /// How Flang passes one operand of a stand-in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +24,11 @@ pub enum Passed {
     /// A descriptor, of which the base address is meant.
     Base,
     Descriptor,
-    Allocatable,
-    Pointer,
+    /// The descriptor that an allocatable or a pointer is, perhaps of a character type with a deferred length.
+    Holder {
+        is_pointer: bool,
+        is_deferred: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +36,13 @@ pub struct Call {
     pub name: String,
     pub operands: Vec<Passed>,
     pub has_result: bool,
+}
+
+impl Call {
+    /// The name of its stand-in, given its number in [`Notes::calls`].
+    pub fn stand_in(&self, number: usize) -> String {
+        format!("{STAND_IN}{number}_{}", self.name)
+    }
 }
 
 /// What the rewriter knows and Fortran cannot say.

@@ -153,48 +153,17 @@ impl Rewriter<'_> {
 
     /// How the innermost generated block can name the variable's type.
     pub fn type_spec(&mut self, variable: &Variable, length: Option<&str>) -> Outcome<String> {
-        Ok(match &variable.ty {
-            Type::Integer(kind) => format!("integer({kind})"),
-            Type::Real(kind) => format!("real({kind})"),
-            Type::Complex(kind) => format!("complex({kind})"),
-            Type::Logical(kind) => format!("logical({kind})"),
-            Type::Character { kind, is_deferred: true, .. } if variable.is_dynamic() => format!("character(:, {kind})"),
-            Type::Character { kind, length: own, .. } => {
-                format!("character({}, {kind})", length.map_or_else(|| own.unwrap_or(1).to_string(), str::to_owned))
+        let variable = &match variable.ty {
+            // Only a descriptor can hold a dynamic type.
+            Type::Derived { ref name, .. } if !variable.is_dynamic() => {
+                Variable { ty: Type::Derived { name: name.clone(), is_class: false }, ..variable.clone() }
             }
-            Type::Derived { name, is_class } => {
-                let keyword = if *is_class && variable.is_dynamic() { "class" } else { "type" };
-                format!("{keyword}({})", if name == "*" { name.clone() } else { self.type_name(variable, name)? })
-            }
-            Type::Other(text) => text.clone(),
-        })
-    }
-
-    /// A name in sight for the type that the variable's declaration calls `written`.
-    fn type_name(&mut self, variable: &Variable, written: &str) -> Outcome<String> {
-        let (symbols, (name, parameters)) = (self.symbols, crate::source::text::name(written));
-        let own = symbols.look_up(symbols.all[variable.id].scope, name);
-        let here = symbols.scope_of(self.anchor);
-        let mut in_sight =
-            symbols.around(here).flat_map(|scope| symbols.members(scope)).map(|id| &symbols.all[id].name);
-        let is_it = |name: &&String| own.is_some() && symbols.look_up(here, name) == own;
-        if let Some(name) =
-            [&name.to_owned()].into_iter().find(is_it).cloned().or_else(|| in_sight.find(is_it).cloned())
-        {
-            return Ok(format!("{name}{parameters}"));
-        }
-        let declared =
-            own.map(|id| &symbols.all[id]).filter(|it| symbols.scopes[it.scope].is_module() && !it.has("PRIVATE"));
-        let Some(declared) = declared else {
-            let message = format!(
-                "`{}` cannot be used in this construct, because its type `{name}` is not accessible",
-                variable.name
-            );
-            return Err(self.here().error(message));
+            _ => variable.clone(),
         };
-        let alias = self.fresh("type");
-        self.import(format!("use {}, only: {alias} => {}", symbols.scopes[declared.scope].name, declared.name));
-        Ok(format!("{alias}{parameters}"))
+        let spelling = self.symbols.spell_type(self.symbols.scope_of(self.anchor), variable, length, self.support);
+        let (text, import) = spelling.map_err(|message| self.here().error(message))?;
+        import.into_iter().for_each(|import| self.import(import));
+        Ok(text)
     }
 
     fn declare_shadow(&mut self, Shadow { variable, shape, .. }: &Shadow) -> Outcome {

@@ -62,7 +62,7 @@ impl Rewriter<'_> {
                 .filter(|((anchor, _), _)| *anchor == construct.anchor)
                 .map(|(_, value)| value.clone()),
         );
-        integers.retain(|integer| integer.starts_with("ferry_"));
+        integers.retain(|integer| integer.starts_with(crate::support::GENERATED));
         integers.sort();
         integers.dedup();
         let operands = integers.iter().map(Arg::int).chain(handed.iter().map(|it| it.address.clone()));

@@ -1,6 +1,6 @@
 //! Writes generated Fortran: blocks that collect their own declarations, and calls of markers and the runtime.
 //!
-//! Fortran cannot spell those calls, so each is a reference to a stand-in, `ferry_call_N`, whose interface shows Flang
+//! Fortran cannot spell those calls, so each is a reference to a stand-in, whose interface (see `support`) shows Flang
 //! how to pass the operands. `ir` turns it into the real call.
 
 use std::collections::BTreeSet;
@@ -8,8 +8,11 @@ use std::fmt::Display;
 
 use super::Rewriter;
 use crate::Outcome;
-use crate::ir::{Call, Passed, STAND_IN};
+use crate::ir::{Call, Passed};
 use crate::source::Place;
+use crate::source::text::rename;
+use crate::support::{GENERATED, import_stand_in, intrinsic_name, position_in};
+use crate::symbols::{Storage, Type, Variable};
 
 /// One operand of a generated call.
 #[derive(Clone, Debug)]
@@ -46,9 +49,9 @@ impl Arg {
     }
 
     /// The descriptor that an allocatable or a pointer is.
-    pub fn holder(variable: &crate::symbols::Variable) -> Self {
-        let is_pointer = variable.storage == crate::symbols::Storage::Pointer;
-        Self(if is_pointer { Passed::Pointer } else { Passed::Allocatable }, variable.name.clone())
+    pub fn holder(variable: &Variable) -> Self {
+        let is_deferred = matches!(variable.ty, Type::Character { is_deferred: true, .. });
+        Self(Passed::Holder { is_pointer: variable.storage == Storage::Pointer, is_deferred }, variable.name.clone())
     }
 }
 
@@ -64,9 +67,8 @@ pub fn literal(value: i64) -> String {
 /// What goes at the top of a generated `block`.
 #[derive(Default)]
 pub struct Head {
-    uses: Vec<String>,
+    uses: BTreeSet<String>,
     declarations: Vec<String>,
-    stand_ins: BTreeSet<usize>,
 }
 
 /// Writes one generated statement.
@@ -77,26 +79,6 @@ macro_rules! emit {
     }};
 }
 pub(crate) use emit;
-
-fn interface(number: usize, call: &Call) -> Vec<String> {
-    let kind = if call.has_result { "function" } else { "subroutine" };
-    let names: Vec<_> = (0..call.operands.len()).map(|index| format!("a{index}")).collect();
-    let result = if call.has_result { "integer(8) " } else { "" };
-    let mut lines = vec![format!("pure {result}{kind} {STAND_IN}{number}({})", names.join(", "))];
-    for (name, passed) in names.iter().zip(&call.operands) {
-        let (declaration, ignored) = match passed {
-            Passed::Integer | Passed::Small | Passed::Text => (format!("integer(8), value :: {name}"), None),
-            Passed::Reference => (format!("integer, intent(in) :: {name}(*)"), Some("tkr")),
-            Passed::Base | Passed::Descriptor => (format!("integer, optional, intent(in) :: {name}(..)"), Some("tk")),
-            Passed::Allocatable => (format!("integer, allocatable, optional, intent(in) :: {name}(..)"), Some("tkc")),
-            Passed::Pointer => (format!("class(*), pointer, optional, intent(in) :: {name}(..)"), Some("tkc")),
-        };
-        lines.push(declaration);
-        lines.extend(ignored.map(|letters| format!("!dir$ ignore_tkr({letters}) {name}")));
-    }
-    lines.push(format!("end {kind}"));
-    lines
-}
 
 impl Rewriter<'_> {
     pub fn line(&mut self, line: String) {
@@ -117,13 +99,18 @@ impl Rewriter<'_> {
 
     /// Writes a statement that calls intrinsics, whose names the program may have taken for itself.
     pub fn with_intrinsics(&mut self, names: &str, statement: String) {
-        ["block".into(), format!("intrinsic {names}"), statement, "end block".into()]
-            .into_iter()
-            .for_each(|it| self.line(it));
+        let names: Vec<_> = names.split(',').map(str::trim).collect();
+        for name in &names {
+            let import = self.support.import_intrinsic(name);
+            self.import(import);
+        }
+        self.line(rename(&statement, |it| {
+            (names.contains(&it.name()) && !it.parts[0].lists.is_empty()).then(|| intrinsic_name(it.name()))
+        }));
     }
 
     pub fn fresh(&mut self, stem: &str) -> String {
-        format!("ferry_{stem}_{}", self.fresh_number())
+        format!("{GENERATED}{stem}_{}", self.fresh_number())
     }
 
     pub fn fresh_number(&mut self) -> u32 {
@@ -146,12 +133,7 @@ impl Rewriter<'_> {
     }
 
     pub fn close_block(&mut self, start: usize) {
-        let Head { uses, mut declarations, stand_ins } = self.heads.pop().unwrap_or_default();
-        if !stand_ins.is_empty() {
-            declarations.push("interface".into());
-            declarations.extend(stand_ins.into_iter().flat_map(|number| interface(number, &self.notes.calls[number])));
-            declarations.push("end interface".into());
-        }
+        let Head { uses, declarations } = self.heads.pop().unwrap_or_default();
         let place = self.lines[start - 1].0.clone();
         self.lines.splice(start..start, uses.into_iter().chain(declarations).map(|line| (place.clone(), line)));
         self.line("end block".into());
@@ -169,8 +151,9 @@ impl Rewriter<'_> {
         self.heads.last_mut().into_iter().for_each(|head| head.declarations.push(declaration.clone()));
     }
 
+    /// Adds a `use` statement to the outermost generated block.
     pub fn import(&mut self, statement: String) {
-        self.heads.last_mut().into_iter().for_each(|head| head.uses.push(statement.clone()));
+        self.heads.first_mut().map(|head| head.uses.insert(statement));
     }
 
     /// Declares a variable of the innermost generated block, and returns its name.
@@ -201,8 +184,9 @@ impl Rewriter<'_> {
     fn stand_in(&mut self, name: &str, arguments: &[Arg], has_result: bool) -> String {
         let call = Call { name: name.to_owned(), operands: arguments.iter().map(|it| it.0).collect(), has_result };
         let number = position_in(&mut self.notes.calls, call);
-        self.heads.first_mut().map(|head| head.stand_ins.insert(number));
-        format!("{STAND_IN}{number}({})", arguments.iter().map(|it| it.1.as_str()).collect::<Vec<_>>().join(", "))
+        let stand_in = self.notes.calls[number].stand_in(number);
+        self.import(import_stand_in(&stand_in));
+        format!("{stand_in}({})", arguments.iter().map(|it| it.1.as_str()).collect::<Vec<_>>().join(", "))
     }
 
     /// Calls `__ferry_NAME` of `abi.h` or `markers.h`, or one of the operations in `ir`.
@@ -247,11 +231,4 @@ impl Rewriter<'_> {
         emit!(self, "end if");
         outcome
     }
-}
-
-fn position_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
-    list.iter().position(|known| *known == item).unwrap_or_else(|| {
-        list.push(item);
-        list.len() - 1
-    })
 }

@@ -17,6 +17,7 @@ use crate::declared::Declared;
 use crate::ir::Notes;
 use crate::source::text::substitute;
 use crate::source::{Place, Statement};
+use crate::support::Support;
 use crate::symbols::{Entity, Path, SymbolId, Symbols, Use, Variable};
 use crate::syntax::{Construct, Node, Unit, check_jumps};
 use crate::{Outcome, Request, openacc, openmp};
@@ -48,6 +49,7 @@ pub struct Rewriter<'p> {
     pub request: &'p Request<'p>,
     pub symbols: &'p Symbols,
     pub declared: &'p Declared,
+    pub support: &'p mut Support,
     pub notes: Notes,
     pub frames: Vec<Frame>,
     /// The constructs around what is being written, from the outermost.
@@ -69,6 +71,7 @@ impl<'p> Rewriter<'p> {
         request: &'p Request<'p>,
         symbols: &'p Symbols,
         declared: &'p Declared,
+        support: &'p mut Support,
         nodes: &[Node],
     ) -> (Vec<(Place, String)>, Notes, Vec<Diagnostic>) {
         let (frames, enclosing, openmp, openacc, anchor, diagnostics, lines, place, heads, count) = Default::default();
@@ -77,6 +80,7 @@ impl<'p> Rewriter<'p> {
             request,
             symbols,
             declared,
+            support,
             notes,
             frames,
             enclosing,

@@ -170,8 +170,7 @@ pub fn references(code: &str) -> Vec<Reference<'_>> {
                 skip_to = word.end;
                 let (before, after) = (at.checked_sub(1).map(|last| bytes[last]), &code[word.end..]);
                 let is_keyword = !callers.is_empty() && after.starts_with('=') && !after.starts_with("==");
-                if byte.is_ascii_alphabetic() && before != Some(b'%') && !is_keyword && !after.starts_with(['"', '\''])
-                {
+                if !byte.is_ascii_digit() && before != Some(b'%') && !is_keyword && !after.starts_with(['"', '\'']) {
                     let (parts, length) = designator(&code[at..]);
                     let is_item = matches!(before, Some(b'(' | b',' | b'=' | b'>'))
                         && code[at + length..].starts_with([',', ')']);
@@ -198,6 +197,16 @@ pub fn substitute(code: &str, mut replacement: impl FnMut(&Reference) -> Option<
         }
     }
     changed + &code[copied..]
+}
+
+/// Replaces the first name of each reference, at any depth, for which `new_name` has an answer.
+pub fn rename(code: &str, mut new_name: impl FnMut(&Reference) -> Option<String>) -> String {
+    let mut changed = code.to_owned();
+    for reference in references(code).iter().rev() {
+        let start = reference.range.start;
+        new_name(reference).inspect(|new| changed.replace_range(start..start + reference.name().len(), new));
+    }
+    changed
 }
 
 #[cfg(test)]

@@ -18,7 +18,10 @@ pub fn read(dump: &str) -> Symbols {
         if let Some(rest) = rest.strip_prefix(" scope: ") {
             let name = rest.split(' ').next().filter(|name| !name.contains('=')).unwrap_or_default().to_lowercase();
             let bytes = number(rest, "size=").unwrap_or(0);
-            open.push((indent, symbols.scopes.len()));
+            let id = symbols.scopes.len();
+            open.push((indent, id));
+            parent.inspect(|&parent| symbols.scopes[parent].children.push(id));
+            symbols.modules.extend((word == "Module").then_some(id));
             symbols.scopes.push(Scope { kind: word.to_owned(), name, parent, bytes, ..Scope::default() });
         } else if let (Some(sets), Some(scope)) = (text.strip_prefix("Equivalence Sets:"), parent) {
             for word in sets.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {

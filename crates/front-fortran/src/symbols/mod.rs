@@ -2,6 +2,7 @@
 
 mod dump;
 mod probe;
+mod spelling;
 mod uses;
 mod variable;
 
@@ -69,6 +70,7 @@ pub struct Scope {
     kind: String,
     pub name: String,
     pub parent: Option<ScopeId>,
+    children: Vec<ScopeId>,
     /// For a derived type, its size.
     pub bytes: u64,
     /// A common block's key is `/name/`.
@@ -79,6 +81,7 @@ pub struct Scope {
 pub struct Symbols {
     pub scopes: Vec<Scope>,
     pub all: Vec<Symbol>,
+    modules: Vec<ScopeId>,
     /// The scope of each anchor, where Flang kept it.
     anchors: Vec<Option<ScopeId>>,
 }
@@ -129,7 +132,7 @@ impl Symbols {
     }
 
     pub fn child(&self, parent: ScopeId, wanted: impl Fn(&Scope) -> bool) -> Option<ScopeId> {
-        self.scopes.iter().position(|scope| scope.parent == Some(parent) && wanted(scope))
+        self.scopes.get(parent)?.children.iter().copied().find(|&child| wanted(&self.scopes[child]))
     }
 
     pub fn members(&self, scope: ScopeId) -> Vec<SymbolId> {
@@ -142,11 +145,11 @@ impl Symbols {
     pub fn look_up(&self, scope: ScopeId, name: &str) -> Option<SymbolId> {
         let found = *self.around(scope).find_map(|scope| self.scopes[scope].names.get(name))?;
         let Entity::Use { original, module } = &self.all[found].entity else { return Some(found) };
-        let is_source = |(id, it): &(usize, &Scope)| {
-            it.is_module() && it.name == *module && it.names.contains_key(original) && *id != self.all[found].scope
+        let is_source = |&&id: &&ScopeId| {
+            let it = &self.scopes[id];
+            it.name == *module && it.names.contains_key(original) && id != self.all[found].scope
         };
-        let source = self.scopes.iter().enumerate().find(is_source);
-        source.map_or(Some(found), |(scope, _)| self.look_up(scope, original))
+        self.modules.iter().find(is_source).map_or(Some(found), |&scope| self.look_up(scope, original))
     }
 
     pub fn find(&self, anchor: usize, name: &str) -> Option<&Symbol> {
@@ -161,14 +164,31 @@ impl Symbols {
     /// The symbol of the derived type that `name` stands for in `scope`, and the scope of its components.
     pub fn derived_type(&self, scope: ScopeId, name: &str) -> Option<(SymbolId, ScopeId)> {
         let id = self.look_up(scope, crate::source::text::name(name).0)?;
-        let symbol = &self.all[id];
-        Some((id, self.child(symbol.scope, |it| it.kind == "DerivedType" && it.name == symbol.name)?))
+        Some((id, self.definition_of(id)?))
+    }
+
+    /// The symbol of an object's derived type.
+    pub fn type_of(&self, object: SymbolId) -> Option<SymbolId> {
+        let Symbol { entity: Entity::Object { ty: Type::Derived { name, .. }, .. }, scope, .. } = &self.all[object]
+        else {
+            return None;
+        };
+        let name = crate::source::text::name(name).0;
+        let is_type = |&id: &SymbolId| self.definition_of(id).is_some();
+        // An associate name has its selector's type, which need not be in sight.
+        let anywhere = || (0..self.all.len()).filter(|&id| self.all[id].name == name).find(is_type);
+        self.look_up(*scope, name).filter(is_type).or_else(anywhere)
+    }
+
+    /// The scope of a derived type's components.
+    fn definition_of(&self, ty: SymbolId) -> Option<ScopeId> {
+        let Symbol { scope, name, .. } = &self.all[ty];
+        self.child(*scope, |it| it.kind == "DerivedType" && it.name == *name)
     }
 
     /// The scope of the components of an object's type.
     pub fn components(&self, object: SymbolId) -> Option<ScopeId> {
-        let Entity::Object { ty: Type::Derived { name, .. }, .. } = &self.all[object].entity else { return None };
-        Some(self.derived_type(self.all[object].scope, name)?.1)
+        self.definition_of(self.type_of(object)?)
     }
 
     /// A component of an object's type, or of a type that it extends.

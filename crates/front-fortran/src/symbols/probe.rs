@@ -10,15 +10,17 @@ use ferry_directive::{ClauseKind, Expr, Leaf};
 use super::{Scope, Symbols, dump};
 use crate::Request;
 use crate::source::{self, Place};
+use crate::support::Support;
 use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind};
 
-const ANCHOR: &str = "ferry_anchor_";
+const ANCHOR: &str = "__ferry_anchor_";
 
 /// Variables that each `kernels` construct has, for the loops that its array assignments become.
-pub const ARRAY_INDICES: [&str; 5] = ["ferry_i", "ferry_j", "ferry_k", "ferry_l", "ferry_m"];
+pub const ARRAY_INDICES: [&str; 5] = ["__ferry_i", "__ferry_j", "__ferry_k", "__ferry_l", "__ferry_m"];
 
 struct Probe<'t> {
     anchors: &'t [Anchor],
+    support: &'t mut Support,
     lines: Vec<(Place, String)>,
 }
 
@@ -36,14 +38,17 @@ fn constants(construct: &Construct) -> Vec<Expr> {
 impl Probe<'_> {
     fn anchor(&mut self, anchor: usize, place: &Place, construct: Option<&Construct>) {
         let Anchor::Probed { associates } = &self.anchors[anchor] else { return };
-        let mut lines = vec!["block".to_owned(), format!("integer {ANCHOR}{anchor}")];
-        lines.extend((!associates.is_empty()).then(|| "intrinsic rank".to_owned()));
+        let mut lines = vec!["block".to_owned()];
+        lines.extend((!associates.is_empty()).then(|| self.support.import_intrinsic("rank")));
+        lines.push(format!("integer {ANCHOR}{anchor}"));
         let is_kernels = construct.is_some_and(|it| it.directive.has(Leaf::AccKernels));
         lines.extend(is_kernels.then(|| format!("integer(8) {}", ARRAY_INDICES.join(", "))));
         let names: std::collections::BTreeSet<_> = associates.iter().collect();
-        lines.extend(names.iter().map(|name| format!("integer, parameter :: ferry_rank_{name} = rank({name})")));
+        lines.extend(
+            names.iter().map(|name| format!("integer, parameter :: __ferry_rank_{name} = __ferry_rank({name})")),
+        );
         for (construct, span) in construct.iter().flat_map(|it| constants(it).into_iter().map(move |span| (it, span))) {
-            lines.push(format!("integer(8), parameter :: ferry_constant_{} = {}", span.start, construct.code(span)));
+            lines.push(format!("integer(8), parameter :: __ferry_constant_{} = {}", span.start, construct.code(span)));
         }
         self.lines.extend(lines.into_iter().chain(["end block".to_owned()]).map(|line| (place.clone(), line)));
     }
@@ -93,10 +98,12 @@ fn analysis_flags(flags: &[OsString]) -> Vec<&OsString> {
 /// Runs Flang's analysis, and returns what it prints.
 fn analyse(request: &Request, text: &str) -> Result<String, Vec<Diagnostic>> {
     let failure = |error| vec![Diagnostic::error(format!("cannot run `{}`: {error}", request.flang.display()))];
-    let file = request.scratch.join("probe.f90");
-    std::fs::write(&file, text).map_err(failure)?;
+    // The program's own modules must not be found here later.
+    let folder = request.scratch.join("probe");
+    let file = folder.join("probe.f90");
+    std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&file, text)).map_err(failure)?;
     let mut command = Command::new(request.flang);
-    command.args(["-fc1", "-w", "-fdebug-dump-symbols", "-module-dir"]).arg(request.scratch);
+    command.args(["-fc1", "-w", "-fdebug-dump-symbols", "-module-dir"]).arg(&folder).arg("-I").arg(request.scratch);
     let output = command.args(analysis_flags(request.flang_flags)).arg(file).output().map_err(failure)?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
@@ -120,9 +127,10 @@ pub fn check_plain(request: &Request, text: &str) -> Result<(), Vec<Diagnostic>>
     analyse(request, text).map(drop)
 }
 
-pub fn probe(request: &Request, tree: &Tree) -> Result<Symbols, Vec<Diagnostic>> {
-    let mut probe = Probe { anchors: &tree.anchors, lines: Vec::new() };
+pub fn probe(request: &Request, tree: &Tree, support: &mut Support) -> Result<Symbols, Vec<Diagnostic>> {
+    let mut probe = Probe { anchors: &tree.anchors, support, lines: Vec::new() };
     tree.nodes.iter().for_each(|node| probe.node(node));
+    probe.support.write(request.scratch, &[])?;
     let mut symbols = dump::read(&analyse(request, &source::write(probe.lines))?);
     symbols.anchors = vec![None; tree.anchors.len()];
     for symbol in &symbols.all {
@@ -150,7 +158,7 @@ pub fn probe(request: &Request, tree: &Tree) -> Result<Symbols, Vec<Diagnostic>>
 impl Symbols {
     /// The value of a literal, of a named constant, or of an expression that must be constant.
     pub fn constant(&self, construct: &Construct, span: Expr) -> Option<i64> {
-        let (code, probed) = (construct.code(span), format!("ferry_constant_{}", span.start));
+        let (code, probed) = (construct.code(span), format!("__ferry_constant_{}", span.start));
         let own = self.scopes.get(self.scope_of(construct.anchor)).and_then(|scope| scope.names.get(&probed));
         dump::integer(&code).or_else(|| own.map(|&id| &self.all[id]).or(self.find(construct.anchor, &code))?.integer())
     }

@@ -118,7 +118,7 @@ impl Symbols {
         let mut variable = self.object(id, name)?;
         if self.all[id].has("Associated") {
             variable.rank =
-                self.find(anchor, &format!("ferry_rank_{name}")).and_then(|it| it.integer()).unwrap_or(0) as usize;
+                self.find(anchor, &format!("__ferry_rank_{name}")).and_then(|it| it.integer()).unwrap_or(0) as usize;
             if variable.rank > 0 {
                 (variable.storage, variable.fixed, variable.is_contiguous) = (Storage::Strided, None, false);
             }

@@ -97,7 +97,7 @@ fn nest(head: &Statement, control: &str, following: &[Line]) -> Option<Nest> {
         rest = after;
     }
     // Each iteration's copy starts from the value outside, which an associate name keeps in reach.
-    let originals: Vec<_> = initial.iter().map(|name| format!("ferry_initial_{name} => {name}")).collect();
+    let originals: Vec<_> = initial.iter().map(|name| format!("__ferry_initial_{name} => {name}")).collect();
     clauses += &initial.iter().map(|name| format!(" private({name})")).collect::<String>();
     let names: Vec<_> = indices.iter().map(|index| name(index).0).collect();
 
@@ -114,7 +114,7 @@ fn nest(head: &Statement, control: &str, following: &[Line]) -> Option<Nest> {
         opening.push(statement(format!("{label}do {}", split(index, b':').join(", "))));
     }
     opening.extend(mask.iter().map(|mask| statement(format!("if (.not. ({mask})) cycle"))));
-    opening.extend(initial.iter().map(|name| statement(format!("{name} = ferry_initial_{name}"))));
+    opening.extend(initial.iter().map(|name| statement(format!("{name} = __ferry_initial_{name}"))));
     let mut closing = vec!["end do".to_owned(); indices.len().checked_sub(1)?];
     closing.extend((!initial.is_empty()).then(|| "end associate".to_owned()));
     closing.push("end block".into());

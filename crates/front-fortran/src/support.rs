@@ -1,0 +1,101 @@
+//! The modules that generated code uses. They are written straight as `.mod` files, beside the text that Flang reads.
+//!
+//! Through them that code reaches what the program's own scopes may not offer: an intrinsic whose name the program has
+//! taken, and a type that is private to its module, since Flang lets a `.mod` file use any name.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use ferry_diag::Diagnostic;
+
+use crate::ir::{Call, Passed};
+
+/// What every generated name starts with. No name in a standard program does, and debuggers hide such variables.
+pub const GENERATED: &str = "__ferry_";
+
+const INTRINSICS: &str = "__ferry_intrinsics";
+const STAND_INS: &str = "__ferry_stand_ins";
+
+/// What has been asked for. Each method that adds to it returns the `use` statement that the code needs.
+#[derive(Clone, Default)]
+pub struct Support {
+    intrinsics: BTreeSet<String>,
+    /// Each type's module and name.
+    types: Vec<(String, String)>,
+}
+
+/// The name under which generated code calls an intrinsic.
+pub fn intrinsic_name(name: &str) -> String {
+    format!("{GENERATED}{name}")
+}
+
+pub fn import_stand_in(name: &str) -> String {
+    format!("use {STAND_INS}, only: {name}")
+}
+
+/// Where `item` is in `list`, to which it is added if it is new.
+pub fn position_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|known| *known == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
+impl Support {
+    pub fn import_intrinsic(&mut self, name: &str) -> String {
+        self.intrinsics.insert(name.to_owned());
+        format!("use {INTRINSICS}, only: {} => {name}", intrinsic_name(name))
+    }
+
+    /// Also returns the name that the statement gives the type.
+    pub fn import_type(&mut self, module: &str, name: &str) -> (String, String) {
+        let number = position_in(&mut self.types, (module.to_owned(), name.to_owned()));
+        (format!("use {GENERATED}types_{number}"), format!("{GENERATED}type_{number}"))
+    }
+
+    /// Writes the modules, with a stand-in for each of `calls`.
+    pub fn write(&self, folder: &Path, calls: &[Call]) -> Result<(), Vec<Diagnostic>> {
+        let intrinsics = self.intrinsics.iter().map(|name| format!("intrinsic :: {name}"));
+        write_module(folder, INTRINSICS, intrinsics.collect())?;
+        let interfaces = calls.iter().enumerate().flat_map(|(number, call)| interface(&call.stand_in(number), call));
+        write_module(folder, STAND_INS, interfaces.collect())?;
+        self.types.iter().enumerate().try_for_each(|(number, (module, name))| {
+            let statement = format!("use {module}, only: {GENERATED}type_{number} => {name}");
+            write_module(folder, &format!("{GENERATED}types_{number}"), vec![statement])
+        })
+    }
+}
+
+/// Flang checks the text against the 64-bit FNV-1a sum in the first line.
+fn write_module(folder: &Path, name: &str, lines: Vec<String>) -> Result<(), Vec<Diagnostic>> {
+    let text = format!("module {name}\n{}\nend\n", lines.join("\n"));
+    let sum =
+        text.bytes().fold(0xcbf2_9ce4_8422_2325u64, |sum, it| (sum ^ u64::from(it)).wrapping_mul(0x100_0000_01b3));
+    let path = folder.join(name).with_extension("mod");
+    std::fs::write(&path, format!("\u{feff}!mod$ v1 sum:{sum:016x}\n{text}"))
+        .map_err(|error| vec![Diagnostic::error(format!("cannot write `{}`: {error}", path.display()))])
+}
+
+/// Shows Flang how to pass each operand.
+fn interface(stand_in: &str, call: &Call) -> Vec<String> {
+    let kind = if call.has_result { "function" } else { "subroutine" };
+    let names: Vec<_> = (0..call.operands.len()).map(|index| format!("a{index}")).collect();
+    let result = if call.has_result { "integer(8) " } else { "" };
+    let mut lines = vec!["interface".into(), format!("pure {result}{kind} {stand_in}({})", names.join(", "))];
+    for (name, passed) in names.iter().zip(&call.operands) {
+        let (declaration, ignored) = match *passed {
+            Passed::Integer | Passed::Small | Passed::Text => (format!("integer(8), value :: {name}"), None),
+            Passed::Reference => (format!("integer, intent(in) :: {name}(*)"), Some("tkr")),
+            Passed::Base | Passed::Descriptor => (format!("integer, optional, intent(in) :: {name}(..)"), Some("tk")),
+            Passed::Holder { is_pointer, is_deferred } => {
+                let (ty, attribute) = if is_pointer { ("class(*)", "pointer") } else { ("integer", "allocatable") };
+                let ty = if is_deferred { "character(:)" } else { ty };
+                (format!("{ty}, {attribute}, optional, intent(in) :: {name}(..)"), Some("tkc"))
+            }
+        };
+        lines.push(declaration);
+        lines.extend(ignored.map(|letters| format!("!dir$ ignore_tkr({letters}) {name}")));
+    }
+    lines.extend([format!("end {kind}"), "end interface".into()]);
+    lines
+}
