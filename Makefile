@@ -19,7 +19,7 @@ test: setup-tests build
 snapshots: build
 	UPDATE_EXPECT=1 cargo test --release --test diagnostics
 
-# BENCH takes kernel names and `--rounds=N`.
+# BENCH takes kernel names and the options of `ferry-bench --help`.
 bench: build
 	@scripts/setup.sh peers
 	target/release/ferry-bench $(BENCH)

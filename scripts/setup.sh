@@ -109,7 +109,7 @@ set_up_peers() {
   [ -n "${FERRY_BENCH_GCC:-}" ] || [ -x "$data/gcc16/bin/gcc" ] || have gcc-16 && return
   have micromamba || fail "the benchmarks need GCC 16: set FERRY_BENCH_GCC to it, or install micromamba to fetch it"
   echo "setup: installing GCC 16 into $data/gcc16"
-  micromamba create --quiet --yes --prefix "$data/gcc16" --override-channels --channel conda-forge 'gcc=16' 'gxx=16'
+  micromamba create --quiet --yes --prefix "$data/gcc16" --override-channels --channel conda-forge 'gcc=16' 'gxx=16' 'gfortran=16'
 }
 
 have cargo || fail "install Rust first: https://rustup.rs"

@@ -2,8 +2,9 @@
 // spellings: plain openacc
 #include "bench.h"
 
-enum { LAUNCHES = 1000, REPEATS = 10 };
+enum { LAUNCHES = 1000 };
 
+#if SPELLING != BY_HAND
 static void add(double *a, const double *b, const double *c, int n) {
 #if SPELLING == PLAIN
 #pragma omp target teams distribute parallel for map(a[:n]) map(to : b[:n], c[:n])
@@ -12,18 +13,17 @@ static void add(double *a, const double *b, const double *c, int n) {
 #endif
   for (int i = 0; i < n; i++) a[i] += b[i] * c[i];
 }
+#endif
 
 int main(void) {
-  int n = opaque(32);
-  double *a = doubles(n), *b = doubles(n), *c = doubles(n), best = INFINITY;
+  int n = sized(256, 256), right = 1;
+  double *a = NEW(double, n), *b = NEW(double, n), *c = NEW(double, n);
   for (int i = 0; i < n; i++) a[i] = 0, b[i] = i, c[i] = 2;
-#if SPELLING == OPENACC
-#pragma acc data copy(a[:n]) copyin(b[:n], c[:n])
-#else
-#pragma omp target data map(a[:n]) map(to : b[:n], c[:n])
-#endif
-  TIME(best, REPEATS, for (int launch = 0; launch < LAUNCHES; launch++) add(a, b, c, n));
-  int right = 1;
-  for (int i = 0; i < n; i++) right &= a[i] == 2 * i * LAUNCHES * REPEATS;
-  return finish(best / LAUNCHES, right);
+  double *sums = PRESENT(a, n);
+  b = PRESENT(b, n), c = PRESENT(c, n);
+  while (timing())
+    for (int launch = 0; launch < LAUNCHES; launch++) add(sums, b, c, n);
+  FETCH(a, sums, n);
+  for (int i = 0; i < n; i++) right &= a[i] == 2 * i * LAUNCHES * repeats;
+  return finish(LAUNCHES, right);
 }

@@ -1,7 +1,8 @@
-// The sum of i % 11 over two billion iterations: all arithmetic and no memory.
-// spellings: plain simd split openacc
+// The sum of i % 11: an integer reduction that is all arithmetic and no memory.
+// spellings: plain simd split openacc by_hand
 #include "bench.h"
 
+#if SPELLING != BY_HAND
 static long modulo_sum(int n) {
   long sum = 0;
 #if SPELLING == PLAIN
@@ -18,10 +19,10 @@ static long modulo_sum(int n) {
   for (int i = 0; i < n; i++) sum += i % 11;
   return sum;
 }
+#endif
 
 int main(void) {
-  long n = opaque(2000000000), rest = n % 11, sum = 0;
-  double best = INFINITY;
-  TIME(best, 3, sum = modulo_sum(n));
-  return finish(best, sum == n / 11 * 55 + rest * (rest - 1) / 2);
+  long n = sized(1 << 27, 2000000000), rest = n % 11, sum = 0;
+  while (timing()) sum = modulo_sum(n);
+  return finish(1, sum == n / 11 * 55 + rest * (rest - 1) / 2);
 }

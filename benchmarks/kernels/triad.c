@@ -1,7 +1,8 @@
-// a = b + scale * c on three present arrays of 256 MB: memory bandwidth.
+// a = b + scale * c on three present arrays, far larger than the caches: memory bandwidth.
 // spellings: plain simd split openacc
 #include "bench.h"
 
+#if SPELLING != BY_HAND
 static void triad(double *a, const double *b, const double *c, double scale, long n) {
 #if SPELLING == PLAIN
 #pragma omp target teams distribute parallel for
@@ -16,18 +17,17 @@ static void triad(double *a, const double *b, const double *c, double scale, lon
 #endif
   for (long i = 0; i < n; i++) a[i] = b[i] + scale * c[i];
 }
+#endif
 
 int main(void) {
-  long n = opaque(1 << 25);
-  double *a = doubles(n), *b = doubles(n), *c = doubles(n), best = INFINITY;
-  for (long i = 0; i < n; i++) b[i] = i % 5, c[i] = i % 7;
-#if SPELLING == OPENACC
-#pragma acc data copyout(a[:n]) copyin(b[:n], c[:n])
-#else
-#pragma omp target data map(from : a[:n]) map(to : b[:n], c[:n])
-#endif
-  TIME(best, 20, triad(a, b, c, 3, n));
+  long n = sized(1 << 23, 1 << 25);
+  double *a = NEW(double, n), *b = NEW(double, n), *c = NEW(double, n);
+  for (long i = 0; i < n; i++) a[i] = 0, b[i] = i % 5, c[i] = i % 7;
+  double *result = PRESENT(a, n);
+  b = PRESENT(b, n), c = PRESENT(c, n);
+  while (timing()) triad(result, b, c, 3, n);
+  FETCH(a, result, n);
   int right = 1;
   for (long i = 0; i < n; i++) right &= a[i] == i % 5 + 3 * (i % 7);
-  return finish(best, right);
+  return finish(1, right);
 }

@@ -4,44 +4,96 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::Result;
+use crate::kernels::{Language, Source};
+
+const PEER_FLAGS: &str = "-O3 -march=native -fopenmp";
+
+#[derive(Clone)]
 pub struct Compiler {
-    pub name: &'static str,
-    program: PathBuf,
+    pub name: String,
+    /// For C, C++ and Fortran.
+    programs: [PathBuf; 3],
     flags: Vec<String>,
-    pub has_openacc: bool,
+    /// Set when its programs run.
+    pub variables: Vec<(String, String)>,
+    is_ferry: bool,
+    has_openacc: bool,
+    /// Whether its kernels run on copies of the data.
+    pub has_device: bool,
 }
 
 impl Compiler {
-    /// Ferry comes first. `home` is its folder.
-    pub fn all(home: &Path) -> Result<Vec<Self>, String> {
-        let clang = PathBuf::from("clang-22");
+    fn new(name: &str, programs: [PathBuf; 3], flags: &str) -> Self {
+        let flags = flags.split_whitespace().map(String::from).collect();
+        Self {
+            name: name.into(),
+            programs,
+            flags,
+            variables: Vec::new(),
+            is_ferry: true,
+            has_openacc: true,
+            has_device: true,
+        }
+    }
+
+    /// `home` is its folder.
+    pub fn ferry(home: &Path) -> Self {
+        let programs = ["ferrycc", "ferrycxx", "ferryfc"].map(|name| home.join(name));
+        Self::new("Ferry", programs, "-O2 -fopenmp -fopenacc --offload-arch=cpu")
+    }
+
+    pub fn peers() -> Result<Vec<Self>> {
         let gcc = gcc();
-        let libraries = |compiler: &Path, library: &str| -> Result<String, String> {
-            let found =
-                PathBuf::from(output(Command::new(compiler).arg(format!("-print-file-name={library}")))?.trim());
-            Ok(format!("-Wl,-rpath,{}", found.parent().unwrap_or(&found).display()))
-        };
-        let compiler = |name, program: &Path, flags: &str, has_openacc| {
-            let flags = flags.split(' ').map(String::from).collect();
-            Self { name, program: program.to_owned(), flags, has_openacc }
-        };
-        let peer = |name, program: &Path, flags: &str, library, has_openacc| -> Result<Self, String> {
-            let mut peer = compiler(name, program, &format!("-O3 -march=native -fopenmp {flags}"), has_openacc);
-            peer.flags.push(libraries(program, library)?);
-            Ok(peer)
+        let name = gcc.file_name().unwrap_or_default().to_string_lossy();
+        let gnu = ["gcc", "g++", "gfortran"].map(|program| gcc.with_file_name(name.replace("gcc", program)));
+        let llvm = ["clang-22", "clang++-22", "flang-22"].map(PathBuf::from);
+        let peer = |name, programs: &[PathBuf; 3], flags, library: &str| -> Result<Self> {
+            let found = PathBuf::from(output(Command::new(&programs[0]).arg(format!("-print-file-name={library}")))?);
+            let mut peer = Self::new(name, programs.clone(), &format!("{PEER_FLAGS} {flags}"));
+            peer.flags.push(format!("-Wl,-rpath,{}", found.parent().unwrap_or(&found).display()));
+            Ok(Self {
+                is_ferry: false,
+                has_openacc: library == "libgomp.so",
+                has_device: library == "libomptarget.so",
+                ..peer
+            })
         };
         Ok(vec![
-            compiler("Ferry", &home.join("ferrycc"), "-O2 -fopenmp -fopenacc --offload-arch=cpu", true),
-            peer("GCC 16", &gcc, "-fopenacc -foffload=disable", "libgomp.so", true)?,
-            peer("Clang host", &clang, "-fopenmp-version=52", "libomp.so", false)?,
-            peer("Clang device", &clang, "-fopenmp-targets=x86_64-pc-linux-gnu", "libomptarget.so", false)?,
+            peer("GCC 16", &gnu, "-fopenacc -foffload=disable", "libgomp.so")?,
+            peer("LLVM host", &llvm, "-fopenmp-version=52", "libomp.so")?,
+            peer("LLVM device", &llvm, "-fopenmp-version=52 -fopenmp-targets=x86_64-pc-linux-gnu", "libomptarget.so")?,
         ])
     }
 
-    pub fn build(&self, source: &Path, spelling: &str, program: &Path) -> Result<(), String> {
-        let mut command = Command::new(&self.program);
-        command.args(&self.flags).arg(format!("-DSPELLING={}", spelling.to_uppercase()));
-        output(command.arg(source).arg("-o").arg(program).arg("-lm")).map(drop)
+    /// With more flags, and `NAME=VALUE` settings for the environment of its programs.
+    pub fn with(&self, settings: &[impl AsRef<str>]) -> Self {
+        let mut changed = self.clone();
+        for setting in settings.iter().map(AsRef::as_ref) {
+            changed.name = format!("{} {setting}", changed.name);
+            match setting.split_once('=').filter(|_| !setting.starts_with('-')) {
+                Some((name, value)) => changed.variables.push((name.into(), value.into())),
+                None => changed.flags.push(setting.into()),
+            }
+        }
+        changed
+    }
+
+    pub fn can_build(&self, source: &Source) -> bool {
+        // Flang cannot link a program for LLVM's CPU device.
+        let is_flang_device = !self.is_ferry && self.has_device && source.language == Language::Fortran;
+        (self.has_openacc || source.spelling != "openacc") && !is_flang_device
+    }
+
+    /// All but the names of the input and the output.
+    pub fn command(&self, source: &Source) -> Command {
+        let mut command = Command::new(&self.programs[source.language as usize]);
+        command.args(&self.flags).arg(format!("-DSPELLING={}", source.spelling.to_uppercase()));
+        // Fortran has no `errno`, and Flang refuses the flag.
+        if source.language != Language::Fortran && !self.is_ferry {
+            command.arg("-fno-math-errno");
+        }
+        command
     }
 }
 
@@ -52,11 +104,12 @@ fn gcc() -> PathBuf {
     env::var_os("FERRY_BENCH_GCC").map(PathBuf::from).or(installed).unwrap_or_else(|| "gcc-16".into())
 }
 
-/// The standard output of a command that must succeed.
-pub fn output(command: &mut Command) -> Result<String, String> {
+/// The standard output, trimmed, of a command that must succeed.
+pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
     if !output.status.success() {
-        return Err(format!("{command:?} ended with {}\n{}", output.status, String::from_utf8_lossy(&output.stderr)));
+        let messages = String::from_utf8_lossy(&output.stderr);
+        return Err(format!("{command:?} ended with {}\n{messages}", output.status).into());
     }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

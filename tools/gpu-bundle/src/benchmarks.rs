@@ -8,11 +8,20 @@ use crate::Result;
 use crate::layout::Bundle;
 use crate::watch::{Lapse, Watch, ferry_program};
 
-pub const BENCHMARKS: [(&str, Target); 5] = [
+pub const BENCHMARKS: [(&str, Target); 14] = [
     ("triad", Target::Speed),
     ("dot", Target::Speed),
     ("modulo_sum", Target::Speed),
     ("stencil", Target::Speed),
+    ("row_sums", Target::Speed),
+    ("jacobi", Target::Speed),
+    ("dot_in_cache", Target::Speed),
+    ("functions", Target::Speed),
+    ("nbody", Target::Speed),
+    ("sparse", Target::Speed),
+    ("histogram", Target::Speed),
+    ("matrix_product", Target::Speed),
+    ("mapping", Target::Speed),
     ("launch", Target::Overhead),
 ];
 
@@ -123,14 +132,14 @@ impl fmt::Display for Speeds {
             return Ok(());
         }
         writeln!(out, "CUDA baselines: {}", self.origin)?;
-        writeln!(out, "Kernel      Model       Ferry, us    CUDA, us   Against  Target")?;
+        writeln!(out, "Kernel          Model       Ferry, us    CUDA, us   Against  Target")?;
         let cell = |time: &Option<f64>| time.map_or_else(|| "failed".into(), |time| format!("{time:.2}"));
         for Row { name, target, times } in &self.rows {
             let cuda = times.get(SPELLINGS.len());
             for ((_, model), ferry) in SPELLINGS.iter().zip(times) {
                 let verdict = ferry.zip(cuda.copied().flatten()).map(|(ferry, cuda)| target.judge(ferry, cuda));
                 let (ferry, cuda) = (cell(ferry), cuda.map_or_else(|| "-".into(), cell));
-                writeln!(out, "{name:<11} {model:<8} {ferry:>12}{cuda:>12}{}", verdict.unwrap_or_default())?;
+                writeln!(out, "{name:<15} {model:<8} {ferry:>12}{cuda:>12}{}", verdict.unwrap_or_default())?;
             }
         }
         Ok(())

@@ -120,7 +120,9 @@ impl Packer {
     fn add_benchmark(&self, name: &str) -> Result<()> {
         let source = repository().join(format!("benchmarks/kernels/{name}.c"));
         for (spelling, _) in SPELLINGS {
-            let flags = ["-O2", "-fopenmp", "-fopenacc", &format!("-DSPELLING={}", spelling.to_uppercase())];
+            let chosen = format!("-DSPELLING={}", spelling.to_uppercase());
+            let sizes = if self.device() == Device::Cuda { "-DFOR_GPUS" } else { "-UFOR_GPUS" };
+            let flags = ["-O2", "-fopenmp", "-fopenacc", sizes, &chosen];
             self.compile(&source, &flags, &self.bundle.benchmark(name, spelling))?;
         }
         Ok(())
@@ -128,8 +130,10 @@ impl Packer {
 
     /// The source, and for nodes with no `nvcc` a program that needs only the driver.
     fn add_baselines(&self) -> Result<()> {
-        for file in ["cuda/baselines.cu", "kernels/bench.h"].map(|file| repository().join("benchmarks").join(file)) {
-            copy(&file, &self.bundle.cuda().join(file.file_name().unwrap_or_default()))?;
+        for folder in ["benchmarks/cuda", "benchmarks/kernels"] {
+            for file in repository().join(folder).read_dir()?.flatten() {
+                copy(&file.path(), &self.bundle.cuda().join(file.file_name()))?;
+            }
         }
         let nvcc = ferry_nvidia::find("bin/nvcc").ok_or("nvcc is missing; `make setup-tests` installs it")?;
         let mut command = nvcc_command(&nvcc, &self.bundle, &self.bundle.bin("baselines"));
