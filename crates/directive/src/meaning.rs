@@ -1,7 +1,10 @@
 //! What clauses come to in the runtime's terms, whatever the base language is.
 
+mod openmp;
+
 use ferry_abi::data::{AccDevice, MapFlags};
 use ferry_abi::parallel::CodeCopy;
+pub use openmp::{LoopClauses, LoopPlan, through_mapper};
 
 use crate::model::{Clause, ClauseKind, DataAction, Expr, Leaf, Map, MapType, Size};
 

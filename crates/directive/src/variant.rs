@@ -7,6 +7,8 @@ use crate::model::*;
 /// The name that `implementation = {vendor(…)}` matches.
 pub const VENDOR: &str = "ferry";
 
+pub const COPIES: [CodeCopy; 4] = [CodeCopy::Host, CodeCopy::Cpu, CodeCopy::Nvptx, CodeCopy::Simt];
+
 /// The traits at a point in one copy of the program.
 #[derive(Clone, Debug, Default)]
 pub struct Context {
@@ -48,6 +50,41 @@ impl Device {
             _ => true,
         }
     }
+}
+
+/// The selectors of a directive's `match` and `when` clauses.
+pub fn selectors(directive: &Directive) -> impl Iterator<Item = &Selector> {
+    directive.kinds().filter_map(|kind| match kind {
+        ClauseKind::Match(selector) | ClauseKind::When { selector, .. } => Some(selector),
+        _ => None,
+    })
+}
+
+/// The names in a selector's `isa` traits, each with the macro that Clang defines if it is on, such as `__SSE4_2__`.
+pub fn isa_macros(selector: &Selector) -> impl Iterator<Item = (&String, String)> {
+    let names =
+        selector.traits.iter().flat_map(|it| if let TraitKind::Isa(names) = &it.kind { &names[..] } else { &[] });
+    let word = |name: &str| name.to_uppercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    names.map(move |name| (name, format!("__{}__", word(name))))
+}
+
+/// Each property that is sure to disappoint: one that is no kind of device, or that names one card. They are warnings.
+pub fn doubts(selector: &Selector) -> impl Iterator<Item = Problem> {
+    selector.traits.iter().filter_map(|selected| {
+        let (name, hint) = match &selected.kind {
+            TraitKind::Kind(names) => (
+                names.iter().find(|name| !["any", "host", "nohost", "cpu", "gpu", "fpga"].contains(&name.as_str()))?,
+                "the kinds are any, host, nohost, cpu, gpu and fpga",
+            ),
+            TraitKind::Isa(names) | TraitKind::Arch(names) => (
+                names.iter().find(|name| name.starts_with("sm_"))?,
+                "one copy of the code serves every NVIDIA target; select it with `arch(nvptx)`",
+            ),
+            TraitKind::Extension(names) => (names.first()?, "Ferry has no extensions"),
+            _ => return None,
+        };
+        Some(Problem::new(selected.span, format!("`{name}` never matches")).hint(hint))
+    })
 }
 
 /// A selector, with the text of the directive that its spans point into.

@@ -1,6 +1,7 @@
 //! Expands `declare mapper` where its type is mapped: a loop over the objects, with the mapper's own items inside.
 
 use ferry_abi::data::MapFlags;
+use ferry_directive::meaning::through_mapper;
 use ferry_directive::{Argument, ClauseKind, Name};
 
 use super::declared::in_sight;
@@ -146,9 +147,7 @@ impl<'u> Rewriter<'u> {
     ) -> Outcome {
         for clause in &construct.directive.clauses {
             let ClauseKind::Map(map) = &clause.kind else { continue };
-            // OpenMP 5.2, table 5.3: data moves only in the directions that both clauses allow.
-            let own = map.flags();
-            let flags = (outer.flags - MOTION) | (own - MOTION) | (outer.flags & own & MOTION);
+            let flags = through_mapper(map.flags(), outer.flags);
             for item in map.items.iter().filter(|_| !outer.is_update || flags.intersects(MOTION)) {
                 let name = format!("{} (by its mapper, {})", outer.name, construct.text(item.span));
                 let mapping = Mapping { name, flags, mapper: map.mapper.as_ref(), ..outer.clone() };

@@ -1,9 +1,9 @@
 //! Directives that move data and run no kernel, and the clauses that all device directives share.
 
-use ferry_abi::data::{ANCESTOR_DEVICE, InteropFlags, MapFlags, OpFlags};
+use ferry_abi::data::{ANCESTOR_DEVICE, MapFlags, OpFlags};
 use ferry_directive::{ClauseKind, DeviceModifier, Item};
 
-use super::{clause, condition, has};
+use super::{clause, has};
 use crate::Outcome;
 use crate::analysis::Construct;
 use crate::clang::Shape;
@@ -27,7 +27,7 @@ impl<'u> Rewriter<'u> {
             None => None,
         };
         let nowait = if may_defer && has(construct, &ClauseKind::Nowait) { OpFlags::NOWAIT } else { OpFlags::empty() };
-        let offloads = self.expr_or(construct, condition(construct.directive, construct.directive.leaves[0]), 1);
+        let offloads = self.expr_or(construct, construct.directive.condition(construct.directive.leaves[0]), 1);
         let op = self.operation(
             construct,
             device,
@@ -40,17 +40,11 @@ impl<'u> Rewriter<'u> {
     /// Adds the items of the `map`, `to` and `from` clauses.
     pub(super) fn map_clauses(&mut self, construct: &Construct<'u>, op: &str, links: Option<MapFlags>) -> Outcome {
         for clause in &construct.directive.clauses {
-            let present = |present| if present { MapFlags::PRESENT } else { MapFlags::empty() };
-            let (flags, mapper) = match &clause.kind {
-                ClauseKind::Map(map) => (map.flags(), &map.mapper),
-                ClauseKind::To(motion) => (MapFlags::TO | present(motion.present), &motion.mapper),
-                ClauseKind::From(motion) => (MapFlags::FROM | present(motion.present), &motion.mapper),
-                _ => continue,
-            };
+            let Some((flags, mapper)) = clause.kind.motion() else { continue };
             for item in clause.kind.items() {
                 self.check_mappable(construct, item)?;
                 let mut mapping = Mapping::new(op, construct, construct.text(item.span), flags);
-                (mapping.links, mapping.mapper) = (links, mapper.as_ref());
+                (mapping.links, mapping.mapper) = (links, mapper);
                 mapping.is_update = !matches!(clause.kind, ClauseKind::Map(_));
                 self.for_iterators(construct, &clause.iterators, &mut |w| w.map_item(construct, item, &mapping))?;
             }
@@ -133,17 +127,7 @@ impl<'u> Rewriter<'u> {
     pub(super) fn interop(&mut self, construct: &Construct<'u>) -> Outcome {
         let op = self.device_operation(construct, true)?;
         for kind in construct.directive.kinds() {
-            let flags = match kind {
-                ClauseKind::Init { interop, .. } => {
-                    let mut flags = InteropFlags::empty();
-                    flags.set(InteropFlags::INIT_TARGET, interop.target);
-                    flags.set(InteropFlags::INIT_TARGETSYNC, interop.targetsync);
-                    flags
-                }
-                ClauseKind::Use(_) => InteropFlags::USE,
-                ClauseKind::Destroy(_) => InteropFlags::DESTROY,
-                _ => continue,
-            };
+            let Some(flags) = kind.interop_action() else { continue };
             for item in kind.items() {
                 let object = format!("(void *)&{}", self.expr(construct, item.span));
                 self.call("op_interop", &[&op, &flags.bits(), &object]);

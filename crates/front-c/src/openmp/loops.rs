@@ -1,11 +1,10 @@
 //! `distribute`, `for`, `simd` and `loop`, and the loop transformations.
 
-use ferry_abi::parallel::{CancelKind, LoopFlags, ParallelFlags, ReduceFlags, Schedule};
-use ferry_directive::{Binding, ClauseKind, Leaf, ScheduleKind};
+use ferry_abi::parallel::{CancelKind, LoopFlags, ParallelFlags, ReduceFlags};
+use ferry_directive::meaning::LoopClauses;
+use ferry_directive::{Binding, ClauseKind, Leaf};
 
-use super::scan::has_scan;
 use super::sharing::{Copies, Sources};
-use super::team::reducers;
 use super::{clause, has};
 use crate::Outcome;
 use crate::analysis::Construct;
@@ -22,47 +21,25 @@ impl<'u> Rewriter<'u> {
         if ordered.flatten().is_some_and(|depth| depth < collapse) {
             return Err(Box::new(self.program.error(construct, "`ordered` cannot name fewer loops than `collapse`")));
         }
-        let is_numbered =
-            ordered.is_some() || clause!(construct, ClauseKind::Linear { .. } => ()).is_some() || has_scan(construct);
+        let is_numbered = ordered.is_some()
+            || clause!(construct, ClauseKind::Linear { .. } => ()).is_some()
+            || construct.directive.scans();
         let exactly = ordered.flatten().unwrap_or(if is_numbered { collapse } else { 0 });
         self.nest(construct, &Wanted { collapse, exactly, tile: Vec::new() })
     }
 
     /// How `levels` share the loop, as the clauses have it.
     pub(super) fn sharing(&self, construct: &Construct<'u>, mut levels: LoopFlags) -> Outcome<Sharing> {
-        let directive = construct.directive;
-        let is_promised = directive.has(Leaf::Simd)
-            || directive.has(Leaf::Loop)
-            || clause!(construct, ClauseKind::Order(_) => ()).is_some();
-        let is_sequenced = |inner: &Construct| matches!(inner.directive.innermost(), Leaf::Ordered | Leaf::Scan);
-        // A condition may be what makes the promise true, so one that is not constant withdraws it.
-        let is_withdrawn = directive.has(Leaf::Simd)
-            && super::condition(directive, Leaf::Simd)
-                .is_some_and(|condition| construct.constant(condition).is_none_or(|value| value == 0));
-        levels.set(
-            LoopFlags::INDEPENDENT,
-            is_promised && !is_withdrawn && !self.program.constructs_in(&construct.body).iter().any(is_sequenced),
-        );
-        let mut sharing = Sharing::new(levels);
-        let (mut lanes, mut safe_lanes) = (None, None);
-        for kind in directive.kinds() {
-            match *kind {
-                ClauseKind::Schedule(schedule) => {
-                    sharing.chunk = schedule.chunk.map(|chunk| self.expr(construct, chunk));
-                    sharing.schedule = match schedule.kind {
-                        ScheduleKind::Static => Schedule::Static,
-                        ScheduleKind::Dynamic => Schedule::Dynamic,
-                        ScheduleKind::Guided => Schedule::Guided,
-                        ScheduleKind::Runtime => Schedule::Runtime,
-                        ScheduleKind::Auto => Schedule::Default,
-                    };
-                }
-                ClauseKind::DistSchedule(chunk) => sharing.team_chunk = Some(self.expr_or(construct, chunk, -1)),
-                ClauseKind::Simdlen(length) => lanes = Some(length),
-                ClauseKind::Safelen(length) => safe_lanes = Some(length),
-                _ => {}
-            }
-        }
+        let inner = self.program.constructs_in(&construct.body).iter().map(|inner| inner.directive);
+        let always_holds = |condition| construct.constant(condition).is_some_and(|value| value != 0);
+        levels.set(LoopFlags::INDEPENDENT, construct.directive.promises_independence(inner, always_holds));
+        let LoopClauses { schedule, chunk, team_chunk, lanes, safe_lanes } = construct.directive.loop_clauses();
+        let mut sharing = Sharing {
+            schedule,
+            chunk: chunk.map(|chunk| self.expr(construct, chunk)),
+            team_chunk: team_chunk.map(|chunk| self.expr_or(construct, chunk, -1)),
+            ..Sharing::new(levels)
+        };
         let [wished, safe] = [lanes, safe_lanes].map(|length| length.and_then(|length| construct.constant(length)));
         if let (Some(length), Some(wished), Some(safe)) = (lanes, wished, safe)
             && wished > safe
@@ -76,10 +53,11 @@ impl<'u> Rewriter<'u> {
     }
 
     pub(super) fn shared_loop(&mut self, construct: &Construct<'u>) -> Outcome {
-        let mut levels = LoopFlags::empty();
-        levels.set(LoopFlags::TEAMS, construct.directive.has(Leaf::Distribute));
-        levels.set(LoopFlags::THREADS, construct.directive.has(Leaf::For));
-        if has_scan(construct) && levels.contains(LoopFlags::THREADS) {
+        let around = self.program.ancestors(construct).map(|outer| outer.directive);
+        let plan = construct.directive.loop_plan(around, || self.spreads_over_threads(construct));
+        if plan.forks {
+            self.on_spare_threads(construct, plan.levels, plan.reducers)?;
+        } else if construct.directive.scans() && plan.is_worksharing() {
             match self.separable_phases(construct) {
                 Some(phases) => self.scoped(construct, |w| w.parallel_scan(construct, &phases))?,
                 None => self.under("if (__ferry_single())", |w| {
@@ -87,15 +65,9 @@ impl<'u> Rewriter<'u> {
                 })?,
             }
         } else {
-            let mut flags = reducers(construct);
-            // The teams' copies of a `distribute simd` reduction may share one original.
-            flags.set(
-                ReduceFlags::NOWAIT,
-                flags.contains(ReduceFlags::NOWAIT) || (flags.is_empty() && !levels.is_empty()),
-            );
-            self.run_loop(construct, levels, flags)?;
+            self.run_loop(construct, plan.levels, plan.reducers)?;
         }
-        if levels.contains(LoopFlags::THREADS) {
+        if plan.is_worksharing() {
             self.end_worksharing(construct);
         }
         Ok(())
@@ -127,10 +99,6 @@ impl<'u> Rewriter<'u> {
 
     /// Whether a `loop` that binds to teams may use their threads too: nothing in it could want them for itself.
     pub(super) fn spreads_over_threads(&self, construct: &Construct<'u>) -> bool {
-        let wants_threads = |inner: &Construct| {
-            let is_serial = clause!(inner, ClauseKind::Bind(binding) => *binding) == Some(Binding::Thread);
-            inner.directive.has(Leaf::Parallel) || (inner.directive.has(Leaf::Loop) && !is_serial)
-        };
         let is_orphan =
             |it: &Construct| it.parent.is_none() && clause!(it, ClauseKind::Bind(Binding::Parallel) => ()).is_some();
         let has_orphans = self.program.constructs.iter().any(|it| it.directive.leaves == [Leaf::Loop] && is_orphan(it));
@@ -146,47 +114,7 @@ impl<'u> Rewriter<'u> {
                 !may_call_orphan
             });
         });
-        !may_call_orphan && !self.program.constructs_in(&construct.body).iter().any(wants_threads)
-    }
-
-    /// What a `loop` binds to (OpenMP 5.2, section 11.7.1).
-    fn binding_of(&self, construct: &Construct<'u>) -> Binding {
-        let leaves = &construct.directive.leaves;
-        let enclosing = self.program.ancestors(construct).next().map(|outer| outer.directive.innermost());
-        clause!(construct, ClauseKind::Bind(binding) => *binding).unwrap_or(
-            match leaves.iter().rev().nth(1).copied().or(enclosing) {
-                Some(Leaf::Teams) => Binding::Teams,
-                Some(Leaf::Parallel) => Binding::Parallel,
-                _ => Binding::Thread,
-            },
-        )
-    }
-
-    pub(super) fn generic_loop(&mut self, construct: &Construct<'u>) -> Outcome {
-        let league = reducers(construct) & ReduceFlags::TEAMS;
-        let outer = self.program.ancestors(construct).next().filter(|_| construct.directive.leaves.len() == 1);
-        let has_idle_threads = outer.is_some_and(|outer| match outer.directive.innermost() {
-            Leaf::Loop => self.binding_of(outer) == Binding::Teams,
-            leaf => leaf == Leaf::Distribute,
-        });
-        let is_serial = clause!(construct, ClauseKind::Bind(Binding::Thread) => ()).is_some();
-        match self.binding_of(construct) {
-            Binding::Teams if self.spreads_over_threads(construct) => {
-                self.on_spare_threads(construct, LoopFlags::TEAMS | LoopFlags::THREADS, league | ReduceFlags::THREADS)
-            }
-            Binding::Teams => {
-                self.run_loop(construct, LoopFlags::TEAMS, if league.is_empty() { ReduceFlags::NOWAIT } else { league })
-            }
-            _ if has_idle_threads && !is_serial => {
-                self.on_spare_threads(construct, LoopFlags::THREADS, ReduceFlags::THREADS)
-            }
-            Binding::Parallel => {
-                self.run_loop(construct, LoopFlags::THREADS, ReduceFlags::THREADS)?;
-                self.end_worksharing(construct);
-                Ok(())
-            }
-            Binding::Thread => self.run_loop(construct, LoopFlags::empty(), reducers(construct)),
-        }
+        !may_call_orphan && !self.program.constructs_in(&construct.body).iter().any(|it| it.directive.wants_threads())
     }
 
     fn on_spare_threads(&mut self, construct: &Construct<'u>, levels: LoopFlags, flags: ReduceFlags) -> Outcome {

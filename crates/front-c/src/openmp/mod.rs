@@ -16,7 +16,7 @@ mod threadprivate;
 pub mod variants;
 mod warnings;
 
-use ferry_directive::{ClauseKind, Directive, Expr, Leaf, Span};
+use ferry_directive::{ClauseKind, Leaf, Span};
 
 use crate::Outcome;
 use crate::analysis::Construct;
@@ -47,14 +47,6 @@ use clause;
 
 fn has(construct: &Construct, kind: &ClauseKind) -> bool {
     construct.directive.kinds().any(|own| own == kind)
-}
-
-/// The `if` clause that applies to `leaf`.
-fn condition(directive: &Directive, leaf: Leaf) -> Option<Expr> {
-    directive.kinds().find_map(|kind| match *kind {
-        ClauseKind::If { leaf: named, condition } if named.is_none_or(|named| named == leaf) => Some(condition),
-        _ => None,
-    })
 }
 
 impl<'u> Rewriter<'u> {
@@ -117,8 +109,7 @@ impl<'u> Rewriter<'u> {
             Leaf::Teams => self.teams(construct, index),
             Leaf::Parallel => self.parallel(construct, index),
             Leaf::Distribute if construct.directive.has(Leaf::Parallel) => self.leaf(construct, index + 1),
-            Leaf::Distribute | Leaf::For | Leaf::Simd => self.shared_loop(construct),
-            Leaf::Loop => self.generic_loop(construct),
+            Leaf::Distribute | Leaf::For | Leaf::Simd | Leaf::Loop => self.shared_loop(construct),
             Leaf::Tile | Leaf::Unroll => self.transformed_loop(construct),
             Leaf::Scan => self.scan(construct),
             Leaf::Sections => self.sections(construct),

@@ -26,11 +26,6 @@ use crate::rewriter::{Rewriter, call, emit};
 /// The size of a block's prefixes.
 const BLOCK_BYTES: usize = 32 << 10;
 
-pub(super) fn has_scan(construct: &Construct) -> bool {
-    clause!(construct, ClauseKind::Reduction(reduction) if reduction.modifier == ReductionModifier::Inscan => ())
-        .is_some()
-}
-
 fn is_exclusive(scan: &Construct) -> bool {
     clause!(scan, ClauseKind::Exclusive(_) => ()).is_some()
 }

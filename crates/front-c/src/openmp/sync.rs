@@ -3,7 +3,7 @@
 use ferry_abi::parallel::CancelKind;
 use ferry_directive::{Argument, Cancelled, ClauseKind, ErrorSeverity, Leaf, MemoryOrder};
 
-use super::{clause, condition};
+use super::clause;
 use crate::Outcome;
 use crate::analysis::Construct;
 use crate::lower::atomic::order_number;
@@ -82,7 +82,7 @@ impl<'u> Rewriter<'u> {
             Cancelled::Taskgroup => CancelKind::Taskgroup,
         } as u32;
         let requests = match construct.directive.has(Leaf::Cancel) {
-            true => self.expr_or(construct, condition(construct.directive, Leaf::Cancel), 1),
+            true => self.expr_or(construct, construct.directive.condition(Leaf::Cancel), 1),
             false => "0".into(),
         };
         emit!(self, "if ({requests} ? {} : {}) goto {label};", call("cancel", &[&kind]), call("cancelled", &[&kind]));

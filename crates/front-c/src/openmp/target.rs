@@ -198,19 +198,14 @@ impl<'u> Rewriter<'u> {
         let applies = |category: &VariableCategory| [named, VariableCategory::All].contains(category);
         let behavior =
             clause!(construct, ClauseKind::Defaultmap { behavior, category } if applies(category) => *behavior);
-        let flags = match (behavior.unwrap_or(DefaultmapBehavior::Default), category) {
-            (DefaultmapBehavior::None, _) => return None,
+        match (behavior.unwrap_or(DefaultmapBehavior::Default), category) {
+            (DefaultmapBehavior::None, _) => None,
             (DefaultmapBehavior::Firstprivate, _) | (DefaultmapBehavior::Default, Category::Scalar) => {
-                return Some(Passing::Value);
+                Some(Passing::Value)
             }
-            (DefaultmapBehavior::Default, Category::Pointer) => return Some(Passing::Translated),
-            (DefaultmapBehavior::Default | DefaultmapBehavior::ToFrom, _) => BOTH_WAYS,
-            (DefaultmapBehavior::To, _) => MapFlags::TO,
-            (DefaultmapBehavior::From, _) => MapFlags::FROM,
-            (DefaultmapBehavior::Alloc, _) => MapFlags::empty(),
-            (DefaultmapBehavior::Present, _) => MapFlags::PRESENT,
-        };
-        Some(Passing::Mapped(flags | MapFlags::IMPLICIT))
+            (DefaultmapBehavior::Default, Category::Pointer) => Some(Passing::Translated),
+            (behavior, _) => Some(Passing::Mapped(behavior.map_flags())),
+        }
     }
 
     fn default_capture(&self, construct: &Construct<'u>, found: &Use<'u>) -> Outcome<Capture<'u>> {

@@ -6,7 +6,7 @@ use ferry_abi::parallel::{CancelKind, LoopFlags, ReduceFlags, TaskFlags};
 use ferry_directive::{Argument, ClauseKind, DefaultKind, Item, Leaf};
 
 use super::sharing::{Sources, reduction_items};
-use super::{clause, condition, has};
+use super::{clause, has};
 use crate::Outcome;
 use crate::analysis::{Construct, Storage, Var, Variable};
 use crate::lower::reduction::Reduced;
@@ -89,8 +89,7 @@ impl<'u> Rewriter<'u> {
     fn new_task(&mut self, construct: &Construct<'u>) -> Outcome<String> {
         let defers = self.expr_or(
             construct,
-            condition(
-                construct.directive,
+            construct.directive.condition(
                 construct.directive.leaves.iter().copied().find(|&leaf| leaf == Leaf::Taskloop).unwrap_or(Leaf::Task),
             ),
             1,

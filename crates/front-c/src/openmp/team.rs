@@ -1,28 +1,15 @@
 //! The constructs that make threads, and those other than loops that share work among them.
 
-use ferry_abi::parallel::{CancelKind, LoopFlags, ParallelFlags, ReduceFlags, Schedule, TeamsFlags};
-use ferry_directive::{ClauseKind, Leaf, ProcBind};
+use ferry_abi::parallel::{CancelKind, LoopFlags, ReduceFlags, Schedule, TeamsFlags};
+use ferry_directive::{ClauseKind, Leaf};
 
 use super::sharing::Sources;
-use super::{clause, condition, has};
+use super::{clause, has};
 use crate::Outcome;
 use crate::analysis::{Construct, Storage};
 use crate::clang::Kind;
 use crate::lower::nest::{Sharing, numbered_loop};
 use crate::rewriter::{Region, Rewriter, call, emit, first_uses};
-
-/// Who combines a reduction that a directive's leaves share.
-pub(super) fn reducers(construct: &Construct) -> ReduceFlags {
-    let directive = construct.directive;
-    let mut flags = ReduceFlags::empty();
-    flags.set(ReduceFlags::TEAMS, directive.has(Leaf::Teams));
-    flags.set(
-        ReduceFlags::THREADS,
-        [Leaf::Parallel, Leaf::For, Leaf::Sections, Leaf::Scope].iter().any(|&leaf| directive.has(leaf)),
-    );
-    flags.set(ReduceFlags::NOWAIT, has(construct, &ClauseKind::Nowait) && !directive.has(Leaf::Target));
-    flags
-}
 
 impl<'u> Rewriter<'u> {
     /// Keeps the middle end from taking a C variable that only the region mentions for the region's own.
@@ -48,10 +35,7 @@ impl<'u> Rewriter<'u> {
         let is_last = index + 1 == construct.directive.leaves.len();
         let inner =
             if is_last { construct.statement.and_then(|it| self.program.construct_at(it)) } else { Some(construct) };
-        let is_flat = inner.is_some_and(|inner| match inner.directive.innermost() {
-            Leaf::Loop if !inner.directive.has(Leaf::Parallel) => self.spreads_over_threads(inner),
-            _ => inner.directive.has(Leaf::Distribute) && inner.directive.has(Leaf::Parallel),
-        });
+        let is_flat = inner.is_some_and(|inner| inner.directive.fills_teams(|| self.spreads_over_threads(inner)));
         let flags = if is_flat { TeamsFlags::ONLY_PARALLEL } else { TeamsFlags::empty() };
         self.mark_shared(construct);
         self.with_prototypes(construct, |w| {
@@ -66,16 +50,11 @@ impl<'u> Rewriter<'u> {
 
     pub(super) fn parallel(&mut self, construct: &Construct<'u>, index: usize) -> Outcome {
         let wanted = self.expr_or(construct, clause!(construct, ClauseKind::NumThreads(count) => *count), 0);
-        let threads = match condition(construct.directive, Leaf::Parallel) {
+        let threads = match construct.directive.condition(Leaf::Parallel) {
             Some(condition) => format!("{} ? {wanted} : 1", self.expr(construct, condition)),
             None => wanted,
         };
-        let flags = match clause!(construct, ClauseKind::ProcBind(policy) => *policy) {
-            Some(ProcBind::Primary) => ParallelFlags::BIND_PRIMARY,
-            Some(ProcBind::Close) => ParallelFlags::BIND_CLOSE,
-            Some(ProcBind::Spread) => ParallelFlags::BIND_SPREAD,
-            None => ParallelFlags::empty(),
-        };
+        let flags = construct.directive.parallel_flags();
         let originals = self.copyin_originals(construct)?;
         let holds_data = matches!(construct.directive.innermost(), Leaf::Parallel | Leaf::Masked | Leaf::Master);
         self.mark_shared(construct);
@@ -101,7 +80,9 @@ impl<'u> Rewriter<'u> {
     }
 
     pub(super) fn scope(&mut self, construct: &Construct<'u>) -> Outcome {
-        self.scoped(construct, |w| w.with_private_data(construct, reducers(construct), |w| w.body(construct)))?;
+        self.scoped(construct, |w| {
+            w.with_private_data(construct, construct.directive.reducers(), |w| w.body(construct))
+        })?;
         self.end_worksharing(construct);
         Ok(())
     }
@@ -164,7 +145,7 @@ impl<'u> Rewriter<'u> {
         let sharing = Sharing { schedule: Schedule::Dynamic, ..Sharing::new(LoopFlags::THREADS) };
         self.scoped(construct, |w| {
             let copies = w.open_copies(construct, &Sources::default())?;
-            w.await_initialisers(construct, reducers(construct));
+            w.await_initialisers(construct, construct.directive.reducers());
             w.loop_region(construct, &sharing, &[numbered_loop(&sections.len().to_string())], |w, id| {
                 let number = w.define("unsigned long", "section", call("mark_number", &[&id, &0]));
                 w.start_iteration(&copies, &number, &format!("{number} + 1 == {}", sections.len()));
@@ -176,7 +157,7 @@ impl<'u> Rewriter<'u> {
                     Ok(())
                 })
             })?;
-            w.close_copies(construct, copies, None, reducers(construct))
+            w.close_copies(construct, copies, None, construct.directive.reducers())
         })?;
         self.end_worksharing(construct);
         Ok(())

@@ -3,7 +3,6 @@
 use ferry_abi::parallel::CancelKind;
 use ferry_directive::{Argument, Cancelled, Leaf};
 
-use super::condition;
 use crate::Outcome;
 use crate::rewriter::{Arg, Rewriter, emit, literal};
 use crate::syntax::{Construct, constructs_in};
@@ -65,7 +64,7 @@ impl Rewriter<'_> {
             );
         };
         let requests = match construct.directive.has(Leaf::Cancel) {
-            true => self.value_or(construct, condition(&construct.directive, Leaf::Cancel), 1),
+            true => self.value_or(construct, construct.directive.condition(Leaf::Cancel), 1),
             false => literal(0),
         };
         for (relation, function) in [("/=", "cancel"), ("==", "cancelled")] {

@@ -3,7 +3,6 @@
 use ferry_abi::data::{ANCESTOR_DEVICE, MapFlags, OpFlags};
 use ferry_directive::{ClauseKind, DeviceModifier};
 
-use super::condition;
 use crate::Outcome;
 use crate::lower::map::Mapping;
 use crate::lower::shadow::{Shadow, Shape};
@@ -22,7 +21,7 @@ impl Rewriter<'_> {
             None => None,
         };
         let flags = if may_defer && construct.has(&ClauseKind::Nowait) { OpFlags::NOWAIT } else { OpFlags::empty() };
-        let offloads = condition(&construct.directive, construct.directive.leaves[0]);
+        let offloads = construct.directive.condition(construct.directive.leaves[0]);
         let on_host = offloads.map(|_| format!("{} == 0", self.value_or(construct, offloads, 1)));
         let op = self.operation(construct, device, flags, on_host.as_deref());
         self.dependences(construct, "op_depend", &op)?;
@@ -32,18 +31,7 @@ impl Rewriter<'_> {
     /// Adds the items of the `map`, `to` and `from` clauses.
     pub(super) fn map_clauses(&mut self, construct: &Construct, op: &Arg) -> Outcome {
         for kind in construct.directive.kinds() {
-            let present = |present| if present { MapFlags::PRESENT } else { MapFlags::empty() };
-            let flags = match kind {
-                ClauseKind::Map(map) => map.flags(),
-                ClauseKind::To(motion) => MapFlags::TO | present(motion.present),
-                ClauseKind::From(motion) => MapFlags::FROM | present(motion.present),
-                _ => continue,
-            };
-            let mapper = match kind {
-                ClauseKind::Map(map) => map.mapper.as_ref(),
-                ClauseKind::To(motion) | ClauseKind::From(motion) => motion.mapper.as_ref(),
-                _ => None,
-            };
+            let Some((flags, mapper)) = kind.motion() else { continue };
             let mapper = mapper.map(|name| name.text.as_str());
             let mapping = Mapping { op, flags, is_deep: true, is_update: !matches!(kind, ClauseKind::Map(_)) };
             for item in kind.items() {

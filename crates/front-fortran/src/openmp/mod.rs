@@ -17,7 +17,7 @@ mod variants;
 
 use std::collections::HashMap;
 
-use ferry_directive::{ClauseKind, Directive, Expr, Leaf, ReductionModifier};
+use ferry_directive::{ClauseKind, Expr, Leaf, ReductionModifier};
 
 use crate::Outcome;
 use crate::rewriter::{Rewriter, literal, unsupported};
@@ -31,14 +31,6 @@ pub struct State {
     exits: Vec<(Leaf, Option<String>)>,
     /// The loops of the doacross nests around.
     doacross: Vec<Vec<crate::lower::nest::Counter>>,
-}
-
-/// The `if` clause that applies to `leaf`.
-fn condition(directive: &Directive, leaf: Leaf) -> Option<Expr> {
-    directive.kinds().find_map(|kind| match *kind {
-        ClauseKind::If { leaf: named, condition } if named.is_none_or(|named| named == leaf) => Some(condition),
-        _ => None,
-    })
 }
 
 /// Fails for a clause that nothing here acts on.
@@ -108,8 +100,7 @@ impl Rewriter<'_> {
             Leaf::Teams => self.teams(construct, index),
             Leaf::Parallel => self.parallel(construct, index),
             Leaf::Distribute if construct.directive.has(Leaf::Parallel) => self.leaf(construct, index + 1),
-            Leaf::Distribute | Leaf::For | Leaf::Simd => self.shared_loop(construct),
-            Leaf::Loop => self.generic_loop(construct),
+            Leaf::Distribute | Leaf::For | Leaf::Simd | Leaf::Loop => self.shared_loop(construct),
             Leaf::Sections => self.sections(construct),
             Leaf::Single | Leaf::Workshare => self.single(construct),
             Leaf::Scope => self.scope(construct),

@@ -138,17 +138,12 @@ fn default_passing(construct: &Construct, variable: &Variable) -> Option<Passing
     };
     let applies = |category: &VariableCategory| [named, VariableCategory::All].contains(category);
     let behavior = clause!(construct, ClauseKind::Defaultmap { behavior, category } if applies(category) => *behavior);
-    let flags = match behavior.unwrap_or(DefaultmapBehavior::Default) {
-        DefaultmapBehavior::None => return None,
-        DefaultmapBehavior::Firstprivate => return Some(Passing::Value),
-        DefaultmapBehavior::Default if variable.is_scalar() && !variable.is_target => return Some(Passing::Value),
-        DefaultmapBehavior::Default | DefaultmapBehavior::ToFrom => BOTH_WAYS,
-        DefaultmapBehavior::To => MapFlags::TO,
-        DefaultmapBehavior::From => MapFlags::FROM,
-        DefaultmapBehavior::Alloc => MapFlags::empty(),
-        DefaultmapBehavior::Present => MapFlags::PRESENT,
-    };
-    Some(Passing::Mapped(flags | MapFlags::IMPLICIT))
+    match behavior.unwrap_or(DefaultmapBehavior::Default) {
+        DefaultmapBehavior::None => None,
+        DefaultmapBehavior::Firstprivate => Some(Passing::Value),
+        DefaultmapBehavior::Default if variable.is_scalar() && !variable.is_target => Some(Passing::Value),
+        behavior => Some(Passing::Mapped(behavior.map_flags())),
+    }
 }
 
 /// How a variable is passed when some of `mapped` start with it.

@@ -6,7 +6,6 @@ use ferry_abi::data::DependKind;
 use ferry_abi::parallel::{CancelKind, LoopFlags, ReduceFlags, TaskFlags};
 use ferry_directive::{Argument, ClauseKind, Item, Leaf};
 
-use super::condition;
 use crate::Outcome;
 use crate::lower::nest::{Nest, Sharing};
 use crate::rewriter::{Arg, Rewriter, emit, literal};
@@ -66,7 +65,7 @@ impl Rewriter<'_> {
         // A copy that starts from the original must be made before the last task overwrites that.
         let is_in_order = self.privates(construct)?.iter().any(|it| it.first && it.last);
         let defers =
-            if is_in_order { literal(0) } else { self.value_or(construct, condition(&construct.directive, leaf), 1) };
+            if is_in_order { literal(0) } else { self.value_or(construct, construct.directive.condition(leaf), 1) };
         let is_final = self.value_or(construct, clause!(construct, ClauseKind::Final(condition) => *condition), 0);
         let flags =
             format!("(1 - {defers}) * {} + {is_final} * {}", TaskFlags::UNDEFERRED.bits(), TaskFlags::FINAL.bits());

@@ -3,24 +3,12 @@
 use std::collections::HashSet;
 
 use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags, Schedule, TeamsFlags};
-use ferry_directive::{ClauseKind, Leaf, ProcBind};
+use ferry_directive::{ClauseKind, Leaf};
 
-use super::condition;
 use crate::Outcome;
 use crate::lower::nest::Sharing;
 use crate::rewriter::{Arg, Region, Rewriter, emit, literal};
 use crate::syntax::{Construct, Node, clause, significant};
-
-/// Who combines a reduction that a directive's leaves share.
-pub(super) fn reducers(construct: &Construct) -> ReduceFlags {
-    let directive = &construct.directive;
-    let is_shared = [Leaf::Parallel, Leaf::For, Leaf::Sections, Leaf::Scope].iter().any(|&leaf| directive.has(leaf));
-    let mut flags = ReduceFlags::empty();
-    flags.set(ReduceFlags::TEAMS, directive.has(Leaf::Teams));
-    flags.set(ReduceFlags::THREADS, is_shared);
-    flags.set(ReduceFlags::NOWAIT, construct.has(&ClauseKind::Nowait) && !directive.has(Leaf::Target));
-    flags
-}
 
 impl Rewriter<'_> {
     pub(super) fn teams(&mut self, construct: &Construct, index: usize) -> Outcome {
@@ -29,10 +17,7 @@ impl Rewriter<'_> {
         let sizes = [bounds.map(|it| it.0), bounds.map(|it| it.1), limit].map(|size| self.value_or(construct, size, 0));
         let is_last = index + 1 == construct.directive.leaves.len();
         let inner = if is_last { construct.only_child().map(|it| &**it) } else { Some(construct) };
-        let is_flat = inner.is_some_and(|inner| match inner.directive.innermost() {
-            Leaf::Loop if !inner.directive.has(Leaf::Parallel) => self.spreads_over_threads(inner),
-            _ => inner.directive.has(Leaf::Distribute) && inner.directive.has(Leaf::Parallel),
-        });
+        let is_flat = inner.is_some_and(|inner| inner.directive.fills_teams(|| self.spreads_over_threads(inner)));
         self.league(construct, is_flat, sizes, |w| match is_last {
             true => w.with_private_data(construct, ReduceFlags::TEAMS, |w| w.body(construct)),
             false => w.leaf(construct, index + 1),
@@ -68,16 +53,11 @@ impl Rewriter<'_> {
 
     pub(super) fn parallel(&mut self, construct: &Construct, index: usize) -> Outcome {
         let mut threads = self.value_or(construct, clause!(construct, ClauseKind::NumThreads(count) => *count), 0);
-        if let Some(condition) = condition(&construct.directive, Leaf::Parallel) {
+        if let Some(condition) = construct.directive.condition(Leaf::Parallel) {
             threads = self.define("integer(8)", "threads", threads);
             emit!(self, "if ({} == 0) {threads} = 1", self.value_or(construct, Some(condition), 1));
         }
-        let flags = match clause!(construct, ClauseKind::ProcBind(policy) => *policy) {
-            Some(ProcBind::Primary) => ParallelFlags::BIND_PRIMARY,
-            Some(ProcBind::Close) => ParallelFlags::BIND_CLOSE,
-            Some(ProcBind::Spread) => ParallelFlags::BIND_SPREAD,
-            None => ParallelFlags::empty(),
-        };
+        let flags = construct.directive.parallel_flags();
         let holds_data =
             matches!(construct.directive.innermost(), Leaf::Parallel | Leaf::Masked | Leaf::Master | Leaf::Workshare);
         self.fork(construct, flags, &threads, |w| {
@@ -101,7 +81,7 @@ impl Rewriter<'_> {
     }
 
     pub(super) fn scope(&mut self, construct: &Construct) -> Outcome {
-        self.with_private_data(construct, reducers(construct), |w| w.body(construct))?;
+        self.with_private_data(construct, construct.directive.reducers(), |w| w.body(construct))?;
         self.end_worksharing(construct);
         Ok(())
     }
@@ -125,7 +105,7 @@ impl Rewriter<'_> {
             construct.body.split(divides).filter(|section| !significant(section).is_empty()).collect();
         let sharing = Sharing { schedule: Schedule::Dynamic, ..Sharing::new(LoopFlags::THREADS) };
         let count = literal(sections.len() as i64);
-        self.with_copies(construct, None, reducers(construct), |w, copies| {
+        self.with_copies(construct, None, construct.directive.reducers(), |w, copies| {
             w.mark_shared(construct, &HashSet::new());
             w.loop_region(construct, &sharing, &[(&count, &literal(0), &literal(1), 64)], |w, id| {
                 let number = w.get("mark_number", &[id.clone(), Arg::number(0)]);
