@@ -59,10 +59,14 @@ fn assembly(entry: &Entry, host: &Module, device: &Module) -> String {
     text
 }
 
-/// Whether a variable is a function's `static`, or the guard of one.
+/// Whether a variable is a function's `static`, the guard of one, or a Fortran procedure's saved variable.
 fn is_static_local(variable: Value) -> bool {
     let name = variable.name();
-    ["_ZZ", "_ZGV", "_ZGR"].iter().any(|start| name.starts_with(start)) || variable.is_local() && name.contains('.')
+    // Flang writes `F` before the name of each procedure around a variable, and nothing after it for a main program.
+    let procedure = name.strip_prefix("_Q").and_then(|path| path.rsplit_once('F'));
+    procedure.is_some_and(|(_, rest)| rest.starts_with(char::is_lowercase))
+        || ["_ZZ", "_ZGV", "_ZGR"].iter().any(|start| name.starts_with(start))
+        || variable.is_local() && name.contains('.')
 }
 
 struct Gatherer<'a> {
