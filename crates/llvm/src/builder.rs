@@ -50,10 +50,13 @@ impl Builder {
         builder
     }
 
-    /// At the start of the block, after its phis.
+    /// At the start of the block, after its phis. This is before any debug records, which a phi must not take over.
     pub fn at_start(block: Block) -> Self {
         let first = std::iter::successors(block.first(), |next| next.next()).find(|next| !next.is_phi());
-        first.map_or_else(|| Self::at_end(block), Self::before)
+        let Some(first) = first else { return Self::at_end(block) };
+        let builder = Self::before(first);
+        ffi!(LLVMPositionBuilderBeforeInstrAndDbgRecords(builder.0, first.0));
+        builder
     }
 
     /// Continues at the end of `block`, with the same source location.
@@ -271,13 +274,7 @@ impl Builder {
 
     /// Adds a phi after the others of this builder's block.
     pub fn phi(&self, ty: Type, incoming: &[(Value, Block)]) -> Value {
-        let block = self.block();
-        let head = Self::at_end(block);
-        head.set_location(None);
-        // Inserted in the usual way, it would take over the next instruction's debug records, which no phi may have.
-        if let Some(first) = std::iter::successors(block.first(), |next| next.next()).find(|next| !next.is_phi()) {
-            ffi!(LLVMPositionBuilderBeforeInstrAndDbgRecords(head.0, first.instruction()));
-        }
+        let head = Self::at_start(self.block());
         let phi = Value(ffi!(LLVMBuildPhi(head.0, ty.0, UNNAMED)));
         incoming.iter().for_each(|&(value, from)| phi.add_incoming(value, from));
         phi
