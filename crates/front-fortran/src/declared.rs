@@ -7,6 +7,7 @@ use std::collections::HashSet;
 
 use ferry_abi::image::Requires;
 use ferry_diag::Diagnostic;
+use ferry_directive::meaning::check_lasting;
 use ferry_directive::{
     Argument, ClauseKind, DataAction, DeviceType, Dialect, Directive, ErrorSeverity, Item, Leaf, MemoryOrder,
     ReductionOp, Required, Requirement, Span, Standard,
@@ -192,8 +193,8 @@ impl Declared {
         let is_static = declares_statics(symbols, declaration.scope, &declaration.directive);
         for clause in &declaration.directive.clauses {
             let ClauseKind::Data { action, items, .. } = &clause.kind else { continue };
-            if is_static && matches!(action, DataAction::Copy | DataAction::Copyout | DataAction::Present) {
-                return Err(format!("`{}` cannot declare a variable that lasts as long as the program", clause.name));
+            if is_static {
+                check_lasting(clause).map_err(|problem| problem.message)?;
             }
             for item in items {
                 let id = declaration.symbol(symbols, item)?;

@@ -7,7 +7,7 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, DataAction, DefaultKind, Leaf};
 
 use crate::Outcome;
-use crate::analysis::{Access, Construct, Storage, Use, Var, VariableId};
+use crate::analysis::{Construct, Storage, Use, Var, VariableId};
 use crate::clang::{Cursor, Shape};
 use crate::dependence::Atom;
 use crate::lower::declared::in_sight;
@@ -187,29 +187,19 @@ impl<'u> Rewriter<'u> {
                 covered.push(pointer.id);
             }
         }
-        let is_on_host = |value: Cursor<'u>| {
-            let is_passed = |found: &Use| {
-                let passing =
-                    captures.iter().find(|it| it.variable.id == found.variable.id).and_then(Capture::known_passing);
-                let variable = &found.variable;
-                // A global bound is mapped in case another file has changed it, but is nearly always the host's.
-                let is_unchanged = || {
-                    !self.may_be_present(construct, variable)
-                        && self.program.uses_of(&construct.body, variable).all(|other| other.access == Access::Read)
-                };
-                let is_shared = matches!(passing, Some(Passing::Mapped(_))) && variable.storage != Storage::Automatic;
-                found.whole
-                    && (passing == Some(Passing::Value)
-                        || variable.shape.is_arithmetic() && (variable.is_const || is_shared && is_unchanged()))
-            };
-            self.program.uses_in(&value.range()).iter().all(is_passed)
+        let is_known = |value: Cursor<'u>| {
+            self.program.uses_in(&value.range()).iter().all(|found| {
+                let is_copy =
+                    |it: &Capture| it.variable.id == found.variable.id && it.known_passing() == Some(Passing::Value);
+                found.whole && (captures.iter().any(is_copy) || self.is_on_host(construct, &found.variable))
+            })
         };
         let mut inferred = Vec::new();
         for capture in captures.iter().filter(|it| it.is_implicit() && it.known_passing() == Some(Passing::Translated))
         {
             let reach = construct.statement.and_then(|statement| self.program.reach(statement, &capture.variable));
             let Some(reach) = reach.filter(|_| !covered.contains(&capture.variable.id)) else { continue };
-            if reach.atoms().all(|atom| matches!(atom, Atom::Value(index) if is_on_host(reach.values[index]))) {
+            if reach.atoms().all(|atom| matches!(atom, Atom::Value(index) if is_known(reach.values[index]))) {
                 inferred.push((&capture.variable, reach));
             }
         }

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use ferry_abi::parallel::{ReduceFlags, TeamsFlags};
+use ferry_directive::meaning::{Free, Sizes, check_sizes};
 use ferry_directive::{Clause, ClauseKind, Leaf};
 
 use super::capture::Named;
-use super::plan::{Free, Plan, Plans, Territory};
+use super::plan::{Plan, Plans, Territory};
 use crate::Outcome;
 use crate::analysis::{Access, Construct, Use, Var};
 use crate::clang::{Cursor, Kind, Shape};
@@ -15,41 +16,14 @@ use crate::lower::kernel::Capture;
 use crate::lower::nest::product;
 use crate::rewriter::{Region, Rewriter, call, emit};
 
-/// The sizes that clauses ask for, as expressions.
-#[derive(Clone, Default)]
-pub struct Sizes {
-    pub gangs: Option<String>,
-    pub workers: Option<String>,
-    pub lanes: Option<String>,
-}
-
 impl<'u> Rewriter<'u> {
     /// Evaluates the sizes that `clauses`, a compute construct's or a loop's, give; they replace those of `sizes`.
-    pub(super) fn acc_sizes(
-        &mut self,
-        construct: &Construct<'u>,
-        clauses: &[Clause],
-        mut sizes: Sizes,
-    ) -> Outcome<Sizes> {
-        for clause in clauses {
-            let (size, given) = match &clause.kind {
-                ClauseKind::NumGangs(all) => (&mut sizes.gangs, all.clone()),
-                ClauseKind::Gang { count: Some(count), .. } => (&mut sizes.gangs, vec![*count]),
-                ClauseKind::NumWorkers(count) | ClauseKind::Worker(Some(count)) => (&mut sizes.workers, vec![*count]),
-                ClauseKind::VectorLength(count) | ClauseKind::Vector(Some(count)) => (&mut sizes.lanes, vec![*count]),
-                _ => continue,
-            };
-            if let Some(&bad) = given.iter().find(|&&count| construct.constant(count).is_some_and(|value| value < 1)) {
-                return Err(Box::new(self.program.error_at(
-                    construct,
-                    bad,
-                    format!("`{}` must be positive", clause.name),
-                )));
-            }
-            let factors = product(given.iter().map(|&count| format!("(long){}", self.expr(construct, count))));
-            *size = Some(self.define("long", "size", factors));
-        }
-        Ok(sizes)
+    pub(super) fn acc_sizes(&mut self, construct: &Construct<'u>, clauses: &[Clause], sizes: Sizes) -> Outcome<Sizes> {
+        check_sizes(clauses, |count| construct.constant(count)).map_err(|problem| self.refusal(construct, problem))?;
+        Ok(sizes.with(clauses, |counts| {
+            let factors = product(counts.iter().map(|&count| format!("(long){}", self.expr(construct, count))));
+            self.define("long", "size", factors)
+        }))
     }
 
     /// Tells `op` how large its launch should be. `main` is the loop that the gangs share.
@@ -60,10 +34,7 @@ impl<'u> Rewriter<'u> {
         main: Option<&Plan<'u>>,
         region: &Construct<'u>,
     ) -> Outcome {
-        let threads = match (&sizes.workers, &sizes.lanes) {
-            (Some(workers), Some(lanes)) => format!("{workers} * {lanes}"),
-            (workers, lanes) => lanes.as_ref().or(workers.as_ref()).map_or("0".into(), String::clone),
-        };
+        let threads = sizes.threads().unwrap_or("0".into());
         let iterations = self.define("unsigned long", "iterations", 0);
         if let Some(plan) = main.filter(|plan| self.host_can_count(plan, region)) {
             self.block(|w| {
@@ -144,7 +115,7 @@ impl<'u> Rewriter<'u> {
                 .map(|(it, _)| it.id)
                 .collect(),
         };
-        let free = Free { gangs: true, threads: true, is_whole: true };
+        let free = Free::in_region(territory.kind, own);
         match construct.directive.has(Leaf::AccLoop) {
             true => self.plan_directive(&territory, construct, free, &mut plans)?,
             false => self.plan_code(&territory, statement, free, &mut plans)?,
@@ -193,12 +164,12 @@ impl<'u> Rewriter<'u> {
         self.warn_of_lost_scalars(construct, &uses, &captures);
 
         let plans = Rc::new(self.plan_parallel(construct, &captures, &own)?);
-        let main = plans.values().find(|plan| plan.gangs);
+        let main = plans.values().find(|plan| plan.levels.gangs);
         self.size_launch(&op, &sizes, main, construct)?;
         let calls_gangs = construct.statement.is_some_and(|statement| self.gang_routine_call(statement).is_some());
         let has_league =
             construct.directive.has(Leaf::AccParallel) && (main.is_some() || sizes.gangs.is_some() || calls_gangs);
-        let is_one_loop = main.is_some_and(|plan| plan.is_whole && plan.threads);
+        let is_one_loop = main.is_some_and(|plan| plan.is_whole && plan.levels.threads);
         let league =
             has_league.then_some((&sizes, if is_one_loop { TeamsFlags::ONLY_PARALLEL } else { TeamsFlags::empty() }));
         let is_listed = |variable: &Var| attributes.named.get(&variable.id) == Some(&Named::Firstprivate);
@@ -247,7 +218,7 @@ impl<'u> Rewriter<'u> {
             true => self.acc_loop(construct)?,
             false => self.acc_statements(construct, construct.body.clone())?,
         }
-        let others = if has_league { ReduceFlags::TEAMS } else { ReduceFlags::empty() };
-        opened.iter().try_for_each(|reduced| self.close_reduction(construct, reduced, others, true))
+        let others = has_league.then_some(ReduceFlags::TEAMS);
+        opened.iter().try_for_each(|reduced| self.close_reduction(construct, reduced, others))
     }
 }

@@ -1,7 +1,8 @@
 //! Data clauses, queues, and the directives that only move data or wait (sections 2.6 to 2.8, 2.14.4 and 2.16).
 
 use ferry_abi::data::{ALL_QUEUES, ASYNC_NOVAL, DEFAULT_DEVICE, MapFlags, OpFlags};
-use ferry_directive::{Argument, Clause, ClauseKind, DataAction, Item, Leaf, StepKind, WaitArgument};
+use ferry_directive::meaning::{DataStep, Placement};
+use ferry_directive::{Clause, ClauseKind, DataAction, Item, StepKind, WaitArgument};
 
 use crate::Outcome;
 use crate::analysis::Construct;
@@ -19,17 +20,10 @@ pub struct Target {
 impl<'u> Rewriter<'u> {
     /// Evaluates `if`, `self` and `async`.
     pub(super) fn acc_target(&mut self, construct: &Construct<'u>, clauses: &[Clause]) -> Target {
-        let (mut on_host, mut queue) = (Vec::new(), None);
-        for clause in clauses {
-            match clause.kind {
-                ClauseKind::If { condition, .. } => on_host.push(format!("!{}", self.expr(construct, condition))),
-                ClauseKind::OnSelf(condition) => on_host.push(self.expr_or(construct, condition, 1)),
-                ClauseKind::Async(given) => {
-                    queue = Some(self.define("long", "queue", self.expr_or(construct, given, ASYNC_NOVAL)));
-                }
-                _ => {}
-            }
-        }
+        let Placement { condition, on_self, queue } = Placement::of(clauses);
+        let queue = queue.map(|given| self.define("long", "queue", self.expr_or(construct, given, ASYNC_NOVAL)));
+        let unless = condition.map(|condition| format!("!{}", self.expr(construct, condition)));
+        let on_host: Vec<_> = unless.into_iter().chain(on_self.map(|it| self.expr_or(construct, it, 1))).collect();
         let (plain, host) = (OpFlags::OPENACC.bits(), (OpFlags::OPENACC | OpFlags::HOST).bits());
         let flags = match on_host.is_empty() {
             true => plain.to_string(),
@@ -86,7 +80,7 @@ impl<'u> Rewriter<'u> {
         let variable = node.and_then(|node| self.program.variable_of(node));
         let shape = variable.as_ref().map(|variable| variable.shape).or(node.map(|node| node.ty().shape()));
         let is_pointer = shape == Some(Shape::Pointer);
-        let is_moved = matches!(action, DataAction::ToDevice | DataAction::ToHost);
+        let is_moved = action.is_update();
         match action {
             DataAction::UseDevice => Ok(()),
             DataAction::Attach | DataAction::Detach | DataAction::Deviceptr
@@ -155,25 +149,11 @@ impl<'u> Rewriter<'u> {
 
     /// `enter data`, `exit data`, `update` or `wait`.
     pub(super) fn acc_standalone(&mut self, construct: &Construct<'u>) -> Outcome {
-        let mut clauses = self.acc_clauses(construct);
-        let condition = clauses.iter().find_map(|clause| match clause.kind {
-            ClauseKind::If { condition, .. } => Some(condition),
-            _ => None,
-        });
-        clauses.retain(|clause| !matches!(clause.kind, ClauseKind::If { .. }));
+        let DataStep { condition, clauses, entry } = DataStep::of(construct.directive, self.openacc.device_names);
         self.under(format!("if ({})", self.expr_or(construct, condition, 1)), |w| {
             let target = w.acc_target(construct, &clauses);
             let op = w.acc_operation(construct, &target, &clauses)?;
-            if let Argument::Wait(wait) = &construct.directive.argument {
-                w.acc_wait(construct, &op, wait);
-            }
-            let finish = match construct.directive.leaves[0] {
-                Leaf::AccEnterData => "op_enter",
-                Leaf::AccExitData => "op_exit",
-                Leaf::AccUpdate => "op_update",
-                _ => "op_sync",
-            };
-            w.call(finish, &[&op]);
+            w.call(entry, &[&op]);
             Ok(())
         })
     }

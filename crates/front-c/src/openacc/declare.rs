@@ -1,5 +1,6 @@
 //! The declarative directives: `declare` (section 2.13) and `routine` (section 2.15).
 
+use ferry_directive::meaning::check_lasting;
 use ferry_directive::{Argument, ClauseKind, DataAction, Item, Leaf, Name};
 
 use crate::Outcome;
@@ -44,12 +45,7 @@ impl<'u> Rewriter<'u> {
         }
         for clause in &construct.directive.clauses {
             let ClauseKind::Data { action, items, .. } = &clause.kind else { continue };
-            if matches!(action, DataAction::Copy | DataAction::Copyout | DataAction::Present) {
-                let message = format!("`{}` cannot declare a variable that lasts as long as the program", clause.name);
-                return Err(Box::new(
-                    self.program.error_at(construct, clause.span, message).hint("use `copyin` or `create`"),
-                ));
-            }
+            check_lasting(clause).map_err(|problem| self.refusal(construct, problem))?;
             for item in items {
                 let variable = self.sectioned_variable(construct, item)?;
                 if variable.storage != Storage::Static {

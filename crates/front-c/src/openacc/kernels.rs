@@ -7,11 +7,10 @@ use std::rc::Rc;
 
 use ferry_abi::data::MapFlags;
 use ferry_abi::parallel::TeamsFlags;
+use ferry_directive::meaning::{Free, Sizes};
 use ferry_directive::{ClauseKind, Leaf};
 
-use super::capture::Attributes;
-use super::compute::Sizes;
-use super::plan::{Free, Plans, Territory};
+use super::plan::{Plans, Territory};
 use crate::Outcome;
 use crate::analysis::{Access, Construct, Storage, Use, Var};
 use crate::clang::{Cursor, Kind, Shape};
@@ -35,7 +34,7 @@ impl<'u> Rewriter<'u> {
         let op = self.acc_operation(construct, &target, &own)?;
         let attributes = self.acc_attributes(construct);
         let mut plans = Plans::new();
-        let Division { hoisted, launches } = self.divide(construct, &attributes, &mut plans)?;
+        let Division { hoisted, launches } = self.divide(construct, &mut plans)?;
         let plans = Rc::new(plans);
 
         hoisted.iter().for_each(|declaration| self.lines(declaration.clone()));
@@ -85,14 +84,14 @@ impl<'u> Rewriter<'u> {
     ) -> Outcome {
         let is_combined = part.directive.has(Leaf::AccLoop);
         let start = if is_combined { part.range().start } else { part.body.start };
-        let main = plans.range(start..part.body.end).map(|(_, plan)| plan).find(|plan| plan.gangs);
+        let main = plans.range(start..part.body.end).map(|(_, plan)| plan).find(|plan| plan.levels.gangs);
         let sizes = match main {
             Some(plan) => self.acc_sizes(&plan.construct, &plan.clauses, sizes.clone())?,
-            None => Sizes { gangs: None, ..sizes.clone() },
+            None => sizes.without_gangs(),
         };
         self.size_launch(op, &sizes, main, part)?;
-        let league =
-            main.map(|plan| (&sizes, if plan.threads { TeamsFlags::ONLY_PARALLEL } else { TeamsFlags::empty() }));
+        let league = main
+            .map(|plan| (&sizes, if plan.levels.threads { TeamsFlags::ONLY_PARALLEL } else { TeamsFlags::empty() }));
         self.launch_after(part, op, 0, captures, |w, _| {
             w.in_gangs(part, league, |w| {
                 w.with_plans(plans.clone(), |w| {
@@ -103,22 +102,16 @@ impl<'u> Rewriter<'u> {
     }
 
     /// Splits the region, and plans its loops.
-    fn divide(
-        &mut self,
-        construct: &Construct<'u>,
-        attributes: &Attributes,
-        plans: &mut Plans<'u>,
-    ) -> Outcome<Division> {
+    fn divide(&mut self, construct: &Construct<'u>, plans: &mut Plans<'u>) -> Outcome<Division> {
         let Some(statement) = construct.statement else { return Ok(Division::default()) };
         let (kind, gang_private) = (Leaf::AccKernels, HashSet::new());
         let territory = Territory { construct, statement, kind, gang_private, private_memory: HashSet::new() };
-        let alone = Free { gangs: true, threads: true, is_whole: true };
         let block = statement.lone_statement();
         let is_combined = construct.directive.has(Leaf::AccLoop);
         if is_combined || block.kind() != Kind::Compound || any_node(block, |node| node.kind() == Kind::Label) {
             match is_combined {
-                true => self.plan_directive(&territory, construct, alone, plans)?,
-                false => self.plan_code(&territory, statement, alone, plans)?,
+                true => self.plan_directive(&territory, construct, Free::ALONE, plans)?,
+                false => self.plan_code(&territory, statement, Free::ALONE, plans)?,
             }
             return Ok(Division { hoisted: Vec::new(), launches: vec![construct.body.clone()] });
         }
@@ -130,15 +123,20 @@ impl<'u> Rewriter<'u> {
             let range = self.program.source.statement_range(statement);
             if statement.kind() == Kind::Declaration
                 && range.start >= bound_until
-                && self.can_hoist(construct, attributes, &division, statement)
+                && self.can_hoist(construct, &division, statement)
             {
                 division.hoisted.push(range);
                 is_open = false;
                 continue;
             }
             let is_bound = range.start < bound_until;
-            self.plan_code(&territory, statement, Free { gangs: !is_bound, is_whole: !is_bound, ..alone }, plans)?;
-            let has_gangs = plans.range(range.clone()).any(|(_, plan)| plan.gangs);
+            self.plan_code(
+                &territory,
+                statement,
+                Free { gangs: !is_bound, is_whole: !is_bound, ..Free::ALONE },
+                plans,
+            )?;
+            let has_gangs = plans.range(range.clone()).any(|(_, plan)| plan.levels.gangs);
             if statement.kind() == Kind::Declaration {
                 bound_until = bound_until.max(self.last_mention(construct, statement));
             }
@@ -163,22 +161,12 @@ impl<'u> Rewriter<'u> {
     }
 
     /// Whether the host may make a declaration of the region, before any launch.
-    fn can_hoist(
-        &self,
-        construct: &Construct<'u>,
-        attributes: &Attributes,
-        division: &Division,
-        declaration: Cursor<'u>,
-    ) -> bool {
-        let is_steady = |found: &Use<'u>| {
+    fn can_hoist(&self, construct: &Construct<'u>, division: &Division, declaration: Cursor<'u>) -> bool {
+        let is_known = |found: &Use<'u>| {
             let variable = &found.variable;
-            let is_local = division.hoisted.iter().any(|range| variable.is_declared_in(range));
-            let is_on_host = !attributes.named.contains_key(&variable.id)
-                && !self.is_in_image(variable)
-                && !self.may_be_present(construct, variable);
-            variable.shape.is_arithmetic()
-                && (is_local || !variable.is_declared_in(&construct.body) && (is_on_host || variable.is_const))
-                && self.program.uses_of(&construct.body, variable).all(|other| other.access == Access::Read)
+            // What the host has declared for the region has the value that the region would give it.
+            let is_hoisted = division.hoisted.iter().any(|range| variable.is_declared_in(range));
+            if is_hoisted { self.is_steady(construct, variable) } else { self.is_on_host(construct, variable) }
         };
         let earlier = construct.range().start..declaration.range().start;
         declaration.children().into_iter().all(|variable| {
@@ -198,7 +186,7 @@ impl<'u> Rewriter<'u> {
             is_plain
                 && stays
                 && hides_nothing()
-                && self.program.uses_in(&variable.range()).iter().all(is_steady)
+                && self.program.uses_in(&variable.range()).iter().all(is_known)
                 && !any_node(variable, |node| node.kind() == Kind::Call && !self.program.is_pure_call(node))
         })
     }
@@ -218,8 +206,23 @@ impl<'u> Rewriter<'u> {
             || self.may_be_present(construct, variable)
     }
 
+    /// Whether the variable is a number that the region only reads.
+    fn is_steady(&self, construct: &Construct<'u>, variable: &Var<'u>) -> bool {
+        variable.shape.is_arithmetic()
+            && self.program.uses_of(&construct.body, variable).all(|found| found.access == Access::Read)
+    }
+
+    /// Whether the host may read a scalar in the region's stead. Another file could have put a global on the device and
+    /// changed it there, but a bound or a constant factor is nearly always the host's.
+    pub(super) fn is_on_host(&self, construct: &Construct<'u>, variable: &Var<'u>) -> bool {
+        let may_differ = || self.is_in_image(variable) || self.may_be_present(construct, variable);
+        !variable.is_declared_in(&construct.body)
+            && self.is_steady(construct, variable)
+            && (variable.is_const || !may_differ())
+    }
+
     /// Whether a data clause of this file or a routine that is given its address may have put a scalar on the device.
-    pub(super) fn may_be_present(&self, construct: &Construct<'u>, variable: &Var<'u>) -> bool {
+    fn may_be_present(&self, construct: &Construct<'u>, variable: &Var<'u>) -> bool {
         let names = |other: &Construct<'u>| {
             self.listed(other, |kind| matches!(kind, ClauseKind::Data { .. } | ClauseKind::Map(_)))
                 .contains(&variable.id)

@@ -9,18 +9,15 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
-use ferry_directive::meaning::LoopRequest;
+use ferry_directive::meaning::{DEFAULT_TILE, Folding, Free, LoopRequest};
 use ferry_directive::{ClauseKind, Leaf, Size};
 
-use super::plan::{Free, Plan, Plans, Territory};
+use super::plan::{Plan, Plans, Territory};
 use crate::Outcome;
 use crate::analysis::Construct;
 use crate::analysis::loops::Loop;
 use crate::lower::nest::{Nest, Sharing, Wanted, numbered_loop};
 use crate::rewriter::{Region, Rewriter};
-
-/// The size of a tile that is left to the compiler.
-const DEFAULT_TILE: i64 = 8;
 
 impl<'u> Rewriter<'u> {
     /// Runs `contents` with `plans` as those of the region being written.
@@ -42,12 +39,8 @@ impl<'u> Rewriter<'u> {
             let routine = construct.function.and_then(|function| w.openacc.routines.get(&function.entity()));
             let level = routine.map(|routine| LoopRequest::of(&w.acc_clauses(routine)));
             let own = LoopRequest::of(&w.acc_clauses(construct));
-            if own.gang && level.as_ref().is_some_and(|level| !level.gang) {
-                let error = w.program.error(construct, "a `gang` loop needs a routine that is declared `gang`");
-                return Err(Box::new(error));
-            }
-            let level = level.unwrap_or(own);
-            let free = Free { gangs: level.gang, threads: level.gang || level.thread, is_whole: false };
+            let free = Free::in_routine(level.as_ref(), &own)
+                .map_err(|message| Box::new(w.program.error(construct, message)))?;
             let (kind, gang_private) = (Leaf::AccRoutine, HashSet::new());
             let territory = Territory { construct, statement, kind, gang_private, private_memory: HashSet::new() };
             let mut plans = Plans::new();
@@ -91,61 +84,54 @@ impl<'u> Rewriter<'u> {
     pub(super) fn planned_loop(&mut self, plan: &Plan<'u>) -> Outcome {
         let construct = &plan.construct;
         self.scoped(construct, |w| {
-            let (mut others, mut staged) = (Vec::new(), Vec::new());
+            let (mut foldings, mut staged) = (Vec::new(), Vec::new());
             for reduction in &plan.reductions {
-                let is_shared = !w.is_exclusive(&reduction.variable);
-                let mut flags = if plan.threads { ReduceFlags::THREADS } else { ReduceFlags::empty() };
-                flags.set(ReduceFlags::TEAMS, is_shared && plan.gangs && plan.is_whole);
-                // A team's threads combine into something that is the team's alone, unless the whole league combines.
-                if is_shared && flags == ReduceFlags::THREADS {
+                let folding = plan.levels.folding(plan.is_whole, w.is_exclusive(&reduction.variable));
+                if folding.is_staged {
                     staged.push(w.open_acc_reduction(construct, reduction)?);
                 }
-                others.push(flags);
+                foldings.push(folding);
             }
-            if plan.threads {
+            if plan.levels.threads {
                 w.region("parallel", &[&w.site(construct), &ParallelFlags::OPTIONAL.bits(), &0], |w, _| {
-                    w.framed(Region::Parallel, construct, |w| w.guarded_share(plan, &others))
+                    w.framed(Region::Parallel, construct, |w| w.guarded_share(plan, &foldings))
                 })?;
             } else {
-                w.scoped(construct, |w| w.guarded_share(plan, &others))?;
+                w.scoped(construct, |w| w.guarded_share(plan, &foldings))?;
             }
             staged.iter().try_for_each(|reduced| w.combine(construct, reduced, ReduceFlags::empty()))
         })
     }
 
     /// One thread's part. If the loop's independence rests on conditions and they fail, one thread runs all of it.
-    fn guarded_share(&mut self, plan: &Plan<'u>, others: &[ReduceFlags]) -> Outcome {
+    fn guarded_share(&mut self, plan: &Plan<'u>, foldings: &[Folding]) -> Outcome {
         let construct = &plan.construct;
         let Some(proof) = plan.proof.as_ref().filter(|proof| !proof.conditions.is_empty()) else {
-            return self.thread_share(plan, others);
+            return self.thread_share(plan, foldings);
         };
         let holds = self.guard(proof);
-        self.under(format!("if ({holds})"), |w| w.scoped(construct, |w| w.thread_share(plan, others)))?;
+        self.under(format!("if ({holds})"), |w| w.scoped(construct, |w| w.thread_share(plan, foldings)))?;
         self.push("else");
         self.scoped(construct, |w| {
             w.privatise_for_loop(plan)?;
-            let once = Sharing::new(levels(plan) - LoopFlags::INDEPENDENT);
+            let once = Sharing::new(plan.levels.flags() - LoopFlags::INDEPENDENT);
             w.loop_region(construct, &once, &[numbered_loop("1")], |w, _| w.unchanged_loop(plan))
         })
     }
 
-    /// A thread's private copies, its iterations, and its contribution to each reduction; `others` says for each who
-    /// else contributes.
-    fn thread_share(&mut self, plan: &Plan<'u>, others: &[ReduceFlags]) -> Outcome {
+    /// A thread's private copies, its iterations, and its contribution to each reduction.
+    fn thread_share(&mut self, plan: &Plan<'u>, foldings: &[Folding]) -> Outcome {
         let construct = &plan.construct;
         let is_parallel = !plan.nest.is_empty();
         let mut opened = Vec::new();
-        for (reduction, &others) in plan.reductions.iter().zip(others) {
-            let is_exclusive = self.is_exclusive(&reduction.variable);
-            if is_parallel || !is_exclusive {
-                opened.push((self.open_acc_reduction(construct, reduction)?, others, is_exclusive));
+        for (reduction, folding) in plan.reductions.iter().zip(foldings) {
+            if is_parallel || folding.others.is_some() {
+                opened.push((self.open_acc_reduction(construct, reduction)?, folding.others));
             }
         }
         self.privatise_for_loop(plan)?;
         self.block(|w| if is_parallel { w.shared_iterations(plan) } else { w.unchanged_loop(plan) })?;
-        opened.iter().try_for_each(|(reduced, others, is_exclusive)| {
-            self.close_reduction(construct, reduced, *others, *is_exclusive)
-        })
+        opened.iter().try_for_each(|(reduced, others)| self.close_reduction(construct, reduced, *others))
     }
 
     fn privatise_for_loop(&mut self, plan: &Plan<'u>) -> Outcome {
@@ -179,17 +165,11 @@ impl<'u> Rewriter<'u> {
     fn shared_iterations(&mut self, plan: &Plan<'u>) -> Outcome {
         let construct = &plan.construct;
         let nest = self.planned_nest(plan)?;
-        let chunk = LoopRequest::of(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.gangs);
+        let chunk = LoopRequest::of(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.levels.gangs);
         let sharing =
-            Sharing { team_chunk: chunk.map(|chunk| self.expr(construct, chunk)), ..Sharing::new(levels(plan)) };
+            Sharing { team_chunk: chunk.map(|chunk| self.expr(construct, chunk)), ..Sharing::new(plan.levels.flags()) };
         self.iterate(construct, &nest, &sharing, |w| {
             w.run_body(construct, &nest, |w| w.acc_statements(construct, nest.body.clone()))
         })
     }
-}
-
-fn levels(plan: &Plan) -> LoopFlags {
-    let levels =
-        [(plan.gangs, LoopFlags::TEAMS), (plan.threads, LoopFlags::THREADS), (plan.lanes, LoopFlags::INDEPENDENT)];
-    levels.into_iter().filter_map(|(is_used, flag)| is_used.then_some(flag)).collect()
 }

@@ -20,7 +20,8 @@ mod sharing;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use ferry_directive::{Clause, Leaf};
+use ferry_diag::Diagnostic;
+use ferry_directive::{Clause, Leaf, Problem};
 
 use crate::Outcome;
 use crate::analysis::Construct;
@@ -33,7 +34,7 @@ pub struct State<'u> {
     /// The `routine` directive of each function that has one, by entity.
     routines: HashMap<usize, &'u Construct<'u>>,
     /// The names that the device answers to, while code is written for one type of device.
-    device_names: Option<&'static [&'static str]>,
+    device_names: &'static [&'static str],
     /// The loops of the region being written.
     plans: Rc<plan::Plans<'u>>,
 }
@@ -59,13 +60,17 @@ impl<'u> Rewriter<'u> {
         }
     }
 
+    fn refusal(&self, construct: &Construct<'u>, Problem { message, span, hint }: Problem) -> Box<Diagnostic> {
+        Box::new(Diagnostic { hint, ..self.program.error_at(construct, span, message) })
+    }
+
     /// The clauses that apply to the device for which code is being written.
     fn acc_clauses(&self, construct: &Construct) -> Vec<Clause> {
-        construct.directive.for_device_type(self.openacc.device_names.unwrap_or_default()).clauses
+        construct.directive.for_device_type(self.openacc.device_names).clauses
     }
 
     /// The same, for one leaf of a construct that may be combined.
     fn acc_clauses_of(&self, construct: &Construct, leaf: Leaf) -> Vec<Clause> {
-        construct.directive.for_device_type(self.openacc.device_names.unwrap_or_default()).clauses_of(leaf)
+        construct.directive.for_device_type(self.openacc.device_names).clauses_of(leaf)
     }
 }

@@ -1,13 +1,11 @@
 //! Decides, for each loop of a compute region or routine, whether it is parallel and at which levels (section 2.9).
 //!
-//! The outermost parallel loop gets the gangs. The threads go to the loop that asks for workers or lanes; if none
-//! does, to the first parallel loop inside the gangs' loop, or else to that loop itself. Any parallel loop below is
-//! left to the vectoriser.
+//! This finds what the loop's code allows; `meaning` hands out the levels.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use ferry_directive::meaning::LoopRequest;
+use ferry_directive::meaning::{Contents, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH};
 use ferry_directive::{Clause, ClauseKind, Leaf};
 
 use super::private::Reduction;
@@ -28,10 +26,7 @@ pub struct Plan<'u> {
     pub clauses: Vec<Clause>,
     /// The loops that are shared out as one; none if it is sequential.
     pub nest: Vec<Loop<'u>>,
-    pub gangs: bool,
-    pub threads: bool,
-    /// Whether iterations may share a vector.
-    pub lanes: bool,
+    pub levels: Levels,
     /// Whether it is all of its kernel.
     pub is_whole: bool,
     /// Scalars that get a private copy though no clause says so.
@@ -57,18 +52,6 @@ pub struct Territory<'a, 'u> {
     /// Those of them that a clause names, other than plain scalars and pointers.
     pub private_memory: HashSet<VariableId>,
 }
-
-/// The levels that no loop around has taken.
-#[derive(Clone, Copy)]
-pub struct Free {
-    pub gangs: bool,
-    pub threads: bool,
-    /// Whether a loop here would be all of its kernel.
-    pub is_whole: bool,
-}
-
-/// The most loops that are collapsed when no clause says how many.
-const MAX_AUTOMATIC_DEPTH: usize = 4;
 
 impl Plan<'_> {
     /// The text that the loop's code replaces.
@@ -150,13 +133,11 @@ impl<'u> Rewriter<'u> {
             self.choose_levels(territory, &mut plan, &asked, free)?;
             self.remark(|w| w.parallel_remark(&plan, statement));
         }
-        if !(plan.gangs || plan.threads || plan.lanes) {
+        if plan.levels.is_sequential() {
             plan.reductions.retain(|reduction| reduction.item.is_some());
             (plan.nest, plan.temporaries, plan.proof) = Default::default();
         }
-        let in_kernels = territory.kind == Leaf::AccKernels;
-        let gangs = free.gangs && !plan.gangs && !in_kernels && !asked.thread && !plan.threads;
-        let inside = Free { gangs, threads: free.threads && !plan.threads, is_whole: false };
+        let inside = free.inside(&asked, plan.levels);
         let body = plan.nest.last().map(|innermost| innermost.body).or(statement.children().pop());
         plans.insert(plan.range().start, plan);
         body.map_or(Ok(()), |body| self.plan_code(territory, body, inside, plans))
@@ -208,45 +189,39 @@ impl<'u> Rewriter<'u> {
     ) -> Outcome {
         let body = &plan.construct.body;
         let inner = self.program.constructs_in(body).iter().filter(|inner| inner.directive.has(Leaf::AccLoop));
-        let inner: Vec<_> = inner.map(|inner| LoopRequest::of(&self.acc_clauses(inner))).collect();
-        let in_kernels = territory.kind == Leaf::AccKernels;
         let gang_call = plan.construct.statement.and_then(|statement| self.gang_routine_call(statement));
-        let leaves_gangs = !in_kernels && inner.iter().any(|inner| inner.gang) || gang_call.is_some();
-        let is_sized =
-            self.acc_clauses(territory.construct).iter().any(|it| matches!(it.kind, ClauseKind::NumGangs(_)));
-        // Gangs that nobody counted can be added to a loop that is the whole kernel without anything showing it.
-        let takes_gangs = !asked.thread || in_kernels || free.is_whole && !is_sized;
-        plan.gangs = free.gangs && (asked.gang || takes_gangs && !leaves_gangs);
-        if let Some(call) = gang_call.filter(|_| plan.gangs) {
-            let error = self.program.error_in_code(call, "a `gang` routine cannot be called from inside a `gang` loop");
-            return Err(Box::new(error.note(self.program.name_location(&plan.construct), "this loop has the gangs")));
-        }
+        let contents = Contents {
+            loops: inner.map(|inner| LoopRequest::of(&self.acc_clauses(inner))).collect(),
+            routines: gang_call.iter().filter_map(|&call| self.routine_level(call)).collect(),
+        };
+        let gangs = free.gives_gangs(asked, &contents).map_err(|message| {
+            let error = self.program.error_in_code(gang_call.unwrap_or(territory.statement), message);
+            Box::new(error.note(self.program.name_location(&plan.construct), "this loop has the gangs"))
+        })?;
         if plan.proof.is_none() {
             self.classify_scalars(territory, plan);
-            if plan.gangs {
+            if gangs {
                 self.classify_gang_memory(territory, plan);
             }
         }
-        let leaves_threads = inner.iter().any(|inner| inner.thread || inner.is_promised(territory.kind) && plan.gangs);
-        let is_shared_safely = plan.contended.is_none();
-        let wants_threads =
-            !leaves_threads && (plan.gangs || !leaves_gangs) && is_shared_safely && asked.chunk.is_none();
-        plan.threads = free.threads && (asked.thread || wants_threads);
         let mut copied =
             plan.clauses.iter().filter(|clause| clause.kind.privatises()).flat_map(|clause| clause.kind.items());
         let is_scalar = |item| {
             self.item_variable(&plan.construct, item).is_ok_and(|it| !matches!(it.shape, Shape::Array | Shape::Record))
         };
-        plan.lanes = is_shared_safely && inner.is_empty() && plan.copies.is_empty() && copied.all(is_scalar);
+        let copies_scalars = plan.copies.is_empty() && copied.all(is_scalar);
+        plan.levels = free.levels(asked, &contents, gangs, plan.contended.is_none(), copies_scalars);
         Ok(())
     }
 
+    /// The level of the routine that `node` calls, if it is such a call.
+    fn routine_level(&self, node: Cursor) -> Option<LoopRequest> {
+        let callee = node.referenced().filter(|_| node.kind() == Kind::Call)?;
+        Some(LoopRequest::of(&self.acc_clauses(self.openacc.routines.get(&callee.entity())?)))
+    }
+
     pub(super) fn gang_routine_call(&self, code: Cursor<'u>) -> Option<Cursor<'u>> {
-        let is_gang = |routine: &&Construct| LoopRequest::of(&self.acc_clauses(routine)).gang;
-        let calls_one = |node: Cursor| {
-            let callee = node.referenced().filter(|_| node.kind() == Kind::Call);
-            callee.and_then(|callee| self.openacc.routines.get(&callee.entity())).is_some_and(is_gang)
-        };
+        let calls_one = |node: Cursor| self.routine_level(node).is_some_and(|level| level.gang);
         let mut found = None;
         code.visit(&mut |node| {
             found = found.or(calls_one(node).then_some(node));
@@ -259,15 +234,13 @@ impl<'u> Rewriter<'u> {
 impl<'u> Plan<'u> {
     fn sequential(construct: Construct<'u>, has_directive: bool, clauses: Vec<Clause>) -> Self {
         let (nest, temporaries, copies, contended, reductions) = Default::default();
-        let (gangs, threads, lanes, is_whole) = Default::default();
+        let (levels, is_whole) = Default::default();
         Self {
             construct,
             has_directive,
             clauses,
             nest,
-            gangs,
-            threads,
-            lanes,
+            levels,
             is_whole,
             temporaries,
             copies,

@@ -123,18 +123,14 @@ impl<'u> Rewriter<'u> {
         is_storage && variable.storage == Storage::Automatic
     }
 
-    /// Folds a copy into its original, along with `others` or else safely against anyone unless it is `exclusive`.
+    /// Folds a copy into its original, along with any `others`.
     pub(super) fn close_reduction(
         &mut self,
         construct: &Construct,
         reduced: &Reduced<'u>,
-        others: ReduceFlags,
-        exclusive: bool,
+        others: Option<ReduceFlags>,
     ) -> Outcome {
-        if exclusive && others.is_empty() {
-            self.combine_alone(reduced)
-        } else {
-            self.combine(construct, reduced, others)
-        }
+        let Some(others) = others else { return self.combine_alone(reduced) };
+        self.combine(construct, reduced, others)
     }
 }

@@ -21,17 +21,9 @@ impl<'u> Rewriter<'u> {
     }
 
     pub(super) fn parallel_remark(&self, plan: &Plan<'u>, statement: Cursor<'u>) -> Diagnostic {
-        let levels = [(plan.gangs, "gangs"), (plan.threads, "threads"), (plan.lanes, "vector lanes")];
-        let levels: Vec<_> = levels.into_iter().filter_map(|(is_used, name)| is_used.then_some(name)).collect();
-        let subject =
-            if plan.nest.len() > 1 { format!("this nest of {} loops", plan.nest.len()) } else { "this loop".into() };
-        let title = match &plan.proof {
-            _ if levels.is_empty() => format!("{subject} is independent, but runs in order: no level is left for it"),
-            Some(_) => format!("{subject} is proved independent, and is spread over {}", levels.join(", ")),
-            None => format!("{subject} is spread over {}", levels.join(", ")),
-        };
+        let title = plan.levels.describe(plan.nest.len(), plan.proof.is_some());
         let mut remark = Diagnostic::remark(title).at(self.program.source.line(statement.range().start));
-        if let Some(variable) = plan.contended.as_ref().filter(|_| !plan.threads) {
+        if let Some(variable) = plan.contended.as_ref().filter(|_| !plan.levels.threads) {
             let note = format!("one thread of each gang runs it, because it may change the gang's `{}`", variable.name);
             remark =
                 remark.note(None, note).hint("if each iteration can have its own, add a `private` clause to the loop");

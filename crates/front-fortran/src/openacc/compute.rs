@@ -2,9 +2,11 @@
 
 use ferry_abi::data::MapFlags;
 use ferry_abi::parallel::ReduceFlags;
+use ferry_directive::meaning::{Free, Sizes, check_sizes};
 use ferry_directive::{Clause, ClauseKind, DataAction, DefaultKind, Leaf};
 
-use super::plan::{Free, IsOwn, Plan};
+use super::plan::{IsOwn, Plan};
+use super::refusal;
 use super::scalars::Role;
 use crate::Outcome;
 use crate::lower::kernel::{Capture, Launch, Passing};
@@ -13,14 +15,6 @@ use crate::lower::private::{Private, add_plain};
 use crate::rewriter::{Arg, Rewriter, literal};
 use crate::symbols::{Access, Use, Variable};
 use crate::syntax::{Construct, Node, clause, constructs_in, walk};
-
-/// The sizes that clauses ask for.
-#[derive(Clone, Default)]
-pub struct Sizes {
-    pub gangs: Option<String>,
-    pub workers: Option<String>,
-    pub lanes: Option<String>,
-}
 
 /// The `loop` constructs of `nodes` that lie in no other.
 fn outermost_loops(nodes: &[Node]) -> impl Iterator<Item = &Construct> {
@@ -33,29 +27,16 @@ fn outermost_loops(nodes: &[Node]) -> impl Iterator<Item = &Construct> {
 
 impl Rewriter<'_> {
     /// Evaluates the sizes that `clauses`, a compute construct's or a loop's, give; they replace those of `sizes`.
-    pub(super) fn acc_sizes(&mut self, construct: &Construct, clauses: &[Clause], mut sizes: Sizes) -> Outcome<Sizes> {
-        for clause in clauses {
-            let (size, given) = match &clause.kind {
-                ClauseKind::NumGangs(all) => (&mut sizes.gangs, all.clone()),
-                ClauseKind::Gang { count: Some(count), .. } => (&mut sizes.gangs, vec![*count]),
-                ClauseKind::NumWorkers(count) | ClauseKind::Worker(Some(count)) => (&mut sizes.workers, vec![*count]),
-                ClauseKind::VectorLength(count) | ClauseKind::Vector(Some(count)) => (&mut sizes.lanes, vec![*count]),
-                _ => continue,
-            };
-            if given.iter().any(|&count| self.symbols.constant(construct, count).is_some_and(|value| value < 1)) {
-                return Err(construct.error(format!("`{}` must be positive", clause.name)));
-            }
-            *size = Some(
-                given.iter().map(|&count| self.integer_or(construct, Some(count), 1)).collect::<Vec<_>>().join(" * "),
-            );
-        }
-        Ok(sizes)
+    pub(super) fn acc_sizes(&mut self, construct: &Construct, clauses: &[Clause], sizes: Sizes) -> Outcome<Sizes> {
+        check_sizes(clauses, |count| self.symbols.constant(construct, count)).map_err(|it| refusal(construct, it))?;
+        Ok(sizes.with(clauses, |counts| {
+            counts.iter().map(|&count| self.integer_or(construct, Some(count), 1)).collect::<Vec<_>>().join(" * ")
+        }))
     }
 
     /// Tells `op` how large its launch should be. `main` is the loop that the gangs share.
     pub(super) fn acc_size_launch(&mut self, op: &Arg, sizes: &Sizes, main: Option<&Plan>) -> Outcome {
-        let threads: Vec<_> = [&sizes.workers, &sizes.lanes].into_iter().flatten().cloned().collect();
-        let threads = if threads.is_empty() { literal(0) } else { threads.join(" * ") };
+        let threads = sizes.threads().unwrap_or(literal(0));
         self.size_launch(
             op,
             [sizes.gangs.as_ref().unwrap_or(&literal(0)), &threads],
@@ -155,7 +136,7 @@ impl Rewriter<'_> {
     fn gang_loop<'n>(&self, loops: Vec<&'n Construct>, free: Free, is_own: IsOwn) -> Outcome<Option<Plan<'n>>> {
         for construct in loops {
             let plan = self.plan(construct, free, is_own)?;
-            let found = if plan.gangs {
+            let found = if plan.levels.gangs {
                 Some(plan)
             } else {
                 self.gang_loop(outermost_loops(&construct.body).collect(), plan.inside(free), is_own)?
@@ -180,7 +161,7 @@ impl Rewriter<'_> {
 
         let is_combined = construct.directive.has(Leaf::AccLoop);
         let is_whole = is_combined || construct.only_child().is_some();
-        let free = Free { kind, gangs: true, threads: true, is_whole, is_sized: sizes.gangs.is_some() };
+        let free = Free { is_whole, ..Free::in_region(kind, &own) };
         let mut privates = self.acc_privates(construct, &own)?;
         let copies =
             captures.iter().filter(|capture| capture.passing == Passing::Value).map(|capture| &capture.variable);
@@ -203,7 +184,7 @@ impl Rewriter<'_> {
         );
         add_plain(&mut privates, self.counters_in(&construct.body).into_iter().filter(|_| has_league));
 
-        let is_flat = is_whole && main.is_some_and(|plan| plan.threads);
+        let is_flat = is_whole && main.is_some_and(|plan| plan.levels.threads);
         self.launch(&launch, |w| {
             let gang = |w: &mut Self| w.with_free(free, |w| w.gang_share(construct, &own, &privates, has_league));
             if has_league { w.in_gangs(construct, &sizes, is_flat, gang) } else { gang(w) }
@@ -215,12 +196,12 @@ impl Rewriter<'_> {
     /// What one gang does: its private copies, the region's code, and its contribution to each reduction.
     fn gang_share(&mut self, construct: &Construct, own: &[Clause], privates: &[Private], has_league: bool) -> Outcome {
         let reductions = self.reductions(construct, own.iter().map(|clause| &clause.kind))?;
-        let others = if has_league { ReduceFlags::TEAMS } else { ReduceFlags::empty() };
+        let others = has_league.then_some(ReduceFlags::TEAMS);
         self.with_reductions(construct, &reductions, |w, reduced| {
             w.with_privates(construct, privates, |w, _| {
                 if construct.directive.has(Leaf::AccLoop) { w.acc_loop(construct) } else { w.body(construct) }
             })?;
-            reduced.iter().try_for_each(|reduced| w.close_reduction(construct, reduced, others, true))
+            reduced.iter().try_for_each(|reduced| w.close_reduction(construct, reduced, others))
         })
     }
 }

@@ -1,13 +1,14 @@
 //! Data clauses, queues, and the directives that only move data or wait (sections 2.6 to 2.8, 2.14.4 and 2.16).
 
 use ferry_abi::data::{ALL_QUEUES, ASYNC_NOVAL, DEFAULT_DEVICE, OpFlags};
-use ferry_directive::{Argument, Clause, ClauseKind, DataAction, Leaf, WaitArgument};
+use ferry_directive::meaning::{DataStep, Placement};
+use ferry_directive::{Clause, ClauseKind, DataAction, WaitArgument};
 
 use crate::Outcome;
 use crate::lower::map::Mapping;
 use crate::rewriter::{Arg, Rewriter, literal};
 use crate::symbols::Path;
-use crate::syntax::{Construct, clause};
+use crate::syntax::Construct;
 
 /// Where and when a directive's operations happen, evaluated once for all of them.
 pub struct Target {
@@ -18,17 +19,11 @@ pub struct Target {
 impl Rewriter<'_> {
     /// Evaluates `if`, `self` and `async`.
     pub(super) fn acc_target(&mut self, construct: &Construct, clauses: &[Clause]) -> Target {
-        let (mut on_host, mut queue) = (Vec::new(), None);
-        for clause in clauses {
-            match clause.kind {
-                ClauseKind::If { condition, .. } => on_host.push(format!(".not. {}", self.expr(construct, condition))),
-                ClauseKind::OnSelf(condition) => {
-                    on_host.push(condition.map_or(".true.".into(), |it| self.expr(construct, it)))
-                }
-                ClauseKind::Async(given) => queue = Some(self.integer_or(construct, given, ASYNC_NOVAL)),
-                _ => {}
-            }
-        }
+        let asked = Placement::of(clauses);
+        let mut on_host: Vec<_> =
+            asked.condition.iter().map(|&it| format!(".not. {}", self.expr(construct, it))).collect();
+        on_host.extend(asked.on_self.map(|given| given.map_or(".true.".into(), |it| self.expr(construct, it))));
+        let queue = asked.queue.map(|given| self.integer_or(construct, given, ASYNC_NOVAL));
         Target { on_host: (!on_host.is_empty()).then(|| self.define("logical", "host", on_host.join(" .or. "))), queue }
     }
 
@@ -85,11 +80,7 @@ impl Rewriter<'_> {
                 self.attach(&path.last().object, mapping);
                 Ok(())
             }
-            _ => self.map_path(
-                construct,
-                path,
-                Mapping { is_update: matches!(action, DataAction::ToDevice | DataAction::ToHost), ..mapping },
-            ),
+            _ => self.map_path(construct, path, Mapping { is_update: action.is_update(), ..mapping }),
         }
     }
 
@@ -119,23 +110,10 @@ impl Rewriter<'_> {
 
     /// `enter data`, `exit data`, `update` or `wait`.
     pub(super) fn acc_standalone(&mut self, construct: &Construct) -> Outcome {
-        let mut clauses = self.acc_clauses(construct);
-        clauses.retain(|clause| !matches!(clause.kind, ClauseKind::If { .. }));
-        let condition = clause!(construct, ClauseKind::If { condition, .. } => self.expr(construct, *condition));
-        self.provided(condition.as_deref(), |w| {
-            let target = w.acc_target(construct, &clauses);
-            let op = w.acc_operation(construct, &target, &clauses)?;
-            if let Argument::Wait(wait) = &construct.directive.argument {
-                w.acc_wait(construct, &op, wait);
-            }
-            let finish = match construct.directive.leaves[0] {
-                Leaf::AccEnterData => "op_enter",
-                Leaf::AccExitData => "op_exit",
-                Leaf::AccUpdate => "op_update",
-                _ => "op_sync",
-            };
-            w.call(finish, &[op]);
-            Ok(())
+        let step = DataStep::of(&construct.directive, self.openacc.device_names);
+        self.provided(step.condition.map(|it| self.expr(construct, it)).as_deref(), |w| {
+            let target = w.acc_target(construct, &step.clauses);
+            w.acc_operation(construct, &target, &step.clauses).map(|op| w.call(step.entry, &[op]))
         })
     }
 }

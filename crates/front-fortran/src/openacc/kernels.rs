@@ -3,19 +3,15 @@
 
 use std::rc::Rc;
 
+use ferry_directive::meaning::{Free, Sizes};
 use ferry_directive::{ClauseKind, Directive, Leaf};
 
-use super::compute::Sizes;
-use super::plan::Free;
 use crate::Outcome;
 use crate::lower::kernel::{Capture, Launch};
 use crate::rewriter::{Arg, Rewriter};
 use crate::symbols::{ARRAY_INDICES, Access, Use, Variable};
 use crate::syntax::statement::{counted, depth_change};
 use crate::syntax::{Construct, Group, Node, check_jumps, constructs_in};
-
-/// What a loop may take if it is all of a launch.
-const ALONE: Free = Free { kind: Leaf::AccKernels, gangs: true, threads: true, is_whole: true, is_sized: false };
 
 /// One launch.
 struct Part {
@@ -93,8 +89,10 @@ impl Rewriter<'_> {
             };
             let inner =
                 node.construct().filter(|inner| inner.directive.has(Leaf::AccLoop) && depth == 0 && !has_labels);
-            let takes_gangs =
-                inner.map(|inner| self.plan(inner, ALONE, &|_| false)).transpose()?.is_some_and(|plan| plan.gangs);
+            let takes_gangs = inner
+                .map(|inner| self.plan(inner, Free::ALONE, &|_| false))
+                .transpose()?
+                .is_some_and(|plan| plan.levels.gangs);
             let gang_loop = inner.filter(|_| takes_gangs).cloned();
             depth += if let Node::Statement(statement) = &node { depth_change(&statement.code) } else { 0 };
             let directive =
@@ -120,18 +118,20 @@ impl Rewriter<'_> {
         let uses = self.uses(&construct.body);
         let mut captures = captures.to_vec();
         captures.retain(|capture| uses.iter().any(|found| found.variable.id == capture.variable.id));
-        let main = gang_loop.as_ref().map(|inner| self.plan(inner, ALONE, &|_| false)).transpose()?;
+        let main = gang_loop.as_ref().map(|inner| self.plan(inner, Free::ALONE, &|_| false)).transpose()?;
         let sizes = match gang_loop.as_ref().zip(main.as_ref()) {
             Some((inner, plan)) => self.acc_sizes(inner, &plan.clauses, sizes.clone())?,
-            None => Sizes { gangs: None, ..sizes.clone() },
+            None => sizes.without_gangs(),
         };
         self.acc_size_launch(op, &sizes, main.as_ref())?;
         let launch = Launch { construct, op, captures: &captures, uses: &uses, code: &construct.body };
         // The loop of a combined construct is now a construct of its own, inside this one.
         self.enclosing.last_mut().into_iter().for_each(|own| *own = Rc::new(construct.clone()));
         self.launch(&launch, |w| match &main {
-            Some(plan) => w.in_gangs(construct, &sizes, plan.threads, |w| w.with_free(ALONE, |w| w.body(construct))),
-            None => w.with_free(Free { gangs: false, is_whole: false, ..ALONE }, |w| w.body(construct)),
+            Some(plan) => {
+                w.in_gangs(construct, &sizes, plan.levels.threads, |w| w.with_free(Free::ALONE, |w| w.body(construct)))
+            }
+            None => w.with_free(Free { gangs: false, is_whole: false, ..Free::ALONE }, |w| w.body(construct)),
         })
     }
 

@@ -4,11 +4,11 @@
 //! loop gang vector reduction(+:s)   =>   parallel { private s; loop(TEAMS | THREADS) { … } combine s }
 //! ```
 
-use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
-use ferry_directive::meaning::LoopRequest;
+use ferry_abi::parallel::{ParallelFlags, ReduceFlags};
+use ferry_directive::meaning::{Folding, Free, LoopRequest};
 use ferry_directive::{Leaf, Size};
 
-use super::plan::{Free, Plan};
+use super::plan::Plan;
 use crate::Outcome;
 use crate::lower::nest::Sharing;
 use crate::lower::private::add_plain;
@@ -31,19 +31,8 @@ impl Rewriter<'_> {
     fn orphaned_loop(&mut self, construct: &Construct) -> Outcome {
         let unit = self.symbols.unit_of(self.symbols.scope_of(self.anchor));
         let routine = unit.and_then(|unit| self.declared.routine(self.symbols, self.symbols.procedure_of(unit)?));
-        let (level, own) =
-            (routine.map(|routine| LoopRequest::of(&routine.clauses)), LoopRequest::of(&self.acc_clauses(construct)));
-        if own.gang && level.as_ref().is_some_and(|level| !level.gang) {
-            return Err(construct.error("a `gang` loop needs a routine that is declared `gang`"));
-        }
-        let level = level.unwrap_or(own);
-        let free = Free {
-            kind: Leaf::AccRoutine,
-            gangs: level.gang,
-            threads: level.gang || level.thread,
-            is_whole: false,
-            is_sized: false,
-        };
+        let (level, own) = (routine.map(|it| self.routine_level(it)), LoopRequest::of(&self.acc_clauses(construct)));
+        let free = Free::in_routine(level.as_ref(), &own).map_err(|message| construct.error(message))?;
         self.with_free(free, |w| w.acc_loop(construct))
     }
 
@@ -57,29 +46,25 @@ impl Rewriter<'_> {
         };
         let plan = self.plan(construct, free, &is_own)?;
         plan.remark(construct).into_iter().for_each(|remark| self.remark(|_| remark));
-        let mut others = if plan.threads { ReduceFlags::THREADS } else { ReduceFlags::empty() };
-        others.set(ReduceFlags::TEAMS, plan.gangs && free.is_whole);
-        // A team's threads combine into something that is the team's alone, unless the whole league combines.
-        let staged =
-            plan.reductions.iter().filter(|it| others == ReduceFlags::THREADS && !self.is_exclusive(it.path.root()));
-        let staged: Vec<_> = staged.cloned().collect();
+        let folding = |it: &Reduction| plan.levels.folding(free.is_whole, self.is_exclusive(it.path.root()));
+        let staged: Vec<_> = plan.reductions.iter().filter(|it| folding(it).is_staged).cloned().collect();
+        let foldings: Vec<_> = plan.reductions.iter().map(folding).collect();
         self.with_reductions(construct, &staged, |w, staged| {
-            w.with_free(plan.inside(free), |w| match plan.threads {
+            w.with_free(plan.inside(free), |w| match plan.levels.threads {
                 true => w.fork(construct, ParallelFlags::OPTIONAL, &literal(0), |w| {
-                    w.thread_share(construct, &plan, others)
+                    w.thread_share(construct, &plan, &foldings)
                 }),
-                false => w.thread_share(construct, &plan, others),
+                false => w.thread_share(construct, &plan, &foldings),
             })?;
             staged.iter().try_for_each(|reduced| w.combine(construct, reduced, ReduceFlags::empty()))
         })
     }
 
     /// One thread's part: its private copies, its iterations, and its contribution to each reduction.
-    fn thread_share(&mut self, construct: &Construct, plan: &Plan, others: ReduceFlags) -> Outcome {
+    fn thread_share(&mut self, construct: &Construct, plan: &Plan, foldings: &[Folding]) -> Outcome {
         let is_parallel = !plan.loops.is_empty();
-        let is_needed = |it: &&Reduction| is_parallel || !self.is_exclusive(it.path.root());
-        let reductions: Vec<_> = plan.reductions.iter().filter(is_needed).cloned().collect();
-        let exclusive: Vec<_> = reductions.iter().map(|it| self.is_exclusive(it.path.root())).collect();
+        let needed = plan.reductions.iter().zip(foldings).filter(|(_, it)| is_parallel || it.others.is_some());
+        let (reductions, others): (Vec<_>, Vec<_>) = needed.map(|(it, folding)| (it.clone(), folding.others)).unzip();
         let mut privates = plan.privates.clone();
         let own = construct.associated_loop().and_then(|group| self.variable(counted(&group.head.code)?.variable));
         add_plain(&mut privates, own.filter(|_| !is_parallel && !construct.text.is_empty()));
@@ -87,14 +72,9 @@ impl Rewriter<'_> {
         self.with_reductions(construct, &reductions, |w, reduced| {
             w.with_privates(construct, &privates, |w, copies| {
                 let Some(nest) = &nest else { return w.body(construct) };
-                let chunk = LoopRequest::of(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.gangs);
-                let levels = [
-                    (plan.gangs, LoopFlags::TEAMS),
-                    (plan.threads, LoopFlags::THREADS),
-                    (plan.lanes, LoopFlags::INDEPENDENT),
-                ];
-                let levels = levels.into_iter().filter_map(|(is_used, flag)| is_used.then_some(flag)).collect();
-                let sharing = Sharing { team_chunk: w.integer_or(construct, chunk, 0), ..Sharing::new(levels) };
+                let chunk = LoopRequest::of(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.levels.gangs);
+                let sharing =
+                    Sharing { team_chunk: w.integer_or(construct, chunk, 0), ..Sharing::new(plan.levels.flags()) };
                 let is_last = copies.iter().any(|copy| copy.last).then(|| w.define("logical", "last", ".false."));
                 is_last.iter().for_each(|flag| w.call("mark_shared", &[Arg::reference(flag)]));
                 let scalars = copies
@@ -111,25 +91,20 @@ impl Rewriter<'_> {
                 }
                 Ok(())
             })?;
-            reduced
-                .iter()
-                .zip(exclusive)
-                .try_for_each(|(reduced, is_exclusive)| w.close_reduction(construct, reduced, others, is_exclusive))
+            reduced.iter().zip(others).try_for_each(|(reduced, others)| w.close_reduction(construct, reduced, others))
         })
     }
 
-    /// Folds a copy into its original, along with `others` or else safely against anyone unless it is `exclusive`.
+    /// Folds a copy into its original, along with any `others`.
     pub(super) fn close_reduction(
         &mut self,
         construct: &Construct,
         reduced: &Reduced,
-        others: ReduceFlags,
-        exclusive: bool,
+        others: Option<ReduceFlags>,
     ) -> Outcome {
-        if exclusive && others.is_empty() {
-            self.combine_alone(reduced)
-        } else {
-            self.combine(construct, reduced, others)
+        match others {
+            Some(others) => self.combine(construct, reduced, others),
+            None => self.combine_alone(reduced),
         }
     }
 }

@@ -16,7 +16,9 @@ mod scalars;
 
 use std::rc::Rc;
 
-use ferry_directive::{Clause, ClauseKind, Leaf};
+use ferry_diag::Diagnostic;
+use ferry_directive::meaning::Free;
+use ferry_directive::{Clause, ClauseKind, Leaf, Problem};
 
 use crate::Outcome;
 use crate::rewriter::Rewriter;
@@ -33,12 +35,16 @@ pub struct State {
     /// The names that the device answers to, while code is written for one type of device.
     device_names: &'static [&'static str],
     /// The levels that the next loop may take, inside a compute region.
-    free: Option<plan::Free>,
+    free: Option<Free>,
 }
 
 /// Whether the directive's loop may be replaced, so that nothing may jump out of it.
 pub fn is_shared_loop(construct: &Construct) -> bool {
     construct.directive.has(Leaf::AccLoop) && !construct.has(&ClauseKind::Seq)
+}
+
+fn refusal(construct: &Construct, problem: Problem) -> Box<Diagnostic> {
+    Box::new(Diagnostic { hint: problem.hint, ..*construct.error(problem.message) })
 }
 
 impl Rewriter<'_> {

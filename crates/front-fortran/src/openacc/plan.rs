@@ -1,12 +1,10 @@
 //! Decides whether a loop is parallel, and at which levels (section 2.9).
 //!
-//! The outermost parallel loop gets the gangs. The threads go to the loop that asks for workers or lanes; if none
-//! does, to the first parallel loop inside the gangs' loop, or else to that loop itself. Any parallel loop below is
-//! left to the vectoriser.
+//! This finds what the loop's code allows; `meaning` hands out the levels.
 
 use ferry_diag::Diagnostic;
-use ferry_directive::meaning::LoopRequest;
-use ferry_directive::{Clause, ClauseKind, Leaf};
+use ferry_directive::meaning::{Contents, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH};
+use ferry_directive::{Clause, ClauseKind, Directive, Leaf};
 
 use super::scalars::Role;
 use crate::Outcome;
@@ -18,22 +16,6 @@ use crate::symbols::{Access, SymbolId, Variable, first_uses};
 use crate::syntax::statement::counted;
 use crate::syntax::{Construct, Group, Node, constructs_in};
 
-/// The most loops that are collapsed when no clause says how many.
-const MAX_AUTOMATIC_DEPTH: usize = 4;
-
-/// The levels that no loop around has taken.
-#[derive(Clone, Copy)]
-pub struct Free {
-    /// A compute construct, or `AccRoutine` for a loop outside any.
-    pub kind: Leaf,
-    pub gangs: bool,
-    pub threads: bool,
-    /// Whether a loop here would be all of its kernel.
-    pub is_whole: bool,
-    /// Whether `num_gangs` was given.
-    pub is_sized: bool,
-}
-
 /// Tells the variables of which each gang has its own.
 pub type IsOwn<'a> = &'a dyn Fn(&Variable) -> bool;
 
@@ -42,10 +24,9 @@ pub struct Plan<'n> {
     pub clauses: Vec<Clause>,
     /// The loops that are shared out as one; none if it is sequential.
     pub loops: Vec<&'n Group>,
-    pub gangs: bool,
-    pub threads: bool,
-    /// Whether iterations may share a vector.
-    pub lanes: bool,
+    pub levels: Levels,
+    /// Whether analysis, and not the program, says that the loops are independent.
+    is_proved: bool,
     pub privates: Vec<Private>,
     pub reductions: Vec<Reduction>,
     /// Why a loop that the program does not call independent is sequential.
@@ -55,9 +36,7 @@ pub struct Plan<'n> {
 impl Plan<'_> {
     /// What is free inside the loop.
     pub fn inside(&self, free: Free) -> Free {
-        let is_below =
-            self.gangs || self.threads || LoopRequest::of(&self.clauses).thread || free.kind == Leaf::AccKernels;
-        Free { gangs: free.gangs && !is_below, threads: free.threads && !self.threads, is_whole: false, ..free }
+        free.inside(&LoopRequest::of(&self.clauses), self.levels)
     }
 
     fn copied(&self) -> Vec<SymbolId> {
@@ -69,15 +48,11 @@ impl Plan<'_> {
     }
 
     pub fn remark(&self, construct: &Construct) -> Option<Diagnostic> {
-        let levels = [(self.gangs, "gangs"), (self.threads, "threads"), (self.lanes, "vector lanes")];
-        let levels: Vec<_> = levels.into_iter().filter_map(|(is_used, name)| is_used.then_some(name)).collect();
-        let subject =
-            if self.loops.len() > 1 { format!("this nest of {} loops", self.loops.len()) } else { "this loop".into() };
         let remark = match &self.obstacle {
             Some(reason) => Diagnostic::remark(format!("this loop is sequential, because {reason}"))
                 .hint("if its iterations are independent, say so with `!$acc loop independent`"),
-            None if levels.is_empty() => return None,
-            None => Diagnostic::remark(format!("{subject} is spread over {}", levels.join(", "))),
+            None if self.levels.is_sequential() => return None,
+            None => Diagnostic::remark(self.levels.describe(self.loops.len(), self.is_proved)),
         };
         Some(remark.at(construct.place.location()))
     }
@@ -96,7 +71,7 @@ impl Rewriter<'_> {
             return Ok(plan);
         }
         let (is_promised, copied) = (asked.is_promised(free.kind), plan.copied());
-        plan.loops = loops;
+        (plan.loops, plan.is_proved) = (loops, !is_promised);
         if !is_promised {
             let wanted = if plan.loops.len() > 1 {
                 plan.loops.clone()
@@ -117,9 +92,9 @@ impl Rewriter<'_> {
         });
         if plan.obstacle.is_none() {
             let is_safe = is_safe && !(changes_own_memory && free.gangs);
-            self.choose_levels(construct, &mut plan, free, is_safe);
+            plan.levels = self.choose_levels(construct, &plan, free, is_safe)?;
         }
-        if !plan.gangs && !plan.threads && !plan.lanes {
+        if plan.levels.is_sequential() {
             plan.loops.clear();
             plan.privates.retain(|it| copied.contains(&it.variable.id));
             plan.reductions.retain(|it| copied.contains(&it.path.root().id));
@@ -184,30 +159,28 @@ impl Rewriter<'_> {
         is_safe
     }
 
-    fn choose_levels(&self, construct: &Construct, plan: &mut Plan, free: Free, is_safe: bool) {
+    fn choose_levels(&self, construct: &Construct, plan: &Plan, free: Free, is_safe: bool) -> Outcome<Levels> {
         let asked = LoopRequest::of(&plan.clauses);
         let inner =
             constructs_in(&construct.body).filter(|inner| inner.directive.has(Leaf::AccLoop) && !inner.text.is_empty());
-        let inner: Vec<_> = inner.map(|inner| LoopRequest::of(&self.acc_clauses(inner))).collect();
-        let in_kernels = free.kind == Leaf::AccKernels;
-        let called = self.routines_called(&construct.body);
-        let leaves_gangs = !in_kernels && inner.iter().chain(&called).any(|inner| inner.gang);
-        // Gangs that nobody counted can be added to a loop that is the whole kernel without anything showing it.
-        let takes_gangs = !asked.thread || in_kernels || free.is_whole && !free.is_sized;
-        plan.gangs = free.gangs && (asked.gang || takes_gangs && !leaves_gangs);
-        let leaves_threads = called.iter().any(|it| it.thread || it.gang)
-            || inner.iter().any(|it| it.thread || it.is_promised(free.kind) && plan.gangs);
-        let wants_threads = !leaves_threads && (plan.gangs || !leaves_gangs) && is_safe && asked.chunk.is_none();
-        plan.threads = free.threads && (asked.thread || wants_threads);
+        let contents = Contents {
+            loops: inner.map(|inner| LoopRequest::of(&self.acc_clauses(inner))).collect(),
+            routines: self.routines_called(&construct.body),
+        };
+        let gangs = free.gives_gangs(&asked, &contents).map_err(|message| construct.error(message))?;
         let is_scalar = plan.privates.iter().all(|it| it.variable.is_scalar())
             && plan.reductions.iter().all(|it| it.path.root().is_scalar());
-        plan.lanes = is_safe && inner.is_empty() && is_scalar;
+        Ok(free.levels(&asked, &contents, gangs, is_safe, is_scalar))
     }
 
     /// The levels of each `routine` that `nodes` call.
     pub(super) fn routines_called(&self, nodes: &[Node]) -> Vec<LoopRequest> {
         let routines =
             self.symbols.procedures_called(nodes).into_iter().filter_map(|id| self.declared.routine(self.symbols, id));
-        routines.map(|routine| LoopRequest::of(&routine.clauses)).collect()
+        routines.map(|routine| self.routine_level(routine)).collect()
+    }
+
+    pub(super) fn routine_level(&self, routine: &Directive) -> LoopRequest {
+        LoopRequest::of(&routine.for_device_type(self.openacc.device_names).clauses)
     }
 }

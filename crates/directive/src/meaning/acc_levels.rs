@@ -1,0 +1,231 @@
+//! Which levels of parallelism an OpenACC loop gets (section 2.9), and how its reductions come together.
+//!
+//! Gangs are teams. The outermost parallel loop gets the gangs. The threads go to the loop that asks for workers or
+//! lanes; if none does, to the first parallel loop inside the gangs' loop, or else to that loop itself. Any parallel
+//! loop below is left to the vectoriser.
+
+use ferry_abi::parallel::{LoopFlags, ReduceFlags};
+
+use crate::model::{Clause, ClauseKind, Expr, Leaf, Size};
+
+/// The most loops that are collapsed when no clause says how many.
+pub const MAX_AUTOMATIC_DEPTH: usize = 4;
+/// The size of a tile that is left to the compiler.
+pub const DEFAULT_TILE: i64 = 8;
+
+/// What the clauses of OpenACC's `loop` or `routine` ask for.
+#[derive(Default)]
+pub struct LoopRequest {
+    pub gang: bool,
+    /// `worker` or `vector`.
+    pub thread: bool,
+    pub seq: bool,
+    auto: bool,
+    independent: bool,
+    pub collapse: Option<Expr>,
+    pub tile: Vec<Size>,
+    pub chunk: Option<Size>,
+}
+
+impl LoopRequest {
+    pub fn of(clauses: &[Clause]) -> Self {
+        let mut asked = Self::default();
+        for clause in clauses {
+            match &clause.kind {
+                ClauseKind::Gang { chunk, .. } => (asked.gang, asked.chunk) = (true, *chunk),
+                ClauseKind::Worker(_) | ClauseKind::Vector(_) => asked.thread = true,
+                ClauseKind::Seq => asked.seq = true,
+                ClauseKind::Auto => asked.auto = true,
+                ClauseKind::Independent => asked.independent = true,
+                ClauseKind::Collapse { count, .. } => asked.collapse = Some(*count),
+                ClauseKind::Tile(sizes) => asked.tile = sizes.clone(),
+                _ => {}
+            }
+        }
+        asked
+    }
+
+    /// Whether the program calls the loop independent, in a region of this kind.
+    pub fn is_promised(&self, kind: Leaf) -> bool {
+        self.independent || !self.seq && !self.auto && kind != Leaf::AccKernels
+    }
+}
+
+/// The levels that no loop around has taken.
+#[derive(Clone, Copy)]
+pub struct Free {
+    /// A compute construct, or `AccRoutine` for a loop outside any.
+    pub kind: Leaf,
+    pub gangs: bool,
+    pub threads: bool,
+    /// Whether a loop here would be all of its kernel.
+    pub is_whole: bool,
+    /// Whether `num_gangs` was given.
+    pub is_sized: bool,
+}
+
+/// What a loop's body asks for.
+pub struct Contents {
+    /// Its `loop` directives.
+    pub loops: Vec<LoopRequest>,
+    /// The routines that it calls, and that should have their levels left to them.
+    pub routines: Vec<LoopRequest>,
+}
+
+impl Free {
+    /// For a loop that is all of one launch of `kernels`.
+    pub const ALONE: Self =
+        Self { kind: Leaf::AccKernels, gangs: true, threads: true, is_whole: true, is_sized: false };
+
+    /// At the top of a compute construct with these clauses.
+    pub fn in_region(kind: Leaf, clauses: &[Clause]) -> Self {
+        Self { kind, is_sized: clauses.iter().any(|it| matches!(it.kind, ClauseKind::NumGangs(_))), ..Self::ALONE }
+    }
+
+    /// For a loop outside any compute region. `routine` is its procedure's level, if that is declared.
+    pub fn in_routine(routine: Option<&LoopRequest>, asked: &LoopRequest) -> Result<Self, &'static str> {
+        let level = routine.unwrap_or(asked);
+        if asked.gang && !level.gang {
+            return Err("a `gang` loop needs a routine that is declared `gang`");
+        }
+        let threads = level.gang || level.thread;
+        Ok(Self { kind: Leaf::AccRoutine, gangs: level.gang, threads, is_whole: false, is_sized: false })
+    }
+
+    fn leaves_gangs(self, contents: &Contents) -> bool {
+        let asks = |requests: &[LoopRequest]| requests.iter().any(|it| it.gang);
+        self.kind != Leaf::AccKernels && asks(&contents.loops) || asks(&contents.routines)
+    }
+
+    /// Whether a parallel loop gets the gangs.
+    pub fn gives_gangs(self, asked: &LoopRequest, contents: &Contents) -> Result<bool, &'static str> {
+        // Gangs that nobody counted can be added to a loop that is the whole kernel without anything showing it.
+        let may_take = !asked.thread || self.kind == Leaf::AccKernels || self.is_whole && !self.is_sized;
+        let gangs = self.gangs && (asked.gang || may_take && !self.leaves_gangs(contents));
+        match gangs && contents.routines.iter().any(|routine| routine.gang) {
+            true => Err("a `gang` routine cannot be called from inside a `gang` loop"),
+            false => Ok(gangs),
+        }
+    }
+
+    /// All the levels of a parallel loop. `is_safe` says that threads would not race on anything of their gang's, and
+    /// `copies_scalars` that it has private copies of nothing else.
+    pub fn levels(
+        self,
+        asked: &LoopRequest,
+        contents: &Contents,
+        gangs: bool,
+        is_safe: bool,
+        copies_scalars: bool,
+    ) -> Levels {
+        let leaves_threads = contents.routines.iter().any(|it| it.thread || it.gang)
+            || contents.loops.iter().any(|it| it.thread || it.is_promised(self.kind) && gangs);
+        let wants_threads =
+            !leaves_threads && (gangs || !self.leaves_gangs(contents)) && is_safe && asked.chunk.is_none();
+        Levels {
+            gangs,
+            threads: self.threads && (asked.thread || wants_threads),
+            lanes: is_safe && contents.loops.is_empty() && copies_scalars,
+        }
+    }
+
+    /// What is free inside a loop that has `taken` these.
+    pub fn inside(self, asked: &LoopRequest, taken: Levels) -> Self {
+        let is_below = taken.gangs || taken.threads || asked.thread || self.kind == Leaf::AccKernels;
+        Self { gangs: self.gangs && !is_below, threads: self.threads && !taken.threads, is_whole: false, ..self }
+    }
+}
+
+/// What a loop is spread over.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Levels {
+    pub gangs: bool,
+    pub threads: bool,
+    /// Whether iterations may share a vector.
+    pub lanes: bool,
+}
+
+/// How the copies of a reduction reach the original.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Folding {
+    /// Who else combines into it, or `None` if nobody else reaches it.
+    pub others: Option<ReduceFlags>,
+    /// Whether the gang's threads combine into a copy of the gang's, which then goes to an original that other gangs
+    /// may reach at any time.
+    pub is_staged: bool,
+}
+
+impl Levels {
+    fn named(self) -> impl Iterator<Item = (LoopFlags, &'static str)> {
+        let all = [
+            (self.gangs, LoopFlags::TEAMS, "gangs"),
+            (self.threads, LoopFlags::THREADS, "threads"),
+            (self.lanes, LoopFlags::INDEPENDENT, "vector lanes"),
+        ];
+        all.into_iter().filter_map(|(is_used, flag, name)| is_used.then_some((flag, name)))
+    }
+
+    pub fn flags(self) -> LoopFlags {
+        self.named().map(|(flag, _)| flag).collect()
+    }
+
+    pub fn is_sequential(self) -> bool {
+        self == Self::default()
+    }
+
+    /// What a remark says of a nest of `depth` independent loops, which analysis may have `proved` so.
+    pub fn describe(self, depth: usize, is_proved: bool) -> String {
+        let subject = if depth > 1 { format!("this nest of {depth} loops") } else { "this loop".into() };
+        let names = self.named().map(|(_, name)| name).collect::<Vec<_>>().join(", ");
+        match is_proved {
+            _ if self.is_sequential() => {
+                format!("{subject} is independent, but runs in order: no level is left for it")
+            }
+            true => format!("{subject} is proved independent, and is spread over {names}"),
+            false => format!("{subject} is spread over {names}"),
+        }
+    }
+
+    /// For a loop that may be all of its kernel, and an original that other gangs or threads reach unless it
+    /// `is_exclusive` where the loop starts.
+    pub fn folding(self, is_whole: bool, is_exclusive: bool) -> Folding {
+        let mut others = if self.threads { ReduceFlags::THREADS } else { ReduceFlags::empty() };
+        others.set(ReduceFlags::TEAMS, !is_exclusive && self.gangs && is_whole);
+        Folding {
+            others: (self.threads || !is_exclusive).then_some(others),
+            is_staged: !is_exclusive && others == ReduceFlags::THREADS,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Dialect, Standard, parse};
+
+    fn request(clauses: &str) -> LoopRequest {
+        LoopRequest::of(&parse(&format!("loop {clauses}"), Standard::OpenAcc, Dialect::C).directive.unwrap().clauses)
+    }
+
+    /// The levels of each of some loops that lie one inside the other, as a region's only statement.
+    fn spread(kind: Leaf, nest: &[&str]) -> Vec<String> {
+        let mut free = Free::in_region(kind, &[]);
+        let spread_one = |(depth, clauses): (usize, &&str)| {
+            let contents =
+                Contents { loops: nest[depth + 1..].iter().map(|it| request(it)).collect(), routines: vec![] };
+            let asked = request(clauses);
+            let levels = free.levels(&asked, &contents, free.gives_gangs(&asked, &contents).unwrap(), true, true);
+            free = free.inside(&asked, levels);
+            levels.named().map(|(_, name)| &name[..1]).collect()
+        };
+        nest.iter().enumerate().map(spread_one).collect()
+    }
+
+    #[test]
+    fn levels_go_from_the_outside_in() {
+        assert_eq!(spread(Leaf::AccParallel, &["vector"]), ["gtv"]);
+        assert_eq!(spread(Leaf::AccParallel, &["", "", ""]), ["g", "t", "v"]);
+        assert_eq!(spread(Leaf::AccParallel, &["", "gang", "worker", "vector"]), ["", "g", "t", "v"]);
+        assert_eq!(spread(Leaf::AccKernels, &["independent", "auto"]), ["gt", "v"]);
+    }
+}
