@@ -95,6 +95,6 @@ fn repeated_regions_recycle_memory_and_merge_small_copies() {
     let kinds = |launch: usize| phases[launch].iter().filter_map(|call| call.split(' ').next()).collect::<Vec<_>>();
     // Between two launches on present data, and between two that each map four members of a structure.
     assert_eq!(kinds(5), ["finish", "run"]);
-    let work: Vec<_> = kinds(15).into_iter().filter(|kind| *kind != "finish").collect();
-    assert_eq!(work, ["run", "download", "upload"]);
+    // The one wait is the download's own: the stand-in runs the kernel only then.
+    assert_eq!(kinds(15), ["download", "run", "upload"]);
 }

@@ -12,6 +12,8 @@ use ferry_plugin_kit::Outcome;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 const TICK: Duration = Duration::from_millis(2);
+/// Past this much work the host is held back, as a driver holds it back, so that memory stays bounded.
+const LONGEST_QUEUE: u64 = 1024;
 
 /// A device's streams and events. A handle is a position, from 1.
 #[derive(Default)]
@@ -79,13 +81,18 @@ impl State {
 }
 
 impl Stream {
-    pub fn push(&self, work: impl FnOnce() -> Outcome<()> + Send + 'static) -> Outcome<()> {
+    pub fn push(&'static self, work: impl FnOnce() -> Outcome<()> + Send + 'static) -> Outcome<()> {
         let mut state = self.state.lock();
         state.health()?;
         state.queue.push_back(Box::new(work));
         state.issued += 1;
         self.arrival.notify_one();
-        Ok(())
+        let behind = state.issued.saturating_sub(LONGEST_QUEUE);
+        if state.ended >= behind {
+            return Ok(());
+        }
+        drop(state);
+        Point { stream: self, after: behind }.reach()
     }
 
     pub fn is_done(&self) -> Outcome<bool> {

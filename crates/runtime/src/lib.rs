@@ -5,4 +5,6 @@ pub mod env;
 mod fortran;
 pub mod host;
 mod openacc;
+mod process;
 pub mod report;
+mod sync;

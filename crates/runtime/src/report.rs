@@ -104,12 +104,21 @@ pub fn warning(site: Site, message: impl Display) {
 pub fn fatal(site: Site, message: impl Display) -> ! {
     static ENDING: AtomicBool = AtomicBool::new(false);
     let text = headline(site, "error", &message);
+    crate::process::let_exit_finish();
     // A whole team often meets the same fault; the first to get here speaks for all.
     while ENDING.swap(true, Ordering::Relaxed) {
         std::thread::park();
     }
     flush_streams();
     line(text);
+    fail()
+}
+
+/// The same when the C heap is exhausted, so that no message can be put together.
+#[cold]
+pub fn out_of_memory() -> ! {
+    flush_streams();
+    let _ = std::io::stderr().write_all(b"ferry: error: the host is out of memory\n");
     fail()
 }
 

@@ -4,6 +4,8 @@
 //! been registered and no device opened can a library that is loaded later still change it.
 
 use std::fmt::{self, Display};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, OnceLock};
 
 use ferry_abi::image::Requires;
@@ -13,8 +15,8 @@ use super::open::Device;
 use super::plugin::{DeviceFacts, Kind, Outcome, Plugin};
 use super::programs::{self, Program};
 use super::trace;
-use crate::env;
-use crate::report::Site;
+use crate::report::{Site, fatal};
+use crate::{env, process};
 
 /// `OMP_TARGET_OFFLOAD`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +32,8 @@ pub static OFFLOAD: LazyLock<Offload> = LazyLock::new(|| {
 });
 
 static SETTLED: OnceLock<&'static Catalog> = OnceLock::new();
+/// Until then, with the [`programs::generation`] that it was made for.
+static LATEST: Mutex<Option<(u64, &'static Catalog)>> = Mutex::new(None);
 
 #[derive(Default)]
 pub struct Catalog {
@@ -48,11 +52,22 @@ pub struct Listing {
     pub plugin: Plugin,
     pub facts: DeviceFacts,
     opened: OnceLock<Device>,
+    /// Its driver was started by a process that this one was forked from.
+    disowned: AtomicBool,
 }
 
 impl Listing {
     /// The device, with every registered program loaded. Failure is fatal, and is reported at `site`.
     pub fn ready(&'static self, site: Site) -> &'static Device {
+        if self.disowned.load(Relaxed) {
+            fatal(
+                site,
+                format_args!(
+                    "{self} cannot be used in the child of a `fork`, since the parent had started its driver\n  \
+                     help: fork before the first use of any device, or start the child with `exec`"
+                ),
+            );
+        }
         let device = self.opened.get_or_init(|| {
             settle(catalog());
             Device::open(self, site)
@@ -62,7 +77,11 @@ impl Listing {
     }
 
     pub fn opened(&self) -> Option<&Device> {
-        self.opened.get()
+        self.opened.get().filter(|_| !self.disowned.load(Relaxed))
+    }
+
+    pub(super) fn disown(&self) {
+        self.disowned.store(true, Relaxed);
     }
 }
 
@@ -74,10 +93,10 @@ impl Display for Listing {
 }
 
 pub fn catalog() -> &'static Catalog {
-    static LATEST: Mutex<Option<(u64, &'static Catalog)>> = Mutex::new(None);
     if let Some(catalog) = SETTLED.get() {
         return catalog;
     }
+    process::watch_forks();
     let (generation, programs) = (programs::generation(), programs::all());
     let mut latest = LATEST.lock();
     let catalog = match *latest {
@@ -93,6 +112,12 @@ pub fn catalog() -> &'static Catalog {
 
 fn settle(catalog: &'static Catalog) -> &'static Catalog {
     SETTLED.get_or_init(|| catalog)
+}
+
+/// The devices that have been found so far. It never waits.
+pub(super) fn listed() -> impl Iterator<Item = &'static Listing> {
+    let latest = || LATEST.try_lock()?.map(|(_, catalog)| catalog);
+    SETTLED.get().copied().or_else(latest).into_iter().flat_map(|catalog| &catalog.devices)
 }
 
 /// The devices that are in use.
@@ -140,7 +165,8 @@ impl Catalog {
             match usable {
                 Ok(()) => {
                     let number = self.devices.len() as i32;
-                    self.devices.push(Listing { number, kind, index, plugin, facts, opened: OnceLock::new() });
+                    let (opened, disowned) = Default::default();
+                    self.devices.push(Listing { number, kind, index, plugin, facts, opened, disowned });
                 }
                 Err(reason) => self.excuses.push(format!("{kind} ({}): {reason}", facts.name.to_string_lossy())),
             }

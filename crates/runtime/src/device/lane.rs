@@ -3,11 +3,11 @@
 //! On a device with no streams a lane is free, and each call has done its work when it returns.
 
 use ferry_abi::plugin::{DeviceAddress, EventHandle, KernelHandle, Launch, StreamHandle};
-use parking_lot::Mutex;
 
 use super::open::Device;
 use super::plugin::{Outcome, Streams};
 use crate::report::Site;
+use crate::sync::Mutex;
 
 /// A device's idle streams and events.
 #[derive(Default)]

@@ -1,20 +1,21 @@
 //! Loading the registered programs' images on a device: kernels, device globals, indirect calls and initialisers.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ferry_abi::image::{GlobalFlags, KernelFn, Requires, Translation};
 use ferry_abi::plugin::{DeviceAddress, KernelHandle, Launch, ModuleHandle, Setup};
-use parking_lot::Mutex;
 
 use super::catalog::honours;
 use super::check;
 use super::lane::Lane;
-use super::mapping::Plan;
+use super::mapping::{Name, Plan, Span, Table};
 use super::open::Device;
 use super::plugin::{Kind, Outcome};
 use super::programs::{self, Program, Variable};
 use crate::report::{Site, fatal};
+use crate::sync::Mutex;
 
 /// What is loaded on one device.
 #[derive(Default)]
@@ -22,6 +23,13 @@ pub struct Modules {
     /// The [`programs::generation`] that is fully loaded.
     generation: AtomicU64,
     loaded: Mutex<Loaded>,
+}
+
+impl Modules {
+    /// The guard of its lock.
+    pub(super) fn hold(&self) -> impl Sized {
+        self.loaded.lock()
+    }
 }
 
 #[derive(Default)]
@@ -81,6 +89,8 @@ impl Device {
             return Err("a library requires `unified_shared_memory`, but the device is in use without it".to_owned());
         }
         let setup = Setup { device_number: listing.number, device_count: super::count(), requires: requires.bits() };
+
+        self.state().read_only = programs::read_only();
 
         let mut new = Vec::new();
         for program in programs::all() {
@@ -179,24 +189,37 @@ impl Device {
 
     /// Forgets a program that is going away. None of its kernels is running.
     pub(super) fn unload(&self, program: Program) {
-        let mut loaded = self.modules.loaded.lock();
-        let Some((_, Some(module))) = loaded.programs.extract_if(.., |(known, _)| *known == program).last() else {
-            return;
-        };
+        let (extent, mut loaded) = (program.extent(), self.modules.loaded.lock());
+        let module = loaded.programs.extract_if(.., |(known, _)| *known == program).last().and_then(|(_, it)| it);
         let mut plan = Plan::default();
         let mut state = self.state();
-        state.kernels.0.retain(|_, kernel| kernel.module != module);
+        state.kernels.0.retain(|_, kernel| Some(kernel.module) != module);
         for Variable { span, .. } in program.globals() {
             if loaded.instances.get(&span.begin).is_some_and(|&(_, owner)| owner == program) {
                 loaded.instances.remove(&span.begin);
                 state.table.remove_global(span, &mut plan);
             }
         }
+        keep_labels(&mut state.table, extent);
         drop(state);
         self.release(Site::NONE, plan.releases);
         // At exit the driver may have shut down first, and then the module is gone anyway.
-        let _ = self.link.unload(module);
+        let _ = module.map(|module| self.link.unload(module));
     }
+}
+
+/// What a library leaves mapped must still be described in messages once its texts, which lie in `extent`, are gone.
+fn keep_labels(table: &mut Table, extent: Span) {
+    let mut copies = HashMap::new();
+    let mut keep = |text: *const c_char| {
+        // SAFETY: it is a name or a site of a library that is still loaded.
+        let copy = || Box::leak(Box::<CStr>::from(unsafe { CStr::from_ptr(text) })).as_ptr();
+        if extent.holds(Span::at(text.addr(), 1)) { *copies.entry(text).or_insert_with(copy) } else { text }
+    };
+    // SAFETY: the copies are never freed.
+    table.relabel(|name, site| unsafe {
+        (*name, *site) = (Name::from_ptr(keep(name.as_ptr())), Site::from_ptr(keep(site.as_ptr())));
+    });
 }
 
 pub(super) fn undefined(variable: Variable) -> String {

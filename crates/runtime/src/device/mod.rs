@@ -7,11 +7,12 @@
 //! select      which one a number means    queue       OpenACC's asynchronous queues
 //! open        a device in use             pool, lane  its recycled memory and streams
 //! loader      images and device globals   plugin      the plugin table behind safe calls; `cpu/` is built in
+//! ledger      the table under its lock    lifetime    `dlclose`, `fork` and `exit`
 //! trace       `FERRY_TRACE`               copy        copies that routines ask for
 //! profile/    `FERRY_PROFILE`             check/      `-fsanitize=offload`
 //! ```
 //!
-//! Locks are taken in this order: a device's loader, a queue, the device's state, its pool. No kernel runs and no
+//! Locks are taken in this order: a device's loader, its state, a queue, its pool. No kernel runs and no
 //! data is copied under a device's state.
 
 mod api;
@@ -20,6 +21,8 @@ mod check;
 pub(crate) mod copy;
 mod cpu;
 pub(crate) mod lane;
+mod ledger;
+mod lifetime;
 mod loader;
 pub(crate) mod mapping;
 pub(crate) mod open;
@@ -34,6 +37,7 @@ mod trace;
 mod transfer;
 
 pub use self::catalog::{KindSurvey, survey};
+pub(crate) use self::lifetime::{finish_work, forget_other_threads, hold_for_fork};
 pub use self::plugin::DeviceFacts;
 
 /// The value of `omp_get_num_devices`.

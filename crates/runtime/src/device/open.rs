@@ -1,28 +1,23 @@
-//! A device in use: its mapping table, its memory, and the rule that keeps threads from seeing half-moved data.
-//!
-//! A step changes the table under the lock, and moves the data after releasing it. Meanwhile that host storage is
-//! listed as *moving*, and a step that names any of it waits. So no thread finds an entry whose data is still on its
-//! way, or maps storage anew before its old value is back, while steps on other storage go ahead.
+//! A device in use: its memory, and the steps that move data to and from it.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
 
 use ferry_abi::image::Requires;
 use ferry_abi::plugin::DeviceAddress;
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
 
 use super::catalog::Listing;
 use super::lane::{Lane, Spares};
-use super::loader::{Kernels, Modules};
-use super::mapping::{Allocation, Allocator, Batch, MapError, Name, Plan, Span, Table};
+use super::ledger::{Ledger, State, Step};
+use super::loader::Modules;
+use super::mapping::{Allocation, Allocator, Batch, MapError, Name, Plan, Span};
 use super::plugin::{Link, Outcome};
 use super::pool::Pool;
 use super::queue::Queues;
 use super::{check, profile, programs, trace, transfer};
+use crate::process;
 use crate::report::{Site, fatal};
-
-/// A step that moves more separate spans than this is listed by their hull.
-const MOST_MOVING: usize = 16;
+use crate::sync::{Mutex, MutexGuard};
 
 pub struct Device {
     pub listing: &'static Listing,
@@ -34,25 +29,15 @@ pub struct Device {
     pub(super) modules: Modules,
     pub(super) pool: Pool,
     /// What the program has allocated by routine.
-    owned: Mutex<HashMap<DeviceAddress, Allocation>>,
-    state: Mutex<State>,
-    /// Signalled when spans leave `State::moving`.
-    moved: Condvar,
-    steps: AtomicU64,
-}
-
-#[derive(Default)]
-pub struct State {
-    pub table: Table,
-    pub(super) kernels: Kernels,
-    /// Each with the number of its step.
-    moving: Vec<(u64, Span)>,
+    owned: Mutex<FxHashMap<DeviceAddress, Allocation>>,
+    pub(super) ledger: Ledger,
 }
 
 impl Device {
     pub(super) fn open(listing: &'static Listing, site: Site) -> Device {
         let link = (listing.plugin.open(listing.index))
             .unwrap_or_else(|reason| fatal(site, format_args!("{listing} cannot be opened: {reason}")));
+        process::watch_exit();
         Device {
             listing,
             link,
@@ -62,9 +47,7 @@ impl Device {
             modules: Modules::default(),
             pool: Pool::new(link, listing.facts.memory_bytes),
             owned: Mutex::default(),
-            state: Mutex::default(),
-            moved: Condvar::new(),
-            steps: AtomicU64::new(0),
+            ledger: Ledger::default(),
         }
     }
 
@@ -74,7 +57,7 @@ impl Device {
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
+        self.ledger.state()
     }
 
     /// Where a host address is on the device.
@@ -85,65 +68,79 @@ impl Device {
         self.state().table.locate(span).map(|shift| shift.apply(span.begin))
     }
 
-    /// Runs `decide` once nothing that the batch names is moving. The lock comes back too.
-    pub(super) fn decide<T>(
+    /// Decides, then carries out `plan` and waits for it, leaving it empty.
+    pub(super) fn step(
         &self,
+        lane: &Lane,
         batch: &mut Batch,
-        decide: impl FnOnce(&mut State, &mut Batch) -> Result<T, MapError>,
-    ) -> (MutexGuard<'_, State>, T) {
-        let names = |span: Span| {
-            let touches = |other: Span| other.or_first_byte().overlaps(span);
-            batch.items.iter().any(|item| touches(item.span) || item.pointer.map(Span::of_pointer).is_some_and(touches))
-        };
-        let mut state = self.state();
-        self.moved.wait_while(&mut state, |state| state.moving.iter().any(|&(_, span)| names(span)));
-        let decision = decide(&mut state, batch).unwrap_or_else(|error| fatal(batch.site, error));
-        (state, decision)
+        plan: &mut Plan,
+        decide: impl FnOnce(&mut State, &mut Batch, &mut Plan) -> Result<(), MapError>,
+    ) {
+        let (Some(step), ()) = self.ledger.begin(batch, plan, decide) else { return plan.clear() };
+        self.carry_out(lane, plan);
+        // Copies to the host come last, and have waited already.
+        if !plan.transfers.is_empty() && !plan.writes_host() {
+            lane.finish();
+        }
+        self.ledger.finish(step);
+        self.release(batch.site, plan.releases.drain(..));
+        plan.clear();
     }
 
-    /// Decides, then carries out `plan` and waits for it, leaving it empty.
-    pub(super) fn step<T>(
+    /// The same before a kernel, which needs no wait. Any step that comes back is to be finished after that kernel.
+    pub(super) fn step_ahead<T>(
         &self,
         lane: &Lane,
         batch: &mut Batch,
         plan: &mut Plan,
         decide: impl FnOnce(&mut State, &mut Batch, &mut Plan) -> Result<T, MapError>,
-    ) -> T {
-        let (mut state, decision) = self.decide(batch, |state, batch| decide(state, batch, plan));
-        if plan.is_empty() {
-            return decision;
-        }
-        let step = self.steps.fetch_add(1, Ordering::Relaxed);
-        state.list_moving(step, plan);
-        drop(state);
+    ) -> (Option<Step>, T) {
+        let (step, decision) = self.ledger.begin(batch, plan, decide);
+        let step = step.and_then(|step| {
+            self.carry_out(lane, plan);
+            let Some(event) = lane.record() else {
+                self.ledger.finish(step);
+                return None;
+            };
+            self.ledger.entrust(&step, Arc::new(move |site| event.finish(site)));
+            Some(step)
+        });
+        plan.clear();
+        (step, decision)
+    }
 
+    /// Gives the lane the plan's transfers.
+    pub(super) fn carry_out(&self, lane: &Lane, plan: &mut Plan) {
         // Storage that is leaving may still be in use by an asynchronous kernel.
-        self.queues.marked(plan.queues).iter().for_each(|queue| queue.wait(batch.site));
-        transfer::drop_read_only(plan);
-        trace::plan(batch.site, self.listing, plan);
+        self.queues.marked(plan.queues).iter().for_each(|queue| queue.wait(lane.site));
+        trace::plan(lane.site, self.listing, plan);
         // SAFETY: the program named this storage in its clauses.
         unsafe { transfer::perform(lane, plan) };
-        // Copies to the host come last, and have waited already.
-        if !plan.transfers.is_empty() && !plan.writes_host() {
-            lane.finish();
-        }
-        self.state().moving.retain(|&(other, _)| other != step);
-        self.moved.notify_all();
-        self.release(batch.site, plan.releases.drain(..));
-        plan.clear();
-        decision
     }
 
     /// The pool, as the table uses it.
     pub(super) fn memory(&self, site: Site) -> impl Allocator {
-        struct Memory<'a>(&'a Device, Site);
-        impl Allocator for Memory<'_> {
-            fn allocate(&self, bytes: usize, alignment: usize) -> Option<Allocation> {
-                let allocate = |bytes| self.0.expect(self.1, self.0.pool.allocate(bytes, alignment));
-                if check::watches(self.0) { check::allocate(bytes, alignment, allocate) } else { allocate(bytes) }
-            }
+        move |bytes, alignment| {
+            let allocate = |bytes| self.expect(site, self.pool.allocate(bytes, alignment));
+            if check::watches(self) { check::allocate(bytes, alignment, allocate) } else { allocate(bytes) }
         }
-        Memory(self, site)
+    }
+
+    /// The same, but a full device first gets back what the queues have yet to free. It is not for a queue's own work.
+    pub(super) fn patient_memory(&self, site: Site) -> impl Allocator {
+        move |bytes, alignment| {
+            let allocate = || self.memory(site).allocate(bytes, alignment);
+            allocate().or_else(|| {
+                // The caller may hold the state's lock, which a kernel takes if it is checked or calls back to the host.
+                let may_wait = !check::is_on() && !programs::requires().contains(Requires::REVERSE_OFFLOAD);
+                may_wait.then(|| self.queues.drain(site)).and_then(|()| allocate())
+            })
+        }
+    }
+
+    /// The guards of the locks on its memory.
+    pub(super) fn hold_memory(&self) -> impl Sized {
+        (self.owned.lock(), self.pool.hold())
     }
 
     /// No unfinished work uses the allocations.
@@ -157,7 +154,7 @@ impl Device {
 
     /// Memory for the program itself, or `None` if the device is full.
     pub fn allocate(&'static self, site: Site, bytes: usize) -> Option<DeviceAddress> {
-        let allocation = self.memory(site).allocate(bytes, 1)?;
+        let allocation = self.patient_memory(site).allocate(bytes, 1)?;
         self.owned.lock().insert(allocation.address, allocation);
         trace::event(site, self.listing, "allocate", Name::NONE, Span::at(allocation.address as usize, bytes));
         profile::change_memory(self.listing, allocation.bytes as i64);
@@ -196,18 +193,5 @@ impl Device {
         }
         self.release(site, plan.releases);
         self.expect(site, self.pool.trim());
-    }
-}
-
-impl State {
-    fn list_moving(&mut self, step: u64, plan: &Plan) {
-        // A merged copy also writes the small gaps between its pieces.
-        let spans = plan.transfers.iter().map(|transfer| transfer.span);
-        let padded = spans.map(|span| Span::at(span.begin, span.bytes() + transfer::LARGEST_GAP));
-        if plan.transfers.len() <= MOST_MOVING {
-            self.moving.extend(padded.map(|span| (step, span)));
-        } else {
-            self.moving.extend(padded.reduce(Span::hull).map(|span| (step, span)));
-        }
     }
 }

@@ -4,14 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ferry_abi::plugin::{ALLOCATION_ALIGNMENT, DeviceAddress};
-use parking_lot::Mutex;
 
 use super::mapping::Allocation;
 use super::plugin::{Link, Outcome};
+use crate::sync::Mutex;
 
 /// A cache line, so that neighbours are not falsely shared.
 const SMALLEST: usize = 64;
-/// Pieces up to this size are powers of two, cut from chunks that are never given back.
+/// Pieces up to this size are powers of two, cut from chunks.
 const LARGEST_PIECE: usize = 32 << 10;
 const CHUNK: usize = 256 << 10;
 /// Larger sizes are rounded up to this many steps per doubling.
@@ -50,7 +50,7 @@ impl Pool {
         let wanted = if bytes > LARGEST_PIECE { bytes } else { CHUNK };
         let mut address = self.link.allocate(wanted)?;
         if address.is_none() {
-            self.give_back(&mut idle)?;
+            self.give_all_back(&mut idle)?;
             address = self.link.allocate(wanted)?;
         }
         let Some(address) = address else { return Ok(None) };
@@ -81,7 +81,7 @@ impl Pool {
 
     /// Where the chunk that holds `address` begins, if it lies in one.
     pub fn chunk_of(&self, address: DeviceAddress) -> Option<DeviceAddress> {
-        self.idle.lock().chunks.range(..=address).next_back().copied().filter(|chunk| address - chunk < CHUNK as u64)
+        chunk_of(&self.idle.lock().chunks, address)
     }
 
     /// The device's free memory, counting what lies idle here.
@@ -90,11 +90,37 @@ impl Pool {
         Ok(self.link.free_memory()? + idle as u64)
     }
 
-    /// Returns the idle whole allocations to the device.
-    pub fn trim(&self) -> Outcome<()> {
-        self.give_back(&mut self.idle.lock())
+    /// The guard of its lock.
+    pub fn hold(&self) -> impl Sized {
+        self.idle.lock()
     }
 
+    /// Returns to the device all that it can.
+    pub fn trim(&self) -> Outcome<()> {
+        self.give_all_back(&mut self.idle.lock())
+    }
+
+    /// The whole allocations, and the chunks whose pieces are all idle.
+    fn give_all_back(&self, idle: &mut Idle) -> Outcome<()> {
+        self.give_back(idle)?;
+        let Idle { by_size, chunks, .. } = idle;
+        for (bytes, pieces) in by_size {
+            pieces.sort_unstable_by(|a, b| b.cmp(a));
+            let by_chunk = Vec::from_iter(pieces.drain(..).map(|piece| (chunk_of(chunks, piece), piece)));
+            for run in by_chunk.chunk_by(|a, b| a.0 == b.0) {
+                match run[0].0.filter(|_| run.len() * bytes == CHUNK) {
+                    Some(chunk) => {
+                        chunks.remove(&chunk);
+                        self.link.free(chunk, CHUNK)?;
+                    }
+                    None => pieces.extend(run.iter().map(|&(_, piece)| piece)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The whole allocations.
     fn give_back(&self, idle: &mut Idle) -> Outcome<()> {
         idle.whole_bytes = 0;
         for (bytes, addresses) in idle.by_size.split_off(&(LARGEST_PIECE + 1)) {
@@ -102,6 +128,10 @@ impl Pool {
         }
         Ok(())
     }
+}
+
+fn chunk_of(chunks: &BTreeSet<DeviceAddress>, address: DeviceAddress) -> Option<DeviceAddress> {
+    chunks.range(..=address).next_back().copied().filter(|chunk| address - chunk < CHUNK as u64)
 }
 
 /// The size that serves a request. A piece is aligned to its size, up to what the plugin promises; beyond that, the

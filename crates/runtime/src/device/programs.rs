@@ -48,6 +48,14 @@ impl Program {
         self.0
     }
 
+    /// The addresses of its executable or library, which hold its sites and names.
+    pub fn extent(self) -> Span {
+        let tables = Span::at(self.as_ptr().addr(), 1);
+        let mut extents =
+            segments().into_iter().filter_map(|object| object.iter().map(|it| it.span).reduce(Span::hull));
+        extents.find(|extent| extent.holds(tables)).unwrap_or(tables)
+    }
+
     pub fn requires(self) -> Requires {
         Requires::from_bits_truncate(self.0.requires)
     }
@@ -136,26 +144,41 @@ pub fn requires() -> Requires {
 
 /// Whether the host storage is a constant of some executable or library, so that writing it would fault.
 pub fn is_read_only(span: Span) -> bool {
-    let segments = READ_ONLY.read();
-    segments.get(segments.partition_point(|segment| segment.end <= span.begin)).is_some_and(|found| found.holds(span))
+    span.lies_in(&READ_ONLY.read())
+}
+
+/// All such storage, in rising order.
+pub fn read_only() -> Vec<Span> {
+    READ_ONLY.read().clone()
 }
 
 fn read_only_segments() -> Vec<Span> {
-    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, segments: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid description, and the vector given to it below.
-        let (object, segments) = unsafe { (&*object, &mut *segments.cast::<Vec<Span>>()) };
-        // SAFETY: as above.
-        for header in unsafe { array(object.dlpi_phdr, object.dlpi_phnum.into()) } {
-            if header.p_type == libc::PT_GNU_RELRO || header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_W == 0
-            {
-                segments.push(Span::at((object.dlpi_addr + header.p_vaddr) as usize, header.p_memsz as usize));
-            }
-        }
-        0
-    }
-    let mut segments: Vec<Span> = Vec::new();
-    // SAFETY: `visit` treats its last argument as this vector.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut segments).cast()) };
+    let mut segments = Vec::from_iter(segments().into_iter().flatten().filter(|it| it.is_read_only).map(|it| it.span));
     segments.sort_unstable();
     segments
+}
+
+struct Segment {
+    span: Span,
+    is_read_only: bool,
+}
+
+/// Those of each executable and library in the process.
+fn segments() -> Vec<Vec<Segment>> {
+    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, objects: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description, and the vector given to it below.
+        let (object, objects) = unsafe { (&*object, &mut *objects.cast::<Vec<Vec<Segment>>>()) };
+        // SAFETY: as above.
+        let headers = unsafe { array(object.dlpi_phdr, object.dlpi_phnum.into()) };
+        let loaded = headers.iter().filter(|header| [libc::PT_LOAD, libc::PT_GNU_RELRO].contains(&header.p_type));
+        objects.push(Vec::from_iter(loaded.map(|header| Segment {
+            span: Span::at((object.dlpi_addr + header.p_vaddr) as usize, header.p_memsz as usize),
+            is_read_only: header.p_type == libc::PT_GNU_RELRO || header.p_flags & libc::PF_W == 0,
+        })));
+        0
+    }
+    let mut objects: Vec<Vec<Segment>> = Vec::new();
+    // SAFETY: `visit` treats its last argument as this vector.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut objects).cast()) };
+    objects
 }

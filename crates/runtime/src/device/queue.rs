@@ -1,27 +1,31 @@
 //! OpenACC's asynchronous queues: jobs that run in order on one lane while the host goes on.
 //!
 //! A job that only feeds a stream runs at once on the caller's thread. Any other goes to the queue's worker thread, as
-//! does all that follows it until the worker has caught up. A worker starts on demand and ends when it has been idle.
+//! does all that follows it until the worker has caught up. A worker starts on demand, and sleeps when it is idle.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Once;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
-
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use super::lane::Lane;
 use super::mapping::Allocation;
 use super::open::Device;
 use super::{catalog, check, profile};
-use crate::host;
 use crate::report::Site;
+use crate::sync::{Mutex, MutexGuard, Signal};
+use crate::{host, process};
 
-const WORKER_PATIENCE: Duration = Duration::from_secs(1);
-/// With this many jobs waiting, the host waits too, so that memory stays bounded.
-const LONGEST_BACKLOG: usize = 1 << 14;
+/// Numbers that differ by a multiple of this name one queue, so that a number for each of a million tiles does not
+/// take a million streams or threads. It is odd, so that numbers with a power of two between them stay apart.
+const MOST_QUEUES: i64 = 251;
+/// With this many jobs waiting, or with this much memory that they have yet to free, the host waits too.
+const LONGEST_BACKLOG: u64 = 1 << 12;
+const MOST_OWED: usize = 64 << 20;
 /// With this much memory waiting for its stream, the worker is asked to free it.
 const MOST_GARBAGE: usize = 16 << 20;
+
+/// The queue that `async` with no argument means at first. Its number is one that programs do not choose.
+pub const INITIAL_QUEUE: i64 = 1 << 30;
 
 /// The unfinished jobs of all queues that write host memory.
 static HOST_WRITERS: AtomicUsize = AtomicUsize::new(0);
@@ -46,6 +50,8 @@ pub enum Effect {
 struct Job {
     site: Site,
     effect: Effect,
+    /// How much memory it gives back.
+    frees: usize,
     work: Work,
 }
 
@@ -58,9 +64,11 @@ pub struct Queue {
     pub mark: u64,
     device: &'static Device,
     backlog: Mutex<Backlog>,
-    /// Signalled when a job is submitted, and when one has run.
-    submitted: Condvar,
-    ran: Condvar,
+    /// How many jobs the worker has been given, and how many of them it has run. Both change under `backlog`.
+    given: AtomicU64,
+    done: AtomicU64,
+    submitted: Signal,
+    ran: Signal,
     /// Taken after `backlog`, if with it.
     output: Mutex<Output>,
 }
@@ -68,9 +76,10 @@ pub struct Queue {
 #[derive(Default)]
 struct Backlog {
     jobs: VecDeque<Job>,
-    /// How many jobs the worker has been given, and how many of them it has run.
-    given: u64,
-    done: u64,
+    /// What all its unfinished jobs will free.
+    owed: usize,
+    /// The values of `done` that threads are waiting for.
+    awaited: Vec<u64>,
     has_worker: bool,
     /// The program has the stream's handle and may add its own work, so every job must reach the stream at once.
     shared: bool,
@@ -82,22 +91,27 @@ struct Output {
     garbage_bytes: usize,
 }
 
+/// The number that stands for all those of one queue.
+fn fold(number: i64) -> i64 {
+    if number == INITIAL_QUEUE { number } else { number % MOST_QUEUES }
+}
+
 impl Queues {
     pub fn get(&self, device: &'static Device, site: Site, number: i64) -> &'static Queue {
         static AT_EXIT: Once = Once::new();
+        let number = fold(number);
         let create = || {
             let output = Mutex::new(Output { lane: device.lane(site), garbage: Vec::new(), garbage_bytes: 0 });
-            // SAFETY: the handler is an ordinary function. It is registered after the driver's own, so runs before.
-            AT_EXIT.call_once(|| _ = unsafe { libc::atexit(finish_all) });
-            let (backlog, submitted, ran) = Default::default();
-            &*Box::leak(Box::new(Queue { mark: 1 << (number & 63), device, backlog, submitted, ran, output }))
+            AT_EXIT.call_once(process::watch_exit);
+            let (mark, (backlog, given, done, submitted, ran)) = (1 << (number & 63), Default::default());
+            &*Box::leak(Box::new(Queue { mark, device, backlog, given, done, submitted, ran, output }))
         };
         self.0.lock().entry(number).or_insert_with(create)
     }
 
     /// The queue, if it has ever been used.
     pub fn find(&self, number: i64) -> Option<&'static Queue> {
-        self.0.lock().get(&number).copied()
+        self.0.lock().get(&fold(number)).copied()
     }
 
     /// Those whose marks are among `marks`.
@@ -115,12 +129,28 @@ impl Queues {
     pub fn wait_all(&self, site: Site) {
         self.all().iter().for_each(|queue| queue.wait(site));
     }
+
+    /// The same where the program has not asked for it, so that the checker does not count it as a wait.
+    pub(super) fn drain(&self, site: Site) {
+        self.all().iter().for_each(|queue| queue.wait_for(site, queue.given()));
+    }
+
+    /// The guard of its lock.
+    pub(super) fn hold(&self) -> impl Sized {
+        self.0.lock()
+    }
+
+    /// For the child of a `fork`, which has none of their workers.
+    pub(super) fn forget(&self) {
+        self.0.lock().clear();
+        HOST_WRITERS.store(0, Ordering::Relaxed);
+    }
 }
 
 /// Waits for the work in flight, before the code and data that it uses go away.
-pub extern "C" fn finish_all() {
+pub fn finish_all() {
     // A kernel that calls `exit` would wait for itself.
-    if host::current_device().is_none() {
+    if !host::is_in_kernel() {
         catalog::opened().for_each(|device| device.queues.wait_all(Site::NONE));
     }
 }
@@ -132,8 +162,19 @@ impl Queue {
         effect: Effect,
         work: impl FnOnce(&Lane, &mut Vec<Allocation>) + Send + 'static,
     ) {
+        self.submit_freeing(site, effect, 0, work);
+    }
+
+    /// For work that `frees` this many bytes.
+    pub fn submit_freeing(
+        &'static self,
+        site: Site,
+        effect: Effect,
+        frees: usize,
+        work: impl FnOnce(&Lane, &mut Vec<Allocation>) + Send + 'static,
+    ) {
         let blocks = effect != Effect::FeedsStream || profile::is_on();
-        let mut backlog = self.backlog.lock();
+        let mut backlog = self.backlog.lock_patiently();
         if let Some(mut output) = self.open_stream(&backlog)
             && (backlog.shared || !blocks && output.garbage_bytes < MOST_GARBAGE)
         {
@@ -143,48 +184,82 @@ impl Queue {
             }
             return;
         }
-        self.ran.wait_while(&mut backlog, |backlog| backlog.jobs.len() >= LONGEST_BACKLOG);
         if effect == Effect::WritesHost {
             HOST_WRITERS.fetch_add(1, Ordering::Relaxed);
         }
-        backlog.jobs.push_back(Job { site, effect, work: Box::new(work) });
-        backlog.given += 1;
+        backlog.jobs.push_back(Job { site, effect, frees, work: Box::new(work) });
+        backlog.owed += frees;
+        let given = self.given.fetch_add(1, Ordering::Relaxed) + 1;
         if !std::mem::replace(&mut backlog.has_worker, true) {
             host::spawn("ferry-queue", || self.serve());
         }
-        self.submitted.notify_one();
+        let (waiting, owed) = (given - self.done(), backlog.owed);
+        drop(backlog);
+        self.submitted.notify();
+        // The host may always be two jobs ahead, so that it can prepare one while another runs.
+        if waiting >= LONGEST_BACKLOG || waiting > 2 && owed > MOST_OWED {
+            self.await_worker(given - waiting.div_ceil(2));
+        }
+    }
+
+    fn given(&self) -> u64 {
+        self.given.load(Ordering::Relaxed)
+    }
+
+    fn done(&self) -> u64 {
+        self.done.load(Ordering::Acquire)
+    }
+
+    /// The guard shows that the counts cannot change.
+    fn has_caught_up(&self, _: &Backlog) -> bool {
+        self.done() == self.given()
+    }
+
+    /// Waits until the worker has run that many jobs.
+    fn await_worker(&self, jobs: u64) {
+        if self.done() < jobs {
+            self.backlog.lock().awaited.push(jobs);
+            self.ran.wait_until(|| self.done() >= jobs);
+        }
     }
 
     /// The output, if the device has streams and every job so far has reached this one.
     fn open_stream(&self, backlog: &Backlog) -> Option<MutexGuard<'_, Output>> {
-        (self.device.link.streams().is_some() && backlog.done == backlog.given).then(|| self.output.lock())
+        (self.device.link.streams().is_some() && self.has_caught_up(backlog)).then(|| self.output.lock())
     }
 
     fn serve(&self) {
-        let mut backlog = self.backlog.lock();
+        let mut next = None;
         loop {
-            self.submitted.wait_while_for(&mut backlog, |backlog| backlog.jobs.is_empty(), WORKER_PATIENCE);
-            let Some(Job { site, effect, work }) = backlog.jobs.pop_front() else { break };
-            MutexGuard::unlocked(&mut backlog, || {
-                let mut output = self.output.lock();
-                output.run(site, work);
-                if !output.garbage.is_empty() {
-                    output.finish(site);
-                }
-            });
+            let Some(Job { site, effect, frees, work }) = next else {
+                self.submitted.wait_until(|| self.given() != self.done());
+                next = self.backlog.lock_patiently().jobs.pop_front();
+                continue;
+            };
+            let mut output = self.output.lock();
+            output.run(site, work);
+            if !output.garbage.is_empty() {
+                output.finish(site);
+            }
+            drop(output);
             if effect == Effect::WritesHost {
                 HOST_WRITERS.fetch_sub(1, Ordering::Release);
             }
-            backlog.done += 1;
-            self.ran.notify_all();
+            let mut backlog = self.backlog.lock_patiently();
+            let done = self.done.fetch_add(1, Ordering::Release) + 1;
+            let is_awaited = backlog.awaited.extract_if(.., |jobs| *jobs <= done).count() > 0;
+            backlog.owed -= frees;
+            next = backlog.jobs.pop_front();
+            drop(backlog);
+            if is_awaited {
+                self.ran.notify();
+            }
         }
-        backlog.has_worker = false;
     }
 
     /// Waits for all that has been submitted.
     pub fn wait(&self, site: Site) {
-        let given = self.backlog.lock().given;
-        self.wait_for(site, given);
+        self.wait_for(site, self.given());
         check::settle_queue(self.identity());
     }
 
@@ -193,7 +268,7 @@ impl Queue {
     }
 
     fn wait_for(&self, site: Site, given: u64) {
-        self.ran.wait_while(&mut self.backlog.lock(), |backlog| backlog.done < given);
+        self.await_worker(given);
         if self.device.link.streams().is_some() {
             self.output.lock().finish(site);
         }
@@ -202,7 +277,7 @@ impl Queue {
     pub fn is_finished(&self) -> bool {
         let backlog = self.backlog.lock();
         let finished =
-            backlog.done == backlog.given && self.open_stream(&backlog).is_none_or(|output| output.lane.is_finished());
+            self.has_caught_up(&backlog) && self.open_stream(&backlog).is_none_or(|output| output.lane.is_finished());
         if finished {
             check::settle_queue(self.identity());
         }
@@ -218,8 +293,8 @@ impl Queue {
             check::join_queues(self.identity(), other.identity());
         }
         let backlog = other.backlog.lock();
-        let given = backlog.given;
-        if other.device.link.streams().is_none() && backlog.done == given {
+        let given = other.given();
+        if other.device.link.streams().is_none() && other.has_caught_up(&backlog) {
             return;
         }
         let stream = std::ptr::eq(self.device, other.device).then(|| other.open_stream(&backlog)).flatten();
@@ -233,8 +308,13 @@ impl Queue {
 
     /// The vendor's handle of the stream, if there is one, with all that has been submitted in it.
     pub fn share_stream(&self) -> Option<usize> {
-        let mut backlog = self.backlog.lock();
-        self.ran.wait_while(&mut backlog, |backlog| backlog.done < backlog.given);
+        let mut backlog = loop {
+            self.await_worker(self.given());
+            let backlog = self.backlog.lock();
+            if self.has_caught_up(&backlog) {
+                break backlog;
+            }
+        };
         backlog.shared = true;
         self.open_stream(&backlog)?.lane.native()
     }

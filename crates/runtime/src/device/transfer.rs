@@ -25,11 +25,6 @@ pub const UNDEFINED: u8 = 0xff;
 /// Only this much of each end is marked, so that mapping a large result stays cheap.
 const UNDEFINED_BYTES: usize = 32 << 10;
 
-/// Drops copies into the program's constants, which no valid kernel has changed.
-pub fn drop_read_only(plan: &mut Plan) {
-    plan.transfers.retain(|transfer| transfer.action != Action::ToHost || !programs::is_read_only(transfer.span));
-}
-
 /// Makes new memory look undefined. Recycled memory often still holds the right values, which would hide a missing
 /// `to` on the very devices that are used for testing.
 pub fn undefine(lane: &Lane, address: DeviceAddress, bytes: usize) {

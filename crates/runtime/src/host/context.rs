@@ -6,15 +6,20 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Once};
+
+use ferry_abi::parallel::TaskFlags;
 
 use super::affinity::{self, Placement};
 use super::fork::League;
 use super::settings::{DeviceSettings, HOST, Icvs};
-use super::tasks::{Family, Scheduler, Taskgroup};
+use super::tasks::{Children, Family, Pace, Scheduler, Spares, Taskgroup};
 use super::team::{Progress, Shared};
-use super::{crew, display, tasks};
+use super::{crew, display, locks, tasks};
+use crate::process;
+use crate::sync::atomic::AtomicBool;
+use crate::sync::per_thread;
 
 /// The CPU device that a kernel runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,12 +113,15 @@ pub struct Seat<'a> {
     pub progress: Progress,
     /// A team of one gets a scheduler only if it has to put a task off.
     pub own_scheduler: OnceCell<Arc<Scheduler>>,
+    pub spares: Spares,
+    pub pace: Pace,
 }
 
 impl<'a> Seat<'a> {
     #[inline]
     pub fn new(team: &'a Team<'a>, number: u32, placement: Option<Placement>) -> Self {
-        Seat { team, number, placement, progress: Progress::default(), own_scheduler: OnceCell::new() }
+        let (progress, own_scheduler, spares, pace) = Default::default();
+        Seat { team, number, placement, progress, own_scheduler, spares, pace }
     }
 
     /// The team at nesting `level`, and the number in it of this thread's ancestor.
@@ -132,12 +140,12 @@ pub struct Frame<'a> {
     /// The nearest ancestor's family within this team.
     pub ancestry: Option<&'a Arc<Family>>,
     /// Made with the first child that may outlast its creation.
-    pub family: OnceCell<Arc<Family>>,
+    pub children: OnceCell<Children>,
     /// The innermost taskgroup, inherited or its own.
     pub taskgroup: RefCell<Option<Arc<Taskgroup>>>,
 }
 
-thread_local! {
+per_thread! {
     /// The innermost frame, or null. It has no destructor, so exit handlers can still use the runtime.
     static CURRENT: Cell<*const Frame<'static>> = const { Cell::new(ptr::null()) };
     static ROOT: RefCell<Option<Root>> = const { RefCell::new(None) };
@@ -152,9 +160,21 @@ impl<'a> Frame<'a> {
             explicit: false,
             is_final: false,
             ancestry: None,
-            family: OnceCell::new(),
+            children: OnceCell::new(),
             taskgroup: RefCell::new(None),
         }
+    }
+
+    #[inline]
+    pub fn explicit(
+        seat: &'a Seat<'a>,
+        icvs: Icvs,
+        flags: TaskFlags,
+        ancestry: Option<&'a Arc<Family>>,
+        taskgroup: Option<Arc<Taskgroup>>,
+    ) -> Self {
+        let (icvs, is_final, taskgroup) = (Cell::new(icvs), flags.contains(TaskFlags::FINAL), RefCell::new(taskgroup));
+        Frame { seat, icvs, explicit: true, is_final, ancestry, children: OnceCell::new(), taskgroup }
     }
 
     /// Makes this the current frame while `work` runs.
@@ -204,6 +224,11 @@ pub fn current_device() -> Option<Device> {
     })
 }
 
+/// Whether this thread is running a kernel, on a device or on the host. Unlike most calls this starts nothing.
+pub fn is_in_kernel() -> bool {
+    !CURRENT.get().is_null() && current(|frame| frame.group().domain != Domain::Host)
+}
+
 /// The current task's default device, if the program has set one.
 pub fn default_device() -> Option<i32> {
     current(|frame| frame.icvs.get().default_device)
@@ -234,8 +259,7 @@ impl Root {
     fn install(icvs: Icvs) -> *const Frame<'static> {
         static STARTED: Once = Once::new();
         STARTED.call_once(|| {
-            // SAFETY: the handler is in this library, and the C library forgets it if that is unloaded.
-            unsafe { libc::pthread_atfork(None, None, Some(after_fork_in_child)) };
+            process::watch_forks();
             display::at_start();
         });
         fn boxed<T>(value: T) -> NonNull<T> {
@@ -266,11 +290,11 @@ impl Drop for Root {
         if CURRENT.get() != self.frame.as_ptr() {
             return;
         }
-        current(|frame| tasks::finish_all(frame.seat));
         if affinity::is_main_thread() {
             // Its exit handlers keep their control variables.
-            return;
+            return current(|frame| tasks::finish_all_but_detached(frame.seat));
         }
+        current(|frame| tasks::finish_all(frame.seat));
         CURRENT.set(ptr::null());
         // SAFETY: these came from `Box::leak`. No region is open, `CURRENT` is reset, and borrowers go first.
         unsafe {
@@ -282,13 +306,28 @@ impl Drop for Root {
     }
 }
 
-/// Only the forking thread lives on in the child, so it forgets its workers and the tasks that others were running.
-extern "C" fn after_fork_in_child() {
+/// Whether this is a thread of the program's own that has used the runtime and is now outside all regions.
+fn is_at_root() -> bool {
+    let is_root = |frame: &Frame| {
+        let group = frame.group();
+        !frame.explicit && frame.seat.team.level == 0 && group.domain == Domain::Host && group.league.is_none()
+    };
+    !CURRENT.get().is_null() && current(is_root)
+}
+
+/// Finishes what this thread has deferred outside any region, as far as it does not wait for an event.
+pub fn finish_own_tasks() {
+    if is_at_root() {
+        current(|frame| tasks::finish_all_but_detached(frame.seat));
+    }
+}
+
+/// For the child of a `fork`, where no worker exists, and no thread that was running a task or holding a lock.
+pub fn forget_other_threads() {
     crew::forget_all();
     tasks::forget_helpers();
-    let at_root =
-        |root: &RefCell<Option<Root>>| root.borrow().as_ref().is_some_and(|root| CURRENT.get() == root.frame.as_ptr());
-    if ROOT.try_with(at_root) == Ok(true) {
+    locks::release_own();
+    if is_at_root() {
         Root::install(current(|frame| frame.icvs.get()));
     }
 }

@@ -4,6 +4,9 @@
 //! lock however many threads fork at once, and a thread number stays with one system thread from region to region,
 //! which `threadprivate` data and warm caches both need.
 //!
+//! A fork spreads as a tree, each thread waking up to [`FAN`] others, and a join is counted by groups of as many. So
+//! neither takes time in proportion to a large team.
+//!
 //! A worker leaves as soon as its part is done, which makes a join one decrement. In the rarer region that turns out to
 //! have tasks, [`Crew::recall`] has every thread come back for a second pass.
 
@@ -11,15 +14,16 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
-use std::thread::{self, JoinHandle};
 
 use super::affinity;
 use super::settings::PROCESS;
-use super::signal::{Padded, Signal};
 use super::tasks::Scheduler;
 use crate::report::{Site, fatal};
+use crate::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use crate::sync::thread::{self, JoinHandle};
+use crate::sync::{FAN, Fenced, Padded, Signal, Tally, per_thread};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pass {
@@ -30,13 +34,29 @@ pub enum Pass {
 /// Takes the thread's number.
 type Job<'a> = &'a (dyn Fn(u32, Pass) + Sync);
 
+/// One call of [`Crew::run`], on its stack.
+struct Round<'a> {
+    job: Job<'a>,
+    /// Counts the calls, so that a worker can tell a new job from a recall.
+    number: u64,
+    /// Those that take part.
+    workers: &'a [Worker],
+    first_passes: Tally,
+}
+
+impl Round<'_> {
+    /// Starts the threads that come under thread `number` in the tree.
+    fn spread(&self, number: u32) {
+        let first = self.workers.len().min((number * FAN) as usize);
+        post(&self.workers[first..self.workers.len().min(first + FAN as usize)]);
+    }
+}
+
 /// What a crew's threads share.
 #[derive(Default)]
 struct Board {
     /// Points into the stack of `run`. Null tells the workers to end.
-    job: AtomicPtr<Job<'static>>,
-    /// Counts calls of `run`, so that a worker can tell a new job from a recall.
-    round: AtomicU64,
+    round: AtomicPtr<Round<'static>>,
     workers: AtomicU32,
     /// Passes that workers have yet to finish.
     unfinished: AtomicU32,
@@ -52,25 +72,30 @@ struct Mailbox {
     posted: Signal,
 }
 
-impl Mailbox {
-    /// Publishes the board, and all else that the caller wrote, to the worker.
-    fn post(&self) {
-        self.tickets.fetch_add(1, Release);
-        self.posted.notify();
+type Worker = Arc<Padded<Mailbox>>;
+
+/// Publishes the board, and all else that the caller wrote, to the workers.
+fn post(workers: &[Worker]) {
+    if !workers.is_empty() {
+        workers.iter().for_each(|worker| _ = worker.0.tickets.fetch_add(1, Release));
+        let fenced = Fenced::now();
+        workers.iter().for_each(|worker| fenced.notify(&worker.0.posted));
     }
 }
 
 pub struct Crew {
     board: Arc<Padded<Board>>,
     /// Threads 1 and up; the owner is thread 0.
-    workers: Vec<(Arc<Padded<Mailbox>>, JoinHandle<()>)>,
+    workers: Vec<Worker>,
+    threads: Vec<JoinHandle<()>>,
+    rounds: AtomicU64,
     /// Kept from one team to the next of the same size.
     scheduler: Arc<Scheduler>,
     /// While this one is idle: the crew for a fork nested in one of its jobs.
     inner: Option<Box<Crew>>,
 }
 
-thread_local! {
+per_thread! {
     /// This thread's idle crews, outermost first. It has no destructor, so exit handlers can still fork.
     static IDLE: ManuallyDrop<Cell<Option<Box<Crew>>>> = const { ManuallyDrop::new(Cell::new(None)) };
     static DISMISSAL: Dismissal = const { Dismissal };
@@ -136,15 +161,16 @@ impl Crew {
     fn new() -> Box<Crew> {
         // This fails only in an exit handler, when nothing needs dismissing any more.
         let _ = DISMISSAL.try_with(|_| ());
-        Box::new(Crew { board: Arc::default(), workers: Vec::new(), scheduler: Scheduler::new(0), inner: None })
+        let (board, workers, threads, rounds) = Default::default();
+        Box::new(Crew { board, workers, threads, rounds, scheduler: Scheduler::new(0), inner: None })
     }
 
     fn hire(&mut self) {
         let number = self.workers.len() as u32 + 1;
-        let mailbox = Arc::<Padded<Mailbox>>::default();
+        let mailbox = Worker::default();
         let (board, its_mailbox) = (self.board.clone(), mailbox.clone());
-        let thread = spawn("ferry-worker", move || serve(&board.0, &its_mailbox.0, number));
-        self.workers.push((mailbox, thread));
+        self.threads.push(spawn("ferry-worker", move || serve(&board.0, &its_mailbox.0, number)));
+        self.workers.push(mailbox);
     }
 
     /// Readies [`Crew::scheduler`] for a team.
@@ -164,13 +190,15 @@ impl Crew {
     /// No other call of `run` on this crew is under way.
     pub unsafe fn run(&self, threads: u32, job: Job) {
         let board = &self.board.0;
-        board.job.store(ptr::from_ref(&job).cast_mut().cast(), Relaxed);
-        board.round.store(board.round.load(Relaxed) + 1, Relaxed);
+        let (number, workers) = (self.rounds.load(Relaxed) + 1, &self.workers[..threads as usize - 1]);
+        self.rounds.store(number, Relaxed);
+        let round = Round { job, number, workers, first_passes: Tally::new(threads - 1) };
+        board.round.store(ptr::from_ref(&round).cast_mut().cast(), Relaxed);
         board.workers.store(threads - 1, Relaxed);
         board.unfinished.store(threads - 1, Relaxed);
         board.recalled.store(false, Relaxed);
         let abort_on_panic = AbortOnDrop;
-        self.post(threads - 1);
+        round.spread(0);
         job(0, Pass::First);
         let all_finished = || board.unfinished.load(Acquire) == 0;
         // A worker that recalls does so before it finishes, so the flag is settled once all have finished.
@@ -195,7 +223,7 @@ impl Crew {
         // owner see the flag early, it reads the count only after a second pass, which waits for the caller's.
         let workers = board.workers.load(Relaxed);
         board.unfinished.fetch_add(workers, Relaxed);
-        self.post(workers);
+        post(&self.workers[..workers as usize]);
         board.finished.notify();
     }
 
@@ -203,17 +231,13 @@ impl Crew {
     pub fn is_recalled(&self) -> bool {
         self.board.0.recalled.load(Relaxed)
     }
-
-    fn post(&self, workers: u32) {
-        self.workers[..workers as usize].iter().for_each(|(mailbox, _)| mailbox.0.post());
-    }
 }
 
 impl Drop for Crew {
     fn drop(&mut self) {
-        self.board.0.job.store(ptr::null_mut(), Relaxed);
-        self.post(self.workers.len() as u32);
-        for (_, thread) in self.workers.drain(..) {
+        self.board.0.round.store(ptr::null_mut(), Relaxed);
+        post(&self.workers);
+        for thread in self.threads.drain(..) {
             // A worker that panics aborts the process, so there is no error to pass on.
             let _ = thread.join();
         }
@@ -237,12 +261,17 @@ fn serve(board: &Board, mailbox: &Mailbox, number: u32) {
     loop {
         mailbox.posted.wait_until(|| mailbox.tickets.load(Acquire) != served);
         served = served.wrapping_add(1);
-        // SAFETY: a ticket was counted in `unfinished`, so `run` keeps the job alive until the decrement below.
-        let Some(&job) = (unsafe { board.job.load(Relaxed).as_ref() }) else { break };
-        let round = board.round.load(Relaxed);
-        job(number, if round == last_round { Pass::Recalled } else { Pass::First });
-        last_round = round;
-        if board.unfinished.fetch_sub(1, Release) == 1 {
+        // SAFETY: a ticket was counted in `unfinished`, so `run` keeps the round alive until that is counted down.
+        let Some(round) = (unsafe { board.round.load(Relaxed).as_ref() }) else { break };
+        let passes = if std::mem::replace(&mut last_round, round.number) == round.number {
+            (round.job)(number, Pass::Recalled);
+            Some(1)
+        } else {
+            round.spread(number);
+            (round.job)(number, Pass::First);
+            round.first_passes.arrive(number - 1)
+        };
+        if passes.is_some_and(|passes| board.unfinished.fetch_sub(passes, Release) == passes) {
             board.finished.notify();
         }
     }

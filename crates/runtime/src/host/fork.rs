@@ -74,7 +74,7 @@ fn run_team(primary: &Seat, flags: ParallelFlags, size: u32, icvs: Icvs, body: &
     let placement = primary.placement;
     with_crew(size, |crew| {
         crew.seat_team(size);
-        let shared = Shared::new(crew);
+        let shared = Shared::new(crew, size);
         let team = Team::under(primary, size, Some(&shared));
         let job = move |team: &Team, number, pass| {
             let seat = Seat::new(team, number, affinity::take_place(placement, binding, size, number));

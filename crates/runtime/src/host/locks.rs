@@ -1,42 +1,60 @@
-//! OpenMP's simple and nestable locks, and the locks behind `critical` and wide `atomic` accesses.
+//! OpenMP's simple and nestable locks, and the locks behind `critical`, reductions and wide `atomic` accesses.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
-
-use parking_lot::RawMutex;
-use parking_lot::lock_api::RawMutex as _;
 
 use super::context::{Domain, current};
 use super::once_map::OnceMap;
-use super::signal::Padded;
+use crate::sync::{Padded, futex, stripe};
 
-/// An `omp_lock_t`. All zeroes is unlocked, and it owns nothing.
-#[repr(C, align(4))]
-pub struct Lock(RawMutex);
+const FREE: u32 = 0;
+const HELD: u32 = 1;
+/// Held, and some thread may be asleep on it.
+const WANTED: u32 = 2;
+
+/// An `omp_lock_t`. All zeroes is unlocked, and all its state is its one word, so it survives a `fork`.
+#[repr(C)]
+pub struct Lock(AtomicU32);
 
 impl Lock {
     pub const fn new() -> Lock {
-        Lock(RawMutex::INIT)
+        Lock(AtomicU32::new(FREE))
     }
 
     #[inline]
     pub fn lock(&self) {
-        let _stateless = self.0.lock();
+        if !self.try_lock() {
+            self.contend();
+        }
     }
 
+    /// Looks ever more rarely, which leaves the word in the holder's cache, and then sleeps.
+    #[cold]
+    fn contend(&self) {
+        for round in 1..9 {
+            (0..1 << round).for_each(|_| std::hint::spin_loop());
+            if self.0.load(Relaxed) == FREE && self.try_lock() {
+                return;
+            }
+        }
+        while self.0.swap(WANTED, Acquire) != FREE {
+            futex::wait(&self.0, WANTED);
+        }
+    }
+
+    #[inline]
     pub fn try_lock(&self) -> bool {
-        self.0.try_lock().is_some()
+        self.0.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()
     }
 
     /// Returns false if it was not locked.
     #[inline]
     pub fn unlock(&self) -> bool {
-        let locked = self.0.is_locked();
-        if locked {
-            // SAFETY: it is locked. It guards no Rust data, and this mutex does not mind which thread unlocks it.
-            unsafe { self.0.unlock(Default::default()) };
+        let before = self.0.swap(FREE, Release);
+        if before == WANTED {
+            futex::wake(&self.0, 1);
         }
-        locked
+        before != FREE
     }
 }
 
@@ -90,13 +108,24 @@ impl NestLock {
     }
 }
 
+static CRITICAL: [OnceMap<(u64, Domain), Padded<Lock>>; 32] = [const { OnceMap::new() }; _];
+static REDUCTIONS: [Padded<Lock>; 64] = [const { Padded(Lock::new()) }; _];
+pub static ATOMIC: Lock = Lock::new();
+
 /// The lock of the `critical` regions whose name hashes to `key`. Kernels have their own, since the host may launch
 /// one from within a region of the same name.
 pub fn critical(key: u64) -> &'static Lock {
-    const BUCKETS: usize = 32;
-    static NAMED: [OnceMap<(u64, Domain), Padded<Lock>>; BUCKETS] = [const { OnceMap::new() }; BUCKETS];
     let domain = current(|frame| frame.group().domain);
-    &NAMED[key as usize % BUCKETS].get_or_insert_with((key, domain), || Padded(Lock::new())).0
+    &CRITICAL[key as usize % CRITICAL.len()].get_or_insert_with((key, domain), || Padded(Lock::new())).0
 }
 
-pub static ATOMIC: Lock = Lock::new();
+/// The lock for combining into a reduction's original.
+pub fn reduction(original: usize) -> &'static Lock {
+    &REDUCTIONS[stripe(original, REDUCTIONS.len())].0
+}
+
+/// Frees the locks that are the runtime's own and not the program's, for the child of a `fork`.
+pub fn release_own() {
+    let striped = CRITICAL.iter().flat_map(OnceMap::values).chain(&REDUCTIONS).map(|padded| &padded.0);
+    striped.chain([&ATOMIC]).for_each(|lock| lock.0.store(FREE, Relaxed));
+}

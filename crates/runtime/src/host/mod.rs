@@ -3,7 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `settings`, `context` | The control variables, and where the current thread stands |
-//! | `signal`, `crew` | Waiting, and the persistent worker threads |
+//! | `crew` | The persistent worker threads |
 //! | `fork` | Starting kernels, leagues and teams |
 //! | `team` | What a team's threads do together: barriers, loops, `ordered`, reductions |
 //! | `tasks` | Explicit tasks, dependences and deferred target tasks |
@@ -22,14 +22,16 @@ mod fork;
 mod locks;
 mod once_map;
 mod settings;
-mod signal;
 mod tasks;
 mod team;
 #[cfg(test)]
 mod tests;
 
-pub use context::{Device, current_device, default_device, label, set_default_device, set_label};
+pub use context::{
+    Device, current_device, default_device, finish_own_tasks, forget_other_threads, is_in_kernel, label,
+    set_default_device, set_label,
+};
 pub use crew::{forks, spawn};
 pub use fork::{pause, run_initial};
-pub use settings::{Label, cores, teams_limits};
-pub use tasks::{Dependence, Issue, Token, await_dependences, defer_target};
+pub use settings::{Label, WaitPolicy, cores, teams_limits, wait_policy};
+pub use tasks::{Dependence, Issue, Token, await_dependences, await_helpers, defer_target};

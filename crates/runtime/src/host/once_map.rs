@@ -15,6 +15,10 @@ impl<K: Copy + PartialEq, V> OnceMap<K, V> {
         OnceMap(OnceLock::new())
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &V> {
+        std::iter::successors(self.0.get(), |entry| entry.rest.0.get()).map(|entry| &entry.value)
+    }
+
     pub fn get_or_insert_with(&self, key: K, make: impl Fn() -> V) -> &V {
         let mut link = self;
         loop {

@@ -25,6 +25,10 @@ pub fn cores() -> u32 {
     PROCESS.cores
 }
 
+pub fn wait_policy() -> WaitPolicy {
+    PROCESS.wait_policy
+}
+
 /// The host's number of teams and threads per team, as routines or the environment have set them; 0 where not.
 pub fn teams_limits() -> (u32, u32) {
     (HOST.teams.load(Relaxed), HOST.teams_thread_limit.load(Relaxed))

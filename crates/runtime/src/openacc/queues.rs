@@ -9,11 +9,8 @@ use ferry_abi::data::{ALL_QUEUES, ASYNC_DEFAULT, ASYNC_NOVAL, ASYNC_SYNC, DEFAUL
 use super::selection::Type;
 use crate::device::catalog::Listing;
 use crate::device::open::Device;
-use crate::device::queue::Queue;
+use crate::device::queue::{INITIAL_QUEUE, Queue};
 use crate::report::{Site, fatal};
-
-/// The queue that `async` with no argument means at first. Its number is one that programs do not choose.
-const INITIAL_QUEUE: i64 = 1 << 30;
 
 thread_local!(static DEFAULT_QUEUE: Cell<i64> = const { Cell::new(INITIAL_QUEUE) });
 

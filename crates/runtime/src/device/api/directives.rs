@@ -10,8 +10,8 @@ use ferry_abi::plugin::DeviceAddress;
 use crate::device::mapping::Name;
 use crate::device::operation::{Operation, Size, Verb};
 use crate::device::programs::{self, Program, array};
-use crate::device::{catalog, check, queue, select};
-use crate::host::{self, Dependence};
+use crate::device::{check, lifetime, select};
+use crate::host::Dependence;
 use crate::report::{Site, fatal};
 
 #[unsafe(no_mangle)]
@@ -39,14 +39,7 @@ fn register(program: Program) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __ferry_unregister(program: *const image::Program) {
     // SAFETY: the tables were registered.
-    let program = unsafe { Program::from_ptr(program) };
-    // If a kernel has called `exit`, other threads may still be running the image.
-    if host::current_device().is_none() {
-        queue::finish_all();
-        programs::remove(program);
-        check::remove_program(program);
-        catalog::opened().for_each(|device| device.unload(program));
-    }
+    lifetime::unregister(unsafe { Program::from_ptr(program) });
 }
 
 #[unsafe(no_mangle)]

@@ -34,7 +34,10 @@ pub fn watch() {
 
 /// Runs a kernel, blaming its faults on `site`.
 pub fn blame(device: usize, site: Site, kernel: impl FnOnce()) {
-    LATEST[device].store(site.as_ptr().cast_mut(), Ordering::Relaxed);
+    // Threads that launch the same kernel then only read the word.
+    if LATEST[device].load(Ordering::Relaxed).cast_const() != site.as_ptr() {
+        LATEST[device].store(site.as_ptr().cast_mut(), Ordering::Relaxed);
+    }
     let outer = LAUNCHED.replace(Some(site));
     kernel();
     LAUNCHED.set(outer);
@@ -43,7 +46,7 @@ pub fn blame(device: usize, site: Site, kernel: impl FnOnce()) {
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the system passes a valid description.
     let (is_fault, address) = unsafe { ((*info).si_code > 0, (*info).si_addr() as usize) };
-    if let Some(device) = host::current_device().filter(|_| is_fault) {
+    if let Some(device) = (is_fault && host::is_in_kernel()).then(host::current_device).flatten() {
         let latest = LATEST[device.cpu_ordinal as usize].load(Ordering::Relaxed);
         // SAFETY: `blame` stored a site.
         let site = LAUNCHED.get().unwrap_or(unsafe { Site::from_ptr(latest) });

@@ -1,6 +1,6 @@
 //! Loading a [`CpuImage`] on one device: making its variables' instances, and translating host function addresses.
 
-use std::alloc::Layout;
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -70,7 +70,7 @@ impl Drop for Instance {
     fn drop(&mut self) {
         if let Some(layout) = self.layout {
             // SAFETY: it was allocated with this layout, and the last image that used it is being unloaded.
-            unsafe { std::alloc::dealloc(self.address as *mut u8, layout) };
+            unsafe { System.dealloc(self.address as *mut u8, layout) };
         }
     }
 }
@@ -156,7 +156,7 @@ impl Maker<'_> {
         let layout =
             Layout::from_size_align(variable.bytes.max(1), variable.alignment.max(1)).map_err(|_| no_room())?;
         // SAFETY: the size is not 0.
-        let memory = unsafe { std::alloc::alloc_zeroed(layout) };
+        let memory = unsafe { System.alloc_zeroed(layout) };
         if memory.is_null() {
             return Err(no_room());
         }

@@ -9,6 +9,7 @@ mod memory;
 
 use std::cell::RefCell;
 use std::ffi::{CString, c_void};
+use std::mem::ManuallyDrop;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -56,16 +57,17 @@ static NUMBERS: [AtomicI32; MAX_CPU_DEVICES] = [const { AtomicI32::new(0) }; MAX
 /// # Safety
 /// `place` can be written.
 unsafe fn answer<T>(place: *mut T, outcome: Outcome<T>) -> Failure {
-    thread_local!(static REASON: RefCell<CString> = RefCell::default());
+    // With no destructor, it serves exit handlers too.
+    thread_local!(static REASON: ManuallyDrop<RefCell<CString>> = ManuallyDrop::default());
     match outcome {
         Ok(value) => {
             // SAFETY: the caller's contract.
             unsafe { place.write(value) };
             SUCCESS
         }
-        Err(reason) => REASON.with_borrow_mut(|kept| {
-            *kept = CString::new(reason).unwrap_or_default();
-            kept.as_ptr()
+        Err(reason) => REASON.with(|kept| {
+            kept.replace(CString::new(reason).unwrap_or_default());
+            kept.borrow().as_ptr()
         }),
     }
 }

@@ -42,6 +42,11 @@ impl Span {
         self.begin <= other.begin && other.end <= self.end
     }
 
+    /// Whether one of `spans`, which are in rising order and apart, holds it.
+    pub fn lies_in(self, spans: &[Span]) -> bool {
+        spans.get(spans.partition_point(|span| span.end <= self.begin)).is_some_and(|found| found.holds(self))
+    }
+
     pub fn overlaps(self, other: Span) -> bool {
         self.begin < other.end && other.begin < self.end
     }
@@ -103,6 +108,10 @@ impl Name {
         Name(text)
     }
 
+    pub fn as_ptr(self) -> *const c_char {
+        self.0
+    }
+
     /// Reads well in a sentence; storage with no name is shown by its address.
     pub fn or_address(self, address: usize) -> impl fmt::Display {
         fmt::from_fn(move |f| match self {
@@ -138,11 +147,23 @@ pub struct Item {
     pub(super) shift: Option<Shift>,
     /// Whether entering raised its pointer's attach count.
     pub(super) attached: bool,
+    /// Whether [`Table::fetch_results`] has planned its copy to the host.
+    pub(super) fetched: bool,
 }
 
 impl Item {
     pub fn new(name: Name, flags: MapFlags, span: Span, base: usize, pointer: Option<usize>) -> Item {
-        Item { name, flags, span, base, pointer, bounds: Bounds::default(), shift: None, attached: false }
+        Item {
+            name,
+            flags,
+            span,
+            base,
+            pointer,
+            bounds: Bounds::default(),
+            shift: None,
+            attached: false,
+            fetched: false,
+        }
     }
 }
 

@@ -196,6 +196,11 @@ impl Table {
         self.remove_all(span, plan, |_| true);
     }
 
+    /// Lets `change` replace the texts that each entry is described by.
+    pub fn relabel(&mut self, mut change: impl FnMut(&mut Name, &mut Site)) {
+        self.entries.values_mut().for_each(|entry| change(&mut entry.name, &mut entry.site));
+    }
+
     /// Ties host storage to the program's own device memory. Doing the same again changes nothing.
     pub fn associate(&mut self, site: Site, span: Span, address: DeviceAddress) -> Result<(), MapError> {
         self.add_uncounted(Name::NONE, site, span, address, Tenure::Associated)

@@ -5,6 +5,7 @@
 
 use ferry_abi::data::MapFlags;
 use ferry_abi::plugin::DeviceAddress;
+use smallvec::SmallVec;
 
 use super::enter::Holder;
 use super::{Action, Batch, Entry, Item, MapError, Plan, Shift, Span, Table, Transfer};
@@ -27,6 +28,12 @@ pub struct Allocation {
 pub trait Allocator {
     /// Memory that holds `bytes` from its first multiple of `alignment` on, or `None` if the device is full.
     fn allocate(&self, bytes: usize, alignment: usize) -> Option<Allocation>;
+}
+
+impl<F: Fn(usize, usize) -> Option<Allocation>> Allocator for F {
+    fn allocate(&self, bytes: usize, alignment: usize) -> Option<Allocation> {
+        self(bytes, alignment)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -150,10 +157,11 @@ impl Table {
 }
 
 /// The spans of the groups that the `absent` items form, in rising order.
-fn groups(items: &[Item], absent: &mut [usize]) -> Vec<Span> {
+fn groups(items: &[Item], absent: &mut [usize]) -> SmallVec<[Span; 4]> {
     absent.sort_unstable_by_key(|&number| items[number].base);
     let hull = |family: &[usize]| family.iter().map(|&number| items[number].span).reduce(Span::hull);
-    let mut groups: Vec<Span> = absent.chunk_by(|&a, &b| items[a].base == items[b].base).filter_map(hull).collect();
+    let mut groups: SmallVec<[Span; 4]> =
+        absent.chunk_by(|&a, &b| items[a].base == items[b].base).filter_map(hull).collect();
     groups.sort_unstable();
     groups.dedup_by(|next, group| {
         let joined = group.overlaps(*next);

@@ -49,18 +49,17 @@ impl Operation {
         lane.site = site;
         predecessors.drain(..).for_each(|predecessor| lane.follow(&predecessor.event));
 
-        let copies = self.issue(&lane, kernel);
+        let flight = self.issue(&lane, kernel);
         let copies_back = self.batch.items.iter().any(|item| item.flags.contains(MapFlags::ALWAYS | MapFlags::FROM));
-        match lane.record().filter(|_| !copies_back && !self.batch.made_entries()) {
+        match (!copies_back && !self.batch.made_entries()).then(|| lane.record()).flatten() {
             Some(event) => {
                 let issued = Arc::new(Issued { event, lane: Mutex::new(Some(lane)) });
                 issue.issued(issued.clone());
                 issued.event.finish(site);
                 issued.lane.lock().take();
             }
-            None => lane.finish(),
+            None => self.await_kernel(&lane),
         }
-        device.release(site, copies);
-        self.move_data(&device.lane(site), Verb::Exit);
+        self.land(&device.lane(site), flight);
     }
 }

@@ -19,8 +19,9 @@ use ferry_abi::plugin::{DeviceAddress, KernelHandle, Launch};
 use self::arguments::Arguments;
 use super::check;
 use super::lane::Lane;
+use super::ledger::{State, Step};
 use super::mapping::{Allocation, Batch, Item, MapError, Name, Plan, Rules, Span, Table};
-use super::open::{Device, State};
+use super::open::Device;
 use super::plugin::Kind;
 use super::profile::{self, Timer};
 use super::select::{self, Target};
@@ -55,6 +56,13 @@ pub struct Operation {
     reverse: bool,
     /// The work before and after the kernel. Only a queued launch needs both at once.
     plans: [Plan; 2],
+}
+
+/// What a kernel that has been given to a lane holds until it has run.
+struct Flight {
+    uploads: Option<Step>,
+    /// The private copies of its arguments.
+    copies: Option<Allocation>,
 }
 
 /// What `__ferry_op_size` was given.
@@ -186,10 +194,9 @@ impl Operation {
             (_, None) => {}
             (Verb::Launch(kernel), Some(device)) => {
                 let lane = device.lane(self.site());
-                let copies = self.issue(&lane, kernel);
-                lane.finish();
-                device.release(self.site(), copies);
-                self.move_data(&lane, Verb::Exit);
+                let flight = self.issue(&lane, kernel);
+                self.await_kernel(&lane);
+                self.land(&lane, flight);
             }
             (_, Some(device)) => self.move_data(&device.lane(self.site()), verb),
         }
@@ -205,16 +212,39 @@ impl Operation {
         }
     }
 
-    /// Maps the items and gives the lane the kernel. The result is to be freed once that has run.
-    fn issue(&mut self, lane: &Lane, kernel: KernelFn) -> Option<Allocation> {
+    /// Maps the items and gives the lane the kernel.
+    fn issue(&mut self, lane: &Lane, kernel: KernelFn) -> Flight {
         let (device, arguments) = (lane.device, &mut self.arguments);
         let decide = |state: &mut State, batch: &mut Batch, plan: &mut Plan| {
             decide_launch(device, state, batch, arguments, kernel, plan)
         };
-        let kernel = device.step(lane, &mut self.batch, &mut self.plans[0], decide);
+        let (uploads, kernel) = device.step_ahead(lane, &mut self.batch, &mut self.plans[0], decide);
         trace::launch(self.site(), self.target, self.size.iterations);
         let size = self.size.on(device);
-        launch(lane, kernel, &mut self.arguments, size)
+        Flight { uploads, copies: launch(lane, kernel, &mut self.arguments, size) }
+    }
+
+    /// On a stream the results are fetched behind the kernel, so that one wait serves both. A profile times them apart.
+    fn await_kernel(&mut self, lane: &Lane) {
+        let (device, plan) = (lane.device, &mut self.plans[0]);
+        if device.link.streams().is_some() && self.batch.made_entries() && !profile::is_on() {
+            let state = device.state();
+            state.table.fetch_results(&mut self.batch, plan);
+            state.drop_read_only(plan);
+        }
+        if plan.is_empty() {
+            lane.finish()
+        } else {
+            device.carry_out(lane, plan)
+        }
+        plan.clear();
+    }
+
+    /// Unmaps the items, once the kernel has run.
+    fn land(&mut self, lane: &Lane, Flight { uploads, copies }: Flight) {
+        uploads.into_iter().for_each(|step| lane.device.ledger.finish(step));
+        lane.device.release(self.site(), copies);
+        self.move_data(lane, Verb::Exit);
     }
 
     fn launch_on_host(&mut self, kernel: KernelFn) {
@@ -290,7 +320,7 @@ fn decide_data(
 ) -> Result<(), MapError> {
     match verb {
         _ if device.unified => Ok(()),
-        Verb::Launch(_) | Verb::Enter => table.enter(batch, &device.memory(batch.site), plan),
+        Verb::Launch(_) | Verb::Enter => table.enter(batch, &device.patient_memory(batch.site), plan),
         Verb::Exit => table.exit(batch, plan),
         Verb::Update => table.update(batch, plan),
         Verb::Sync => Ok(()),

@@ -40,13 +40,15 @@ impl Operation {
         let [mut before, mut after] = std::mem::take(&mut self.plans);
         let mut arguments = std::mem::take(&mut self.arguments);
         self.batch.queues = queue.mark;
-        let (state, kernel) = device.decide(&mut self.batch, |state, batch| {
+        let (state, kernel) = device.ledger.decide(&mut self.batch, |state, batch| {
             let Verb::Launch(kernel) = verb else {
                 return decide_data(device, &mut state.table, batch, verb, &mut before).map(|()| None);
             };
             let kernel = decide_launch(device, state, batch, &mut arguments, kernel, &mut before)?;
             decide_data(device, &mut state.table, batch, Verb::Exit, &mut after).map(|()| Some(kernel))
         });
+        state.drop_read_only(&mut before);
+        state.drop_read_only(&mut after);
         drop(state);
         if kernel.is_none() && before.is_empty() {
             return;
@@ -57,7 +59,6 @@ impl Operation {
         let prepare = |plan: &mut Plan| {
             // A later directive may place a sibling in a new block's gaps before this one runs.
             plan.fresh.clear();
-            transfer::drop_read_only(plan);
             trace::plan(site, device.listing, plan);
             if check::watches(device) {
                 check::expect_copies(site, queue.identity(), plan);
@@ -73,7 +74,8 @@ impl Operation {
 
         let effect = if before.writes_host() || after.writes_host() { Effect::WritesHost } else { Effect::FeedsStream };
         let size = self.size.on(device);
-        queue.submit(site, effect, move |lane, garbage| {
+        let frees = before.releases.iter().chain(&after.releases).map(|allocation| allocation.bytes).sum();
+        queue.submit_freeing(site, effect, frees, move |lane, garbage| {
             // SAFETY: OpenACC has the program keep that storage until it has waited for the queue.
             unsafe {
                 transfer::perform(lane, &mut before);

@@ -38,7 +38,7 @@ pub(super) fn hold_until_fulfilled(event: EventId, task: Box<Task>, scheduler: &
 pub fn fulfill(event: EventId) -> bool {
     let Some(held) = UNFULFILLED.lock().remove(&event) else { return false };
     if let Some((task, scheduler)) = held {
-        task.complete(&scheduler, 0);
+        task.complete(&scheduler, None);
     }
     true
 }

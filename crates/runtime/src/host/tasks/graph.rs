@@ -1,20 +1,18 @@
-//! The dependences among the children of one task. This is only bookkeeping: it runs nothing and takes no lock.
+//! The dependences among the children of one task.
 //!
 //! For each address, tasks form a series of sets: one `out` task, or a run of tasks of one other kind. A task follows
-//! the set before its own. Tasks of a `mutexinoutset` also hold the address while they run.
-//!
-//! A task in a *chain* (a device with ordered streams) need not wait for a predecessor in the same chain to complete,
-//! only for it to be *issued*: the device keeps them in order from there.
+//! the set before its own. Only the parent's thread uses this table, so it has no lock; threads that complete tasks
+//! touch nothing but the [`Node`]s.
 
-use std::any::Any;
-use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-/// What an issued task leaves for its successors to queue behind, such as a stream or an event.
-pub type Token = Arc<dyn Any + Send + Sync>;
+use super::node::{Exclusions, Node};
+
+/// Addresses whose tasks are all complete are forgotten when the table has doubled and is at least this long.
+const LEAST_SWEEP: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -33,198 +31,87 @@ pub struct Dependence {
     pub(in crate::host) access: Access,
 }
 
-/// Never reused, so the id of a completed task can linger in a list.
-pub type NodeId = u64;
+type Set<T> = SmallVec<[Arc<Node<T>>; 2]>;
 
-/// An incomplete task.
-struct Node<T> {
-    /// Until it may start.
-    waiting: Option<T>,
-    blockers: usize,
-    /// Those that are blocked until this completes, and until it is issued.
-    successors: Vec<NodeId>,
-    followers: Vec<NodeId>,
-    /// Its predecessors in the same chain.
-    leaders: Vec<NodeId>,
-    chain: Option<u32>,
-    token: Option<Token>,
-    dependences: Vec<Dependence>,
-}
-
-struct Location {
+struct Location<T> {
     /// That of the `current` set.
     access: Access,
-    current: Vec<NodeId>,
-    previous: Vec<NodeId>,
-    /// Incomplete tasks that name this address.
-    users: usize,
-    /// Whether a `mutexinoutset` task is running, and those that were otherwise ready.
-    held: bool,
-    queued: VecDeque<NodeId>,
+    current: Set<T>,
+    previous: Set<T>,
 }
 
-impl Location {
+impl<T> Location<T> {
     fn shares_set_with(&self, access: Access) -> bool {
         access == self.access && access != Access::Out
+    }
+
+    /// Adds a task, and gives the set that it follows.
+    fn join(&mut self, node: &Arc<Node<T>>, access: Access) -> &Set<T> {
+        if !self.shares_set_with(access) {
+            std::mem::swap(&mut self.previous, &mut self.current);
+            self.current.clear();
+            self.access = access;
+        } else if self.current.spilled() && self.current.len() == self.current.capacity() {
+            self.current.retain(|member| !member.is_complete());
+            self.current.reserve(self.current.len());
+        }
+        self.current.push(node.clone());
+        &self.previous
     }
 }
 
 pub struct Graph<T> {
-    nodes: FxHashMap<NodeId, Node<T>>,
-    locations: FxHashMap<usize, Location>,
+    locations: FxHashMap<usize, Location<T>>,
     /// The latest task with `omp_all_memory`.
-    last_all: Option<NodeId>,
-    next_id: NodeId,
+    last_all: Option<Arc<Node<T>>>,
+    exclusions: Option<Arc<Exclusions<T>>>,
+    next_sweep: usize,
 }
 
 impl<T> Default for Graph<T> {
     fn default() -> Self {
-        Graph { nodes: FxHashMap::default(), locations: FxHashMap::default(), last_all: None, next_id: 0 }
+        Graph { locations: FxHashMap::default(), last_all: None, exclusions: None, next_sweep: LEAST_SWEEP }
     }
 }
 
 impl<T> Graph<T> {
-    /// The id that the next call of [`Graph::add`] gives its task.
-    pub fn next_id(&self) -> NodeId {
-        self.next_id
-    }
-
-    /// Adds a task, and hands it back if it may start at once.
-    pub fn add(&mut self, task: T, mut dependences: Vec<Dependence>, chain: Option<u32>) -> Option<T> {
-        let id = self.next_id;
-        self.next_id += 1;
-        merge_repeats(&mut dependences);
-        let (mut blockers, mut leaders) = (0, Vec::new());
-        for predecessor in self.predecessors(&dependences) {
-            let node = self.node(predecessor);
-            if chain.is_none() || chain != node.chain {
-                node.successors.push(id);
-            } else {
-                leaders.push(predecessor);
-                if node.token.is_some() {
-                    continue;
-                }
-                node.followers.push(id);
-            }
-            blockers += 1;
+    /// Adds a task behind its predecessors. It cannot start before [`Node::admit`].
+    pub fn add(&mut self, dependences: &mut Vec<Dependence>, chain: Option<u32>) -> Arc<Node<T>> {
+        merge_repeats(dependences);
+        let takes_all = dependences.iter().any(|it| it.access == Access::All);
+        let addresses = Vec::from_iter(exclusive(dependences).filter(|_| !takes_all));
+        let claim = (!addresses.is_empty()).then(|| (self.exclusions.get_or_insert_default().clone(), addresses));
+        let node = Node::new(chain, claim);
+        self.last_all.iter().for_each(|all| node.follow(all));
+        if takes_all {
+            self.locations.drain().flat_map(|(_, location)| location.current).for_each(|other| node.follow(&other));
+            self.last_all = Some(node.clone());
+            return node;
         }
-        if dependences.iter().any(|it| it.access == Access::All) {
-            self.last_all = Some(id);
-            dependences.clear();
+        if self.locations.len() >= self.next_sweep {
+            self.locations.retain(|_, location| location.current.iter().any(|member| !member.is_complete()));
+            self.next_sweep = LEAST_SWEEP.max(2 * self.locations.len());
         }
-        dependences.iter().for_each(|&dependence| self.join_set(id, dependence));
-        let (successors, followers) = (Vec::new(), Vec::new());
-        let node =
-            Node { waiting: Some(task), blockers, successors, followers, leaders, chain, token: None, dependences };
-        self.nodes.insert(id, node);
-        if blockers == 0 { self.try_start(id) } else { None }
-    }
-
-    /// The incomplete tasks that one with these dependences would directly follow.
-    pub fn predecessors(&self, dependences: &[Dependence]) -> Vec<NodeId> {
-        let mut found = Vec::from_iter(self.last_all);
-        for dependence in dependences {
-            if dependence.access == Access::All {
-                found.extend(self.locations.values().flat_map(|location| &location.current));
-            } else if let Some(location) = self.locations.get(&dependence.address) {
-                found.extend(if location.shares_set_with(dependence.access) {
-                    &location.previous
-                } else {
-                    &location.current
-                });
-            }
+        for &Dependence { address, access } in &*dependences {
+            let new = || Location { access, current: Set::new(), previous: Set::new() };
+            let predecessors = self.locations.entry(address).or_insert_with(new).join(&node, access);
+            predecessors.iter().for_each(|predecessor| node.follow(predecessor));
         }
-        found.retain(|&id| !self.is_complete(id));
-        found.sort_unstable();
-        found.dedup();
-        found
+        node
     }
 
-    pub fn is_complete(&self, id: NodeId) -> bool {
-        !self.nodes.contains_key(&id)
-    }
-
-    /// The tokens of the incomplete tasks that this one was allowed to start behind.
-    pub fn leader_tokens(&self, id: NodeId) -> Vec<Token> {
-        self.nodes[&id].leaders.iter().filter_map(|leader| self.nodes.get(leader)?.token.clone()).collect()
-    }
-
-    /// Marks a started task as issued, and returns the tasks that may start now.
-    pub fn issue(&mut self, id: NodeId, token: Token) -> Vec<T> {
-        let node = self.node(id);
-        node.token = Some(token);
-        let followers = std::mem::take(&mut node.followers);
-        followers.into_iter().filter_map(|follower| self.unblock(follower)).collect()
-    }
-
-    /// Removes a started task whose leaders are complete, and returns the tasks that may start now.
-    pub fn complete(&mut self, id: NodeId) -> Vec<T> {
-        let node = self.nodes.remove(&id).expect("a task completes once");
-        let mut ready = Vec::new();
-        for address in exclusive(&node.dependences) {
-            self.location(address).held = false;
-        }
-        for address in exclusive(&node.dependences) {
-            while !self.location(address).held {
-                let Some(queued) = self.location(address).queued.pop_front() else { break };
-                ready.extend(self.try_start(queued));
-            }
-        }
-        for dependence in &node.dependences {
-            if let Entry::Occupied(mut location) = self.locations.entry(dependence.address) {
-                location.get_mut().users -= 1;
-                if location.get().users == 0 {
-                    location.remove();
-                }
-            }
-        }
-        ready.extend(node.successors.into_iter().chain(node.followers).filter_map(|next| self.unblock(next)));
-        ready
-    }
-
-    fn join_set(&mut self, id: NodeId, Dependence { address, access }: Dependence) {
-        let location = self.locations.entry(address).or_insert_with(|| Location {
-            access,
-            current: Vec::new(),
-            previous: Vec::new(),
-            users: 0,
-            held: false,
-            queued: VecDeque::new(),
+    /// The incomplete tasks that one with these dependences would directly follow or exclude. A task that waits for
+    /// them and then runs at once need not be added, since no later sibling can exist before it is done.
+    pub fn obstacles(&self, dependences: &[Dependence]) -> impl Iterator<Item = &Arc<Node<T>>> {
+        let takes_all = dependences.iter().any(|it| it.access == Access::All);
+        let everything = takes_all.then(|| self.locations.values().map(|location| &location.current));
+        let named = dependences.iter().filter_map(|&Dependence { address, access }| {
+            let location = self.locations.get(&address)?;
+            let is_beside = access != Access::Mutex && location.shares_set_with(access);
+            Some(if is_beside { &location.previous } else { &location.current })
         });
-        if !location.shares_set_with(access) {
-            std::mem::swap(&mut location.previous, &mut location.current);
-            location.current.clear();
-            location.access = access;
-        } else if location.current.len() > 2 * location.users {
-            location.current.retain(|id| self.nodes.contains_key(id));
-        }
-        location.current.push(id);
-        location.users += 1;
-    }
-
-    fn unblock(&mut self, id: NodeId) -> Option<T> {
-        let node = self.node(id);
-        node.blockers -= 1;
-        if node.blockers == 0 { self.try_start(id) } else { None }
-    }
-
-    /// Takes all of the task's exclusive addresses or none, so that no two tasks can hold what the other needs.
-    fn try_start(&mut self, id: NodeId) -> Option<T> {
-        let wanted: Vec<usize> = exclusive(&self.nodes[&id].dependences).collect();
-        if let Some(&busy) = wanted.iter().find(|address| self.locations[address].held) {
-            self.location(busy).queued.push_back(id);
-            return None;
-        }
-        wanted.into_iter().for_each(|address| self.location(address).held = true);
-        self.node(id).waiting.take()
-    }
-
-    fn node(&mut self, id: NodeId) -> &mut Node<T> {
-        self.nodes.get_mut(&id).expect("the task is incomplete")
-    }
-
-    fn location(&mut self, address: usize) -> &mut Location {
-        self.locations.get_mut(&address).expect("an incomplete task names the address")
+        let sets = everything.into_iter().flatten().chain(named);
+        sets.flatten().chain(&self.last_all).filter(|node| !node.is_complete())
     }
 }
 
@@ -282,15 +169,19 @@ mod tests {
         ) {
             let tasks: Vec<&[Dependence]> = steps.iter().map(|step| &step.0[..]).collect();
             let (mut graph, mut running, mut incomplete) = (Graph::default(), Vec::new(), Vec::new());
+            let mut nodes = Vec::new();
             for step in 0..2 * steps.len() {
                 if let Some(dependences) = tasks.get(step) {
+                    let must_wait = |&other: &usize| ordered(tasks[other], dependences) || exclude(tasks[other], dependences);
+                    prop_assert_eq!(graph.obstacles(dependences).count() > 0, incomplete.iter().any(must_wait));
                     incomplete.push(step);
-                    running.extend(graph.add(step, dependences.to_vec(), None));
+                    nodes.push(graph.add(&mut dependences.to_vec(), None));
+                    running.extend(nodes[step].admit(step));
                 }
                 if let (Some(pick), false) = (steps.get(step).map_or(Some(0), |step| step.1), running.is_empty()) {
                     let done = running.swap_remove(pick % running.len());
                     incomplete.retain(|&task| task != done);
-                    running.extend(graph.complete(done as NodeId));
+                    nodes[done].complete(|ready| running.push(ready));
                 }
                 for &task in &incomplete {
                     let blocked = incomplete.iter().any(|&other| other < task && ordered(tasks[other], tasks[task]))
@@ -298,22 +189,41 @@ mod tests {
                     prop_assert_eq!(running.contains(&task), !blocked, "task {} at step {}", task, step);
                 }
             }
-            prop_assert!(graph.nodes.is_empty() && graph.locations.is_empty());
+            prop_assert!(incomplete.is_empty());
         }
     }
 
     #[test]
-    fn only_the_same_chain_starts_behind_an_issued_task() {
-        let on = |access| vec![Dependence { address: 8, access }];
+    fn completed_tasks_are_forgotten() {
         let mut graph = Graph::default();
-        assert_eq!(graph.add("first", on(Access::Out), Some(0)), Some("first"));
-        for (name, chain) in [("same", Some(0)), ("other", Some(1)), ("host", None)] {
-            assert_eq!(graph.add(name, on(Access::In), chain), None);
+        for address in 1..10 * LEAST_SWEEP {
+            let mut dependences =
+                vec![Dependence { address: 0, access: Access::In }, Dependence { address, access: Access::Out }];
+            let node = graph.add(&mut dependences, None);
+            assert_eq!(node.admit(()), Some(()));
+            node.complete(|()| panic!("nothing follows it"));
         }
-        assert_eq!(graph.issue(0, Arc::new(7)), ["same"]);
-        assert_eq!(graph.add("late", on(Access::In), Some(0)), Some("late"));
-        assert_eq!(graph.leader_tokens(4)[0].downcast_ref(), Some(&7));
-        assert_eq!(graph.complete(0), ["other", "host"]);
-        assert!(graph.leader_tokens(1).is_empty());
+        assert!(graph.locations.len() <= LEAST_SWEEP + 1 && graph.locations[&0].current.len() <= 4);
+    }
+
+    #[test]
+    fn only_the_same_chain_starts_behind_an_issued_task() {
+        let mut graph = Graph::default();
+        let mut add = |name, access, chain| {
+            let node = graph.add(&mut vec![Dependence { address: 8, access }], chain);
+            (node.admit(name).is_some(), node)
+        };
+        let (started, first) = add("first", Access::Out, Some(0));
+        let others =
+            [("same", Some(0)), ("other", Some(1)), ("host", None)].map(|(name, chain)| add(name, Access::In, chain));
+        assert!(started && others.iter().all(|(started, _)| !started));
+        let mut ready = Vec::new();
+        first.issue(Arc::new(7), |name| ready.push(name));
+        assert_eq!(ready, ["same"]);
+        let (started, late) = add("late", Access::In, Some(0));
+        assert_eq!((started, late.leader_tokens()[0].downcast_ref()), (true, Some(&7)));
+        first.complete(|name| ready.push(name));
+        assert_eq!(ready, ["same", "other", "host"]);
+        assert!(late.leader_tokens().is_empty());
     }
 }

@@ -1,6 +1,6 @@
 //! Memory for a task's private copies. The usual few bytes lie within the task, and cost no allocation.
 
-use std::alloc::{self, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
@@ -23,26 +23,39 @@ impl Storage {
     }
 
     /// `None` if memory is exhausted.
+    #[inline]
     pub fn allocate(&mut self, layout: Layout) -> Option<NonNull<u8>> {
         let inline = self.inline.get().cast::<u8>();
-        let offset = (inline.addr() + self.used).next_multiple_of(layout.align()) - inline.addr();
+        let offset = self.used + ((inline.addr() + self.used).wrapping_neg() & (layout.align() - 1));
         if offset + layout.size() <= INLINE_BYTES {
             self.used = offset + layout.size();
             return NonNull::new(inline.wrapping_add(offset));
         }
+        self.allocate_block(layout)
+    }
+
+    #[inline(never)]
+    fn allocate_block(&mut self, layout: Layout) -> Option<NonNull<u8>> {
         let layout = Layout::from_size_align(layout.size().max(1), layout.align()).ok()?;
         // SAFETY: the size is not zero.
-        let block = NonNull::new(unsafe { alloc::alloc(layout) })?;
+        let block = NonNull::new(unsafe { System.alloc(layout) })?;
         self.blocks.push((block, layout));
         Some(block)
+    }
+
+    /// Takes back all that it has handed out.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.used = 0;
+        while let Some((block, layout)) = self.blocks.pop() {
+            // SAFETY: it was allocated with this layout.
+            unsafe { System.dealloc(block.as_ptr(), layout) };
+        }
     }
 }
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        for &(block, layout) in &self.blocks {
-            // SAFETY: it was allocated with this layout.
-            unsafe { alloc::dealloc(block.as_ptr(), layout) };
-        }
+        self.clear();
     }
 }

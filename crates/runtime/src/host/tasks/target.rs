@@ -2,11 +2,11 @@
 //! creator even outside any parallel region and may block on a device.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ferry_abi::parallel::TaskFlags;
 
-use super::graph::{Dependence, NodeId, Token};
-use super::{Family, Scheduler, Task, Work, helpers};
+use super::{Dependence, Enrolment, Node, Scheduler, Task, Token, Work, helpers};
 use crate::host::context::{Domain, Group, Team, current};
 use crate::host::settings::HOST;
 use crate::host::{affinity, fork};
@@ -21,10 +21,9 @@ pub(super) type TargetWork = Box<dyn FnOnce(&Issue) + Send>;
 pub fn defer_target(dependences: &[Dependence], chain: Option<u32>, work: impl FnOnce(&Issue) + Send + 'static) {
     current(|parent| {
         let mut task = Task::new(parent, Site::NONE, TaskFlags::empty(), 0);
-        task.work = Work::Target(Box::new(work));
-        task.dependences = dependences.to_vec();
+        task.dependences.extend_from_slice(dependences);
         let scheduler = parent.seat.start_tasking();
-        if let Some(task) = task.enrol(parent, scheduler, chain) {
+        if let Some(task) = task.enrol(parent, scheduler, Work::Target(Some(Box::new(work))), chain) {
             start(task, scheduler.clone());
         }
         // A final task's children are all included in it.
@@ -37,14 +36,14 @@ pub fn defer_target(dependences: &[Dependence], chain: Option<u32>, work: impl F
 /// A running target task's link to the others in its chain.
 pub struct Issue<'a> {
     /// `None` if it has no dependences.
-    node: Option<(&'a Family, NodeId)>,
+    node: Option<&'a Node>,
     scheduler: &'a Arc<Scheduler>,
 }
 
 impl Issue<'_> {
     /// The tokens of the predecessors that are issued but not complete.
     pub fn predecessors(&self) -> Vec<Token> {
-        self.node.map_or_else(Vec::new, |(family, node)| family.graph().leader_tokens(node))
+        self.node.map_or_else(Vec::new, Node::leader_tokens)
     }
 
     /// For work that cannot be queued behind them, such as reading host memory that they write.
@@ -54,22 +53,24 @@ impl Issue<'_> {
 
     /// Says that all of this task's work is queued on the device, so that successors in its chain may start.
     pub fn issued(&self, token: Token) {
-        let Some((family, node)) = self.node else { return };
-        let ready = family.graph().issue(node, token);
-        ready.into_iter().for_each(|task| task.make_ready(self.scheduler, 0));
+        self.node.inspect(|node| node.issue(token, |task| task.make_ready(self.scheduler, 0)));
     }
 }
 
 pub(super) fn start(mut task: Box<Task>, scheduler: Arc<Scheduler>) {
+    scheduler.offloaded.fetch_add(1, Relaxed);
     helpers::run(Box::new(move || {
-        let issue = Issue { node: task.family.as_deref().zip(task.node), scheduler: &scheduler };
-        if let Work::Target(work) = std::mem::replace(&mut task.work, Work::None) {
+        let Some(Enrolment { work: Work::Target(work), icvs, node, .. }) = &mut task.enrolment else {
+            unreachable!("only enrolled target tasks are started");
+        };
+        let issue = Issue { node: node.as_deref(), scheduler: &scheduler };
+        if let Some(work) = work.take() {
             let group = Group::new(Domain::Host, &HOST, HOST.thread_limit);
-            fork::run_alone(&Team::initial(&group), affinity::place_initial_thread(), task.icvs, || work(&issue));
+            fork::run_alone(&Team::initial(&group), affinity::place_initial_thread(), *icvs, || work(&issue));
         }
         // Whoever waits for this task alone relies on its predecessors being complete too. They were issued, so each
         // has a helper of its own and this wait ends.
         issue.await_predecessors();
-        task.complete(&scheduler, 0);
+        task.complete(&scheduler, None);
     }));
 }

@@ -14,7 +14,6 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
 use ferry_abi::parallel::CancelKind;
 
@@ -25,20 +24,23 @@ use self::slots::Slots;
 use super::context::{Frame, Seat};
 use super::crew::Crew;
 use super::settings::PROCESS;
-use super::signal::Padded;
 use super::tasks::{self, Scheduler};
+use crate::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
+use crate::sync::{Padded, Tally};
 
 /// The state of a team of several threads, for one parallel region.
 pub struct Shared<'a> {
     crew: &'a Crew,
     counters: Padded<Counters>,
+    /// Threads in the current barrier, by groups and in all.
+    arrivals: Tally,
+    arrived: Padded<AtomicU32>,
     slots: Slots,
 }
 
 #[derive(Default)]
 struct Counters {
-    /// Threads in the current barrier, and barriers passed.
-    arrived: AtomicU32,
+    /// Barriers passed. Waiting threads read it all the time, so arrivals are counted elsewhere.
     barriers: AtomicU32,
     /// Threads that have reached the end of a region with tasks, and one more once those are complete.
     ended: AtomicU32,
@@ -62,8 +64,9 @@ pub struct Progress {
 
 impl<'a> Shared<'a> {
     /// Must be used only by the job that `crew` runs next.
-    pub fn new(crew: &'a Crew) -> Self {
-        Shared { crew, counters: Padded::default(), slots: Slots::default() }
+    pub fn new(crew: &'a Crew, threads: u32) -> Self {
+        let (counters, arrived, slots) = Default::default();
+        Shared { crew, counters, arrivals: Tally::new(threads), arrived, slots }
     }
 
     fn scheduler(&self) -> &'a Arc<Scheduler> {
@@ -109,7 +112,8 @@ impl Seat<'_> {
         self.progress.reductions.set(0);
 
         // Each arrival releases the thread's writes to the last one, whose `barriers` store passes them on to all.
-        if counters.arrived.fetch_add(1, AcqRel) + 1 == self.team.size {
+        let is_last = |count| shared.arrived.0.fetch_add(count, AcqRel) + count == self.team.size;
+        if shared.arrivals.arrive(self.number).is_some_and(is_last) {
             if shared.crew.is_recalled() {
                 tasks::finish_all(self);
             }
@@ -120,7 +124,7 @@ impl Seat<'_> {
             }
             counters.broadcast.store(ptr::null_mut(), Relaxed);
             counters.combined.store(0, Relaxed);
-            counters.arrived.store(0, Relaxed);
+            shared.arrived.0.store(0, Relaxed);
             counters.barriers.store(barrier.wrapping_add(1), Release);
             scheduler.idlers().notify();
             return false;
@@ -179,11 +183,12 @@ impl Frame<'_> {
             CancelKind::Taskgroup => return self.taskgroup.borrow().as_ref().inspect(|group| group.cancel()).is_some(),
         }
         if let Some(shared) = team.shared {
-            shared.scheduler().notify_all_signals();
+            shared.scheduler().announce_cancellation();
         }
         true
     }
 
+    #[inline]
     pub fn is_cancelled(&self, kind: CancelKind) -> bool {
         match kind {
             CancelKind::Parallel => self.seat.region_cancelled(),

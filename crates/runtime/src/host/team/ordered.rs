@@ -3,11 +3,11 @@
 //! Every schedule gives a thread its iterations in rising order, so the lowest unfinished iteration can always run.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::slots::SlotId;
 use crate::host::context::Seat;
+use crate::sync::atomic::AtomicU64;
 
 /// The slot's counter is the iteration whose turn it is.
 #[derive(Clone, Copy)]

@@ -9,9 +9,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use ferry_abi::parallel::ReduceFlags;
 
 use crate::host::context::Seat;
-use crate::host::locks::Lock;
+use crate::host::locks;
 use crate::host::settings::PROCESS;
-use crate::host::signal::{Padded, Signal};
+use crate::sync::Signal;
 
 /// In a larger league, the teams would spend their time in the queue.
 const MOST_ORDERED_TEAMS: u32 = 1024;
@@ -25,12 +25,6 @@ pub struct LeagueTurns {
     passed: Signal,
 }
 
-fn lock_for(original: usize) -> &'static Lock {
-    static LOCKS: [Padded<Lock>; 64] = [const { Padded(Lock::new()) }; 64];
-    // Fibonacci hashing, since the same variable on the stacks of different threads differs only in its high bits.
-    &LOCKS[original.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58].0
-}
-
 impl Seat<'_> {
     pub fn reduce_enter(&self, flags: ReduceFlags, original: usize) {
         if let Some(turn) = self.thread_turn(flags) {
@@ -39,11 +33,11 @@ impl Seat<'_> {
         if let Some((turns, next_team)) = self.league_turn(flags) {
             turns.passed.wait_until(|| next_team.load(Acquire) == self.team.group.team_number);
         }
-        lock_for(original).lock();
+        locks::reduction(original).lock();
     }
 
     pub fn reduce_exit(&self, flags: ReduceFlags, original: usize) {
-        lock_for(original).unlock();
+        locks::reduction(original).unlock();
         let last_of_team = !flags.contains(ReduceFlags::THREADS) || self.number + 1 == self.team.size;
         if let (true, Some((turns, next_team))) = (last_of_team, self.league_turn(flags)) {
             let group = self.team.group;

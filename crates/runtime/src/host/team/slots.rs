@@ -5,11 +5,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
-
-use parking_lot::Mutex;
 
 use crate::host::context::Seat;
+use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicU32, AtomicU64};
 
 const RING: usize = 8;
 

@@ -15,13 +15,15 @@
 //! that fails doubles the number of following waits on that signal that skip it, and one that succeeds resets that.
 
 use std::hint::spin_loop;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicU32, fence};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
-
-use super::settings::{PROCESS, WaitPolicy};
+use super::atomic::fence;
+use super::{Futex, HAS_CLOCK};
+use crate::host::{WaitPolicy, wait_policy};
+use crate::process;
+use crate::report::{Site, fatal};
 
 /// The word's lowest bit. Adding 1 clears it and advances the count of wake-ups in the other bits.
 const SLEEPERS: u32 = 1;
@@ -32,17 +34,19 @@ const LONG_SPIN: Duration = Duration::from_micros(200);
 const ACTIVE_SPIN: Duration = Duration::from_millis(200);
 const MOST_SKIPS: u8 = 127;
 
-/// Gives a value its own pair of cache lines, as processors fetch them two at a time.
-#[derive(Default)]
-#[repr(align(128))]
-pub struct Padded<T>(pub T);
-
-#[derive(Default)]
 pub struct Signal {
-    word: AtomicU32,
+    futex: Futex,
     /// Long spins still to be skipped, and how many the last failure cost. Races on these only blur a heuristic.
     skips: AtomicU8,
     penalty: AtomicU8,
+    /// The process that made it. No thread of a later one notifies it.
+    generation: AtomicU32,
+}
+
+impl Default for Signal {
+    fn default() -> Signal {
+        Signal { futex: Futex::default(), skips: 0.into(), penalty: 0.into(), generation: process::generation().into() }
+    }
 }
 
 impl Signal {
@@ -56,16 +60,20 @@ impl Signal {
     }
 
     fn wait(&self, ready: &mut dyn FnMut() -> bool) {
-        if self.spin(ready) {
+        if HAS_CLOCK && self.spin(ready) {
             return;
         }
         loop {
-            let word = self.word.fetch_or(SLEEPERS, Relaxed) | SLEEPERS;
+            let word = self.futex.word.fetch_or(SLEEPERS, Relaxed) | SLEEPERS;
             fence(SeqCst);
             if ready() {
                 return;
             }
-            self.futex(libc::FUTEX_WAIT, word);
+            if self.generation.load(Relaxed) != process::generation() {
+                let advice = "a child that was forked inside a parallel region must exit or exec before that ends";
+                fatal(Site::NONE, format_args!("the child of a `fork` waits for its parent's threads; {advice}"));
+            }
+            self.futex.wait(word);
             if ready() {
                 return;
             }
@@ -73,7 +81,7 @@ impl Signal {
     }
 
     fn spin(&self, ready: &mut dyn FnMut() -> bool) -> bool {
-        match PROCESS.wait_policy {
+        match wait_policy() {
             WaitPolicy::Passive => false,
             WaitPolicy::Active => spin_for(ACTIVE_SPIN, ready),
             WaitPolicy::Adaptive => spin_briefly(ready) || self.spin_if_it_pays(ready),
@@ -99,48 +107,76 @@ impl Signal {
     /// Makes every waiter test its condition again.
     #[inline]
     pub fn notify(&self) {
-        fence(SeqCst);
-        if self.word.fetch_update(SeqCst, Relaxed, |word| (word & SLEEPERS != 0).then(|| word.wrapping_add(1))).is_ok()
-        {
-            self.futex(libc::FUTEX_WAKE, i32::MAX as u32);
+        Fenced::now().notify(self);
+    }
+
+    /// Says that threads of this process, the child of a `fork`, will notify it.
+    pub fn adopt(&self) {
+        self.generation.store(process::generation(), Relaxed);
+    }
+
+    #[cold]
+    fn wake_all(&self) {
+        let advance = |word: u32| (word & SLEEPERS != 0).then(|| word.wrapping_add(1));
+        if self.futex.word.fetch_update(Release, Relaxed, advance).is_ok() {
+            self.futex.wake(u32::MAX);
         }
     }
 
-    /// Makes at least one waiter, if there is any, test its condition again. The bit stays set for the others, until a
-    /// call finds nobody asleep.
+    /// The bit stays set for the other sleepers, until a call finds nobody asleep.
+    #[cold]
+    fn wake_one(&self) {
+        self.futex.word.fetch_add(2, Release);
+        if !self.futex.wake(1) {
+            self.wake_all();
+        }
+    }
+
     #[inline]
-    pub fn notify_one(&self) {
+    fn has_sleepers(&self) -> bool {
+        self.futex.word.load(Relaxed) & SLEEPERS != 0
+    }
+}
+
+/// Proof of a notifier's fence, which can serve any number of signals whose conditions were made true before it.
+#[derive(Clone, Copy)]
+pub struct Fenced(());
+
+impl Fenced {
+    #[inline]
+    pub fn now() -> Fenced {
         fence(SeqCst);
-        if self.word.load(Relaxed) & SLEEPERS != 0 {
-            self.word.fetch_add(2, SeqCst);
-            if self.futex(libc::FUTEX_WAKE, 1) == 0 {
-                self.notify();
-            }
+        Fenced(())
+    }
+
+    /// Makes every waiter test its condition again.
+    #[inline]
+    pub fn notify(self, signal: &Signal) {
+        if signal.has_sleepers() {
+            signal.wake_all();
         }
     }
 
-    /// A wake returns how many it woke. A wait that fails (an interruption, a changed word) just leads to another test
-    /// of the condition.
-    fn futex(&self, operation: i32, value: u32) -> i64 {
-        let no_timeout = std::ptr::null::<libc::timespec>();
-        // SAFETY: the word is aligned and outlives the call.
-        unsafe {
-            libc::syscall(libc::SYS_futex, self.word.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, no_timeout)
+    /// Makes at least one waiter, if there is any, test its condition again.
+    #[inline]
+    pub fn notify_one(self, signal: &Signal) {
+        if signal.has_sleepers() {
+            signal.wake_one();
         }
     }
 }
 
-/// For a lock that is only ever held for a moment, but by threads that come back for it at once. The mutex alone would
-/// put them to sleep too soon.
-#[inline]
-pub fn lock_patiently<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    for _ in 0..8 * SHORT_SPIN {
-        if let Some(guard) = mutex.try_lock() {
-            return guard;
+/// Keeps out of other threads' way for a time that is too short to sleep. Tells whether `done` ended that early.
+pub fn rest(time: Duration, done: &dyn Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while !done() {
+        if start.elapsed() > time {
+            return false;
         }
-        spin_loop();
+        std::thread::yield_now();
+        (0..SHORT_SPIN).for_each(|_| spin_loop());
     }
-    mutex.lock()
+    true
 }
 
 fn spin_briefly(ready: &mut dyn FnMut() -> bool) -> bool {

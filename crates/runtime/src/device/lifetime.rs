@@ -1,0 +1,62 @@
+//! What becomes of devices and their work when a library is unloaded, and when the process forks or exits.
+
+use std::any::Any;
+
+use super::catalog::{self, Listing};
+use super::open::Device;
+use super::plugin::Kind;
+use super::programs::{self, Program};
+use super::{check, queue};
+use crate::report::Site;
+use crate::{host, process};
+
+/// Waits for the work in flight, before the code and data that it uses go away.
+pub fn finish_work() {
+    // A kernel that calls `exit` would wait for itself.
+    if !host::is_in_kernel() {
+        host::finish_own_tasks();
+        host::await_helpers();
+        queue::finish_all();
+    }
+}
+
+/// For a program whose destructors are running, at `dlclose` or at exit.
+pub fn unregister(program: Program) {
+    if host::is_in_kernel() {
+        return;
+    }
+    finish_work();
+    programs::remove(program);
+    // At exit other threads may still be running its kernels, and nothing needs freeing.
+    if !process::is_exiting() {
+        check::remove_program(program);
+        catalog::opened().for_each(|device| device.unload(program));
+    }
+}
+
+/// The devices that the child of a `fork` can go on using.
+fn heritable() -> impl Iterator<Item = &'static Device> {
+    catalog::opened().filter(|device| device.listing.kind == Kind::Cpu)
+}
+
+/// Brings the CPU devices to rest, and gives the guards of their locks.
+pub fn hold_for_fork() -> Vec<Box<dyn Any>> {
+    let devices = Vec::from_iter(heritable());
+    if !host::is_in_kernel() {
+        devices.iter().for_each(|device| device.queues.wait_all(Site::NONE));
+    }
+    // A kernel that another thread has begun runs on, but none of its copies is under way.
+    let hold = |device: &'static Device| -> Box<dyn Any> {
+        Box::new((device.modules.hold(), device.ledger.freeze(), device.queues.hold(), device.hold_memory()))
+    };
+    devices.into_iter().map(hold).collect()
+}
+
+/// For the child of a `fork`.
+pub fn forget_other_threads() {
+    catalog::listed().filter(|listing| listing.kind != Kind::Cpu).for_each(Listing::disown);
+    for device in heritable() {
+        device.ledger.adopt();
+        device.queues.forget();
+    }
+}
