@@ -1,10 +1,6 @@
 /* Assignments and array constructors that Flang does not expand in line. */
 #include "descriptor.h"
 
-static INLINE int is_character(const Descriptor *array) {
-  return array->type == CHARACTER || array->type == CHARACTER_2 || array->type == CHARACTER_4;
-}
-
 /* The lowest address of any element, or with `upward` the end of the highest. */
 static INLINE const char *edge(const Descriptor *array, int upward) {
   const char *edge = array->base + (upward ? array->element_bytes : 0);
@@ -19,18 +15,6 @@ static INLINE int same_shape(const Descriptor *to, const Descriptor *from) {
     if (to->dimensions[at].extent != from->dimensions[at].extent)
       return 0;
   return 1;
-}
-
-/* Stores one element where none is alive. A shorter text is padded with blanks. */
-static INLINE void store(const Descriptor *to, char *place, const char *value, size_t value_bytes) {
-  __builtin_memcpy(place, value, MIN(to->element_bytes, value_bytes));
-  if (is_character(to)) {
-    int width = to->type == CHARACTER ? 1 : to->type == CHARACTER_2 ? 2 : 4;
-    for (size_t at = value_bytes; at < to->element_bytes; at++)
-      place[at] = at % width ? 0 : ' ';
-  }
-  if (type_of(to))
-    __ferry_flang_deepen(type_of(to), place);
 }
 
 /* An allocatable on the left takes the right's shape, and with `takes_length` its length. */
@@ -73,6 +57,21 @@ INLINE void FLANG(AssignExplicitLengthCharacter)(Descriptor *to, const Descripto
   assign(to, from, 0, file, line);
 }
 
+/* The left also takes the right's type. */
+INLINE void FLANG(AssignPolymorphic)(Descriptor *to, const Descriptor *from, PLACE) {
+  AnyDescriptor old;
+  copy_descriptor((Descriptor *)&old, to);
+  if (to->attribute == ALLOCATABLE && (to->type != from->type || type_of(to) != type_of(from))) {
+    refuse_finalisation(to);
+    take_type(to, from);
+    to->base && !from->rank ? give_storage(to), initialise_each(to) : (void)(to->base = NULL);
+  } else {
+    old.base = NULL;
+  }
+  FLANG(Assign)(to, from, file, line);
+  discard((Descriptor *)&old);
+}
+
 /* The left is a temporary that holds nothing yet. */
 INLINE void FLANG(AssignTemporary)(Descriptor *to, const Descriptor *from, PLACE) {
   if (to->base)
@@ -94,18 +93,6 @@ INLINE void FLANG(CopyOutAssign)(const Descriptor *array, Descriptor *copy, PLAC
     EACH(number, array) __builtin_memcpy(element(array, number), element(copy, number), array->element_bytes);
   free(copy->base);
   copy->base = NULL;
-}
-
-int FLANG(AllocatableAllocate)(Descriptor *, long *, _Bool, const Descriptor *, PLACE, void *);
-
-int FLANG(AllocatableAllocateSource)(Descriptor *array, const Descriptor *source, _Bool has_stat,
-                                     const Descriptor *message, PLACE) {
-  int status = FLANG(AllocatableAllocate)(array, NULL, has_stat, message, file, line, NULL);
-  if (!status) {
-    require(!source->rank || same_shape(array, source), "`source` has another shape", file, line);
-    EACH(number, array) store(array, element(array, number), element(source, number), source->element_bytes);
-  }
-  return status;
 }
 
 /* An array constructor whose result is either allocated already, or grows. Flang leaves room for this. */

@@ -18,18 +18,6 @@ static size_t element_bytes(const Component *component) {
   }
 }
 
-static int type_code(const Component *component) {
-  int doublings = __builtin_ctz(component->kind | 16);
-  switch (component->category) {
-  case IS_REAL: return REAL_4 + doublings - 2;
-  case IS_COMPLEX: return COMPLEX_4 + doublings - 2;
-  case IS_CHARACTER: return doublings ? CHARACTER_2 + doublings - 1 : CHARACTER;
-  case IS_LOGICAL: return doublings ? LOGICAL_2 + doublings - 1 : LOGICAL_1;
-  case IS_DERIVED: return DERIVED;
-  default: return INTEGER_1 + doublings;
-  }
-}
-
 /* The elements of a component that is neither allocatable nor a pointer. */
 static long elements(const Component *component) {
   const TypeValue *bounds = (const TypeValue *)component->bounds.base;
@@ -50,7 +38,8 @@ static void establish(const Component *component, Descriptor *descriptor) {
   int attribute = component->genre == POINTER_COMPONENT ? POINTER : ALLOCATABLE;
   int has_addendum = component->category == IS_DERIVED;
   *descriptor = (Descriptor){
-      NULL, element_bytes(component), CFI_VERSION, component->rank, type_code(component), attribute, has_addendum};
+      NULL, element_bytes(component), CFI_VERSION, component->rank, type_code(component->category, component->kind),
+      attribute, has_addendum};
   for (int at = 0; at < component->rank; at++)
     descriptor->dimensions[at] = (Dimension){1, 0, descriptor->element_bytes};
   if (has_addendum)

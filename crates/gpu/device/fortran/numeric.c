@@ -1,4 +1,4 @@
-/* The numeric intrinsics and reductions that Flang does not expand in line. */
+/* The numeric intrinsics that Flang does not expand in line. */
 #include "descriptor.h"
 
 #define REALS(Real, kind, f, DIGITS, TINY, powi, powk)                                                                 \
@@ -30,17 +30,6 @@
       return value - value;                                                                                            \
     return value == 0 ? TINY : MAX(FLANG(Scale##kind)(1, FLANG(Exponent##kind##_4)(value) - DIGITS), TINY);            \
   }                                                                                                                    \
-  /* Scaling by a power of two near the largest element is exact, and keeps the squares in range. */                   \
-  INLINE Real FLANG(Norm2_##kind)(const Descriptor *array, PLACE, int) {                                               \
-    double largest = 0, sum = 0;                                                                                       \
-    EACH(number, array) largest = __builtin_fmax(largest, __builtin_fabs(*(Real *)element(array, number)));            \
-    int exponent = __builtin_isfinite(largest) ? FLANG(Exponent##kind##_4)(largest) : 0;                               \
-    EACH(number, array) {                                                                                              \
-      double scaled = __builtin_ldexp(*(Real *)element(array, number), -exponent);                                     \
-      sum += scaled * scaled;                                                                                          \
-    }                                                                                                                  \
-    return __builtin_ldexp(__builtin_sqrt(sum), exponent);                                                             \
-  }                                                                                                                    \
   Real _Complex FLANG(powk)(Real _Complex base, long power) {                                                          \
     Real _Complex result = 1;                                                                                          \
     for (long rest = power; rest; rest /= 2, base *= base)                                                             \
@@ -53,20 +42,19 @@
 REALS(float, 4, f, __FLT_MANT_DIG__, __FLT_MIN__, cpowi, cpowk)
 REALS(double, 8, , __DBL_MANT_DIG__, __DBL_MIN__, zpowi, zpowk)
 
-/* A logical of any kind is true if its first byte is not 0. */
-#define BITWISE(name, Integer, identity, operator)                                                                     \
-  INLINE Integer FLANG(name)(const Descriptor *array, PLACE, int, const Descriptor *mask) {                            \
-    Integer result = identity;                                                                                         \
-    EACH(number, array) if (!mask || *element(mask, number)) result operator *(Integer *)element(array, number);       \
-    return result;                                                                                                     \
+/* From 26 on `erfc` underflows, and the asymptotic series has converged after these terms. */
+double FLANG(ErfcScaled8)(double x) {
+  if (x < 26) {
+    double square = x * x;
+    return __builtin_exp(square) * (1 + __builtin_fma(x, x, -square)) * __builtin_erfc(x);
   }
+  double sum = 1;
+  for (int odd = 15; odd > 0; odd -= 2)
+    sum = 1 - sum * odd / (2 * x * x);
+  return sum / x * 0.56418958354775628695;
+}
 
-BITWISE(IAll4, int, -1, &=)
-BITWISE(IAll8, long, -1, &=)
-BITWISE(IAny4, int, 0, |=)
-BITWISE(IAny8, long, 0, |=)
-BITWISE(IParity4, int, 0, ^=)
-BITWISE(IParity8, long, 0, ^=)
+float FLANG(ErfcScaled4)(float x) { return FLANG(ErfcScaled8)(x); }
 
 /* `nearest` signals through these, and a GPU has no floating-point exception flags. */
 INLINE int FLANG(MapException)(int exceptions) { return exceptions; }

@@ -6,7 +6,7 @@
 int printf(const char *format, ...);
 size_t strlen(const char *text);
 
-enum { STANDARD_OUTPUT = 6, RECORD_BYTES = 1024, DIGITS_BYTES = 21 };
+enum { STANDARD_ERROR = 0, STANDARD_OUTPUT = 6, RECORD_BYTES = 1024, DIGITS_BYTES = 21 };
 
 /* The number as text, which ends the buffer. */
 static const char *digits_of(long number, char buffer[DIGITS_BYTES]) {
@@ -33,6 +33,9 @@ __attribute__((noinline)) _Noreturn void FLANG(StopStatementText)(const char *te
   __builtin_memcpy(ended, text, MIN(size, sizeof ended - 1));
   FAIL("the kernel reached ", error ? "error stop: " : "stop: ", ended);
 }
+
+_Noreturn void FLANG(Exit)(int code) { FLANG(StopStatement)(code, 0, 0); }
+_Noreturn void FLANG(Abort)(void) { FAIL("the kernel called `abort`"); }
 
 typedef struct {
   int length;
@@ -130,8 +133,14 @@ static _Bool output_complex(Record *record, double real, double imaginary, int p
 #define IO(name) _FortranAio##name
 enum { PRECISION_4 = 7, PRECISION_8 = 15 };
 
-Record *IO(BeginExternalListOutput)(int unit, PLACE) {
-  require(unit == STANDARD_OUTPUT, "a GPU can write only to the standard output", file, line);
+/* Defined nowhere, so that a unit that is known to be another is refused when the program is built. */
+void IO(BeginOutputToFile)(void);
+
+INLINE Record *IO(BeginExternalListOutput)(int unit, PLACE) {
+  int is_standard = unit == STANDARD_OUTPUT || unit == STANDARD_ERROR;
+  if (__builtin_constant_p(unit) && !is_standard)
+    IO(BeginOutputToFile)();
+  require(is_standard, "a GPU can write only to the standard output", file, line);
   Record *record = malloc(sizeof *record);
   require(record != NULL, "the device's heap has no room for a line of output", file, line);
   record->length = record->after_text = 0;
@@ -174,10 +183,7 @@ _Bool IO(OutputDescriptor)(Record *record, const Descriptor *array) {
   EACH(number, array) {
     const void *item = element(array, number);
     switch (array->type) {
-    case INTEGER_1: IO(OutputInteger64)(record, *(signed char *)item); break;
-    case INTEGER_1 + 1: IO(OutputInteger64)(record, *(short *)item); break;
-    case INTEGER_1 + 2: IO(OutputInteger64)(record, *(int *)item); break;
-    case INTEGER_8: IO(OutputInteger64)(record, *(long *)item); break;
+    case INTEGER_1 ... INTEGER_8: IO(OutputInteger64)(record, integer_at(array, number)); break;
     case REAL_4: IO(OutputReal32)(record, *(float *)item); break;
     case REAL_8: IO(OutputReal64)(record, *(double *)item); break;
     case COMPLEX_4: IO(OutputComplex32)(record, ((float *)item)[0], ((float *)item)[1]); break;
