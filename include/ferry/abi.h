@@ -58,16 +58,13 @@ unsigned __ferry_op_code_copy(void *op);
  *   map:    adds the elements of `part`, if it has storage. If they are not contiguous, what lies between them gets
  *           device memory too but is never copied back. `base` is as above, and `holder` is the descriptor of the
  *           allocatable or pointer that `part` lies in: the base pointer, attached together with its bounds.
- *           `layout`, unless empty, has each element's allocated components added too. It lists types, separated by
- *           `;` and starting with the element's. Each lists components, separated by `,`:
- *             a OFFSET TYPE               an allocatable whose elements have that type number, or -1
- *             i OFFSET COUNT BYTES TYPE   that many elements in place
+ *           If `is_deep`, each element's allocated components are added too, as its dynamic type has them.
  *   attach: adds an item with no bytes for the target of `holder`.
  *   arg_descriptor: a `copy` of the descriptor, with room for an addendum, that reads as a pointer if it was neither
  *           that nor an allocatable; all zeroes for null. Its base address is translated if `translate`.
  *   arg_copy: a `copy` of the elements, packed. */
 void __ferry_fortran_map(void *op, const char *name, unsigned map_flags, const void *part, const void *base,
-                         const void *holder, const char *layout, int is_update);
+                         const void *holder, int is_deep, int is_update);
 void __ferry_fortran_attach(void *op, const char *name, unsigned map_flags, const void *holder);
 void __ferry_fortran_arg_descriptor(void *op, const void *value, int translate);
 void __ferry_fortran_arg_copy(void *op, const void *value);

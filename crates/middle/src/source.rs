@@ -43,6 +43,10 @@ pub fn display_name(symbol: &str) -> String {
     if let Some((_, name)) = symbol.strip_prefix("__ferry_global_").and_then(|numbered| numbered.split_once('_')) {
         return name.to_owned();
     }
+    // Flang writes scopes before a name, each after a capital letter.
+    if let Some((_, name)) = symbol.strip_prefix("_Q").and_then(|path| path.rsplit_once(char::is_uppercase)) {
+        return name.trim_start_matches("__ferry_twin_").to_owned();
+    }
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let mangled = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
     mangled.and_then(|mangled| mangled.demangle(&options).ok()).unwrap_or_else(|| {

@@ -14,9 +14,8 @@ impl DeviceCode {
     pub fn look_up_by_name(&mut self) {
         self.import_through_pointers();
         let table = (!self.indirect.is_empty()).then(|| self.add_table());
-        if let Some(translate) = self.module.function(TRANSLATE) {
-            self.define_translate(translate, table);
-        }
+        // A back end's own library may call it too.
+        self.define_translate(self.module.declare(TRANSLATE, Type::ptr().function(&[Type::ptr()])), table);
     }
 
     fn import_through_pointers(&mut self) {
@@ -55,7 +54,6 @@ impl DeviceCode {
     /// A binary search for the last row that starts at or below the address.
     fn define_translate(&self, translate: Function, table: Option<Value>) {
         let (address, builder) = (translate.parameters()[0], Builder::at_end(translate.append_block()));
-        translate.internalize();
         translate.remove_flag("memory");
         let Some(table) = table else {
             builder.ret(Some(address));

@@ -6,7 +6,7 @@ use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Builder, Function, Linkage, Module, Type, Value, Visibility};
 
-use super::{Program, indirect, is_system_symbol, is_vtable};
+use super::{Program, bindings, indirect, is_system_symbol, is_vtable};
 use crate::{Reach, Result, copy, display_name, internal_error, references};
 
 /// The lists are parallel to the [`Program`]'s. Only what they hold is external, and it is all that the rest serves.
@@ -30,6 +30,7 @@ impl Program {
             variables,
             indirect,
         };
+        bindings::prune_tables(&code.module, &code.roots(), copy);
         let listed: HashSet<_> = code.roots().into_iter().collect();
         let is_missing = |global: Value| !listed.contains(&global) && self.is_missing(global);
         let needed = code.needed();

@@ -11,7 +11,7 @@ use ferry_llvm::{Function, Linkage, Module, Type, Value, Visibility};
 use super::annotations::Annotations;
 use super::record::{Entry, Global, Indirect, Kernel, Record};
 use super::{DEVICE_SECTION, LINK_SYMBOL, UnitId, indirect, initializers, is_system_symbol, is_vtable};
-use crate::{Options, Reach, display_name, references};
+use crate::{Options, Reach, display_name};
 
 /// Adds the device section to `host`, unless the file has nothing for devices.
 pub fn embed(host: &Module, kernels: &[Function], unit: UnitId, options: &Options) -> Result<(), String> {
@@ -137,8 +137,12 @@ impl Gatherer<'_> {
         let reach = Reach::through(roots.iter().copied(), |global| self.may_have(global));
         let makes_virtual_calls = reach.globals.iter().filter_map(|g| g.as_function()).any(indirect::uses_vtables);
         let is_needed = |&table: &Value| {
-            let has_device_code =
-                || references(table).iter().any(|&(f, _)| f.as_function().is_some() && self.is_declared(f));
+            let has_device_code = || {
+                Reach::through([table], Value::is_variable)
+                    .globals
+                    .iter()
+                    .any(|&f| !f.is_variable() && self.is_declared(f))
+            };
             self.is_own_vtable(table) && (makes_virtual_calls || has_device_code())
         };
         roots.extend(self.device.variables().into_iter().filter(is_needed));

@@ -2,6 +2,8 @@
 
 use ferry_llvm::{Attribute, Builder, Function, Module, Opcode, Place, Type, Value};
 
+use super::bindings;
+
 /// `ptr (ptr)`: the device's address for a host function's or vtable's, and any other address unchanged. A back end
 /// defines it.
 pub const TRANSLATE: &str = "__ferry_translate";
@@ -25,7 +27,7 @@ fn vtable_pointer(instruction: Value) -> Option<Value> {
 }
 
 pub fn uses_vtables(function: Function) -> bool {
-    function.instructions().into_iter().any(|instruction| vtable_pointer(instruction).is_some())
+    function.instructions().into_iter().any(|it| vtable_pointer(it).is_some() || bindings::needs_dynamic_type(it))
 }
 
 /// Passes each vtable pointer, and each other pointer that is called, through [`TRANSLATE`].
@@ -37,10 +39,13 @@ pub fn translate_addresses(module: &Module) {
         user.set_operand(index, Builder::before(user).call(translate, &[user.operand(index)]));
     };
     let instructions: Vec<_> = module.definitions().into_iter().flat_map(Function::instructions).collect();
-    let is_virtual = |call: &Value| call.called_value().and_then(vtable_pointer).is_some();
+    let is_virtual = |call: &Value| {
+        call.called_value().and_then(vtable_pointer).is_some() || bindings::dispatched_slot(*call).is_some()
+    };
     for &call in instructions.iter().filter(|&&call| is_indirect_call(call) && !is_virtual(&call)) {
         through(call, call.operand_count() - 1);
     }
+    bindings::translate_types(module, &instructions, translate);
     for load in instructions.into_iter().filter(|&load| vtable_pointer(load).is_some()) {
         through(load.operand(0), 0);
     }

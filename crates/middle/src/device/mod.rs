@@ -1,6 +1,7 @@
 //! Device code: gathered from each file into a section of its object, then linked and specialised for each target.
 
 mod annotations;
+mod bindings;
 mod by_name;
 mod code;
 mod gather;
@@ -54,9 +55,9 @@ fn plain(name: &str) -> String {
     name.chars().take(LONGEST).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }
 
-/// Whether the Itanium C++ ABI gives this name to a table of virtual functions.
+/// Whether the Itanium C++ ABI or Flang gives this name to a table that leads to virtual functions.
 fn is_vtable(name: &str) -> bool {
-    name.starts_with("_ZTV") || name.starts_with("_ZTC")
+    name.starts_with("_ZTV") || name.starts_with("_ZTC") || bindings::is_type_table(name)
 }
 
 /// Whether the symbol belongs to the language's own libraries, even where a program holds its own copy.

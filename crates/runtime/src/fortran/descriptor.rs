@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::ptr::NonNull;
 
+use super::types::DerivedType;
 use crate::device::mapping::{Bounds, Span};
 
 const MOST_DIMENSIONS: usize = 15;
@@ -79,6 +80,13 @@ impl Descriptor {
         unsafe {
             std::slice::from_raw_parts(self.0.cast().as_ptr(), HEADER_WORDS + self.rank() * DIMENSION_WORDS + addendum)
         }
+    }
+
+    /// The dynamic type of its elements, if it has any and they are of a derived type.
+    pub fn derived_type(self) -> Option<&'static DerivedType> {
+        let table = *self.words().get(HEADER_WORDS + self.rank() * DIMENSION_WORDS).filter(|_| !self.is_vacant())?;
+        // SAFETY: an addendum starts with null or the address of such a table.
+        unsafe { std::ptr::with_exposed_provenance::<DerivedType>(table as usize).as_ref() }
     }
 
     /// Copies it to `buffer` as a pointer's or an allocatable's, and returns its length in words with an addendum.

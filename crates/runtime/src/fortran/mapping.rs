@@ -1,14 +1,12 @@
 //! List items and kernel arguments that are given as descriptors: the `__ferry_fortran_*` entry points of `abi.h`.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::c_int;
 
 use ferry_abi::data::MapFlags;
 
 use super::descriptor::{Descriptor, MOST_WORDS};
-use super::layout::Layout;
 use crate::device::mapping::{Item, Name, Span};
 use crate::device::operation::Operation;
-use crate::report::fatal;
 
 /// One clause's item, on its way into an operation.
 struct Clause<'a> {
@@ -46,51 +44,41 @@ impl Clause<'_> {
     }
 
     /// Adds all that is allocated within the elements of `part`, to any depth.
-    ///
-    /// # Safety
-    /// `layout` describes those elements.
-    unsafe fn add_components(&mut self, part: Descriptor, layout: &Layout) {
-        let mut pending = vec![(part, 0)];
-        while let Some((array, of)) = pending.pop() {
-            let mut add = |address, elements: Option<_>| {
-                // SAFETY: the caller's contract; Fortran keeps an allocatable's descriptor defined.
+    fn add_components(&mut self, part: Descriptor) {
+        let mut pending = vec![part];
+        while let Some(array) = pending.pop() {
+            let Some(ty) = array.derived_type().filter(|ty| ty.may_have_allocatables()) else { continue };
+            let mut add = |address| {
+                // SAFETY: the type's table puts one there, and Fortran keeps an allocatable's descriptor defined.
                 let Some(component) = (unsafe { Descriptor::at(address) }) else { return };
                 self.add(component, component.base(), Some(component));
-                pending.extend(elements.map(|elements| (component, elements)));
+                pending.push(component);
             };
             array.for_each_run(|run| {
-                (run.begin..run.end)
-                    .step_by(array.element_bytes())
-                    .for_each(|at| layout.allocatables(at, of, &mut add));
+                (run.begin..run.end).step_by(array.element_bytes()).for_each(|at| ty.allocatables(at, &mut add));
             });
         }
     }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __ferry_fortran_map(
+extern "C" fn __ferry_fortran_map(
     operation: &mut Operation,
     name: Name,
     flags: u32,
     part: Option<Descriptor>,
     base: usize,
     holder: Option<Descriptor>,
-    layout: *const c_char,
+    is_deep: c_int,
     is_update: c_int,
 ) {
     let Some(part) = part.or(holder.filter(|holder| holder.base() == 0)).filter(|_| operation.moves_data()) else {
         return;
     };
-    let site = operation.site();
     let mut clause = Clause { operation, name, flags: MapFlags::from_bits_truncate(flags), is_update: is_update != 0 };
     clause.add(part, if base == 0 { part.base() } else { base }, holder);
-    // SAFETY: the compiler passes a string or null.
-    let text = if layout.is_null() { c"" } else { unsafe { CStr::from_ptr(layout) } }.to_string_lossy();
-    if !text.is_empty() {
-        let layout =
-            Layout::parse(&text).unwrap_or_else(|| fatal(site, format_args!("the type layout `{text}` is malformed")));
-        // SAFETY: the compiler passes the layout of the item's type.
-        unsafe { clause.add_components(part, &layout) };
+    if is_deep != 0 {
+        clause.add_components(part);
     }
 }
 

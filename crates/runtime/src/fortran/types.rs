@@ -1,0 +1,78 @@
+//! Flang 22's tables of derived types, as far as they say where an object's allocatable components are.
+
+/// The descriptor that is a table's reference to other tables, with `WORDS` words after its base address.
+#[repr(C)]
+struct Link<T, const WORDS: usize> {
+    base: *const T,
+    rest: [isize; WORDS],
+}
+
+/// A bound or a length.
+#[repr(C)]
+struct Number {
+    genre: u8,
+    value: isize,
+}
+
+#[repr(C)]
+struct Component {
+    name: Link<u8, 2>,
+    genre: u8,
+    category: u8,
+    kind: u8,
+    rank: u8,
+    offset: usize,
+    characters: Number,
+    derived: Link<DerivedType, 4>,
+    lengths: Link<Number, 7>,
+    /// A lower and an upper one for each dimension.
+    bounds: Link<[Number; 2], 10>,
+    initial: usize,
+}
+
+/// The start of a type's table. Only Flang makes one, and it lasts as long as the program.
+#[repr(C)]
+pub struct DerivedType {
+    bindings: Link<u8, 7>,
+    name: Link<u8, 2>,
+    bytes: usize,
+    parameters: [usize; 17],
+    components: Link<Component, 7>,
+    procedures: [usize; 16],
+    special_set: u32,
+    has_parent: bool,
+    needs_no_initialisation: bool,
+    needs_no_destruction: bool,
+}
+
+impl<T, const WORDS: usize> Link<T, WORDS> {
+    fn first(&self, count: usize) -> &[T] {
+        // SAFETY: a link that is not null leads to a constant table, and callers take its length from Flang too.
+        if self.base.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(self.base, count) } }
+    }
+}
+
+impl DerivedType {
+    pub fn may_have_allocatables(&self) -> bool {
+        !self.needs_no_destruction
+    }
+
+    /// Gives `visit` the address of each allocatable's descriptor in the object at `address`.
+    pub fn allocatables(&self, address: usize, visit: &mut impl FnMut(usize)) {
+        const IN_PLACE: u8 = 1;
+        const ALLOCATABLE: u8 = 3;
+        const EXTENT: usize = 3;
+        for component in self.components.first(self.components.rest[EXTENT] as usize) {
+            let start = address + component.offset;
+            match (component.genre, component.derived.first(1)) {
+                (ALLOCATABLE, _) => visit(start),
+                (IN_PLACE, [inner]) if inner.may_have_allocatables() => {
+                    let bounds = component.bounds.first(component.rank.into()).iter();
+                    let count = bounds.map(|[lower, upper]| (upper.value - lower.value + 1).max(0) as usize).product();
+                    (0..count).for_each(|index| inner.allocatables(start + index * inner.bytes, visit));
+                }
+                _ => {}
+            }
+        }
+    }
+}
