@@ -1,10 +1,11 @@
 //! Rewrites Fortran directives into plain code with marker calls (see `include/ferry/markers.h`).
 //!
 //! The folders follow the work: `source` finds statements and directives, `syntax` nests them, `symbols` learns from
-//! Flang what their names mean, `rewriter` copies the text, and `openmp` and `openacc` write each directive out of the
+//! Flang what their names mean, `hosted` shows what procedures reach, `rewriter` copies the text, and `openmp` and `openacc` write each directive out of the
 //! parts in `lower`. After Flang has compiled that text, `ir` finishes what Fortran could not say.
 
 mod declared;
+mod hosted;
 mod ir;
 mod lower;
 mod openacc;
@@ -97,13 +98,20 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     if statements().count() == lines.len() && !may_inherit {
         return Ok(Rewritten { text: Some(plain), ..Rewritten::default() });
     }
-    // If the statements do not nest, Flang explains that better.
-    let tree = syntax::parse(lines.clone()).or_else(|errors| symbols::check_plain(request, &plain).and(Err(errors)))?;
-    let mut support = Support::default();
-    let symbols = symbols::probe(request, &tree, &mut support)?;
     let models = [(request.openmp, Standard::OpenMp), (request.openacc, Standard::OpenAcc)];
     let models: Vec<_> = models.into_iter().filter_map(|(is_on, standard)| is_on.then_some(standard)).collect();
-    let (declared, mut diagnostics) = Declared::collect(&symbols, &tree.nodes, &models);
+    let analyse = |lines: Vec<Line>, support: &mut Support| {
+        // If the statements do not nest, Flang explains that better.
+        let tree = syntax::parse(lines).or_else(|errors| symbols::check_plain(request, &plain).and(Err(errors)))?;
+        let symbols = symbols::probe(request, &tree, support)?;
+        let declared = Declared::collect(&symbols, &tree.nodes, &models);
+        Ok::<_, Vec<Diagnostic>>((tree, symbols, declared))
+    };
+    let mut support = Support::default();
+    let first = analyse(lines.clone(), &mut support)?;
+    let (tree, symbols, (declared, _)) = &first;
+    let exposed = hosted::expose(&lines, &tree.nodes, symbols, declared, &mut support).map_err(|error| vec![*error])?;
+    let (tree, symbols, (declared, mut diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
     let (lines, notes, own) = Rewriter::run(request, &symbols, &declared, &mut support, &tree.nodes);
     support.write(request.scratch, &notes.calls)?;
     diagnostics.extend(own);

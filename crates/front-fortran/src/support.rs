@@ -85,11 +85,9 @@ fn interface(stand_in: &str, call: &Call) -> Vec<String> {
     for (name, passed) in names.iter().zip(&call.operands) {
         let (declaration, ignored) = match *passed {
             Passed::Integer | Passed::Small | Passed::Text => (format!("integer(8), value :: {name}"), None),
-            Passed::Reference => (format!("integer, intent(in) :: {name}(*)"), Some("tkr")),
+            Passed::Reference => (format!("integer, intent(in) :: {name}"), Some("tkr")),
             Passed::Base | Passed::Descriptor => (format!("integer, optional, intent(in) :: {name}(..)"), Some("tk")),
-            Passed::Holder { is_pointer, is_deferred } => {
-                let (ty, attribute) = if is_pointer { ("class(*)", "pointer") } else { ("integer", "allocatable") };
-                let ty = if is_deferred { "character(:)" } else { ty };
+            Passed::Holder { ty, attribute } => {
                 (format!("{ty}, {attribute}, optional, intent(in) :: {name}(..)"), Some("tkc"))
             }
         };

@@ -1,13 +1,24 @@
 //! Removes what Flang adds to a function's frame but the code does not need, and that a kernel could not take along.
 
-use ferry_llvm::{Builder, Function, Module, Opcode, Place, Type, Value};
+use ferry_llvm::{Builder, Function, Module, Opcode, Type, Value};
 
 pub fn simplify(module: &Module) {
     for function in module.definitions() {
+        give_sizes_to_types(function);
         drop_idle_stack_marks(function);
         unshare_constant_descriptors(function);
     }
-    drop_idle_host_links(module);
+}
+
+/// A temporary such as that of `'a' // b` is a count of bytes, and the middle end gives a region only single objects.
+fn give_sizes_to_types(function: Function) {
+    for slot in function.entry().instructions().into_iter().filter(|it| it.is_alloca()) {
+        if let Some(count) = slot.operand(0).as_int().filter(|&count| count != 1) {
+            let array = Builder::before(slot).alloca(slot.allocated_type().array(count.max(0) as u64));
+            array.set_alignment(slot.alignment());
+            slot.replace_with(array);
+        }
+    }
 }
 
 /// Flang builds a constant descriptor, such as that of `null()`, once for all its uses, in a kernel or not.
@@ -49,18 +60,5 @@ fn drop_idle_stack_marks(function: Function) {
         if !dynamic.iter().any(|at| (start..end).contains(at)) && restores.iter().all(|it| it.is_call()) {
             restores.into_iter().chain([save]).for_each(Value::erase);
         }
-    }
-}
-
-/// If one internal procedure uses its host's variables, Flang passes their addresses to all.
-fn drop_idle_host_links(module: &Module) {
-    let link = |function: Function| {
-        let index = function.parameters().len().checked_sub(1)?;
-        function.attribute(Place::Parameter(index), "nest").map(|_| (function, index))
-    };
-    let mut linked: Vec<_> = module.definitions().into_iter().filter_map(link).collect();
-    while let Some(at) = linked.iter().position(|&(function, index)| !function.parameters()[index].is_used()) {
-        let (function, index) = linked.swap_remove(at);
-        function.calls().into_iter().for_each(|call| call.set_operand(index, Value::null()));
     }
 }

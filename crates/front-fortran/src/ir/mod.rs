@@ -5,6 +5,7 @@ mod atomics;
 mod bind;
 mod calls;
 mod frames;
+mod links;
 mod place;
 
 use ferry_diag::Diagnostic;
@@ -24,10 +25,10 @@ pub enum Passed {
     /// A descriptor, of which the base address is meant.
     Base,
     Descriptor,
-    /// The descriptor that an allocatable or a pointer is, perhaps of a character type with a deferred length.
+    /// The descriptor that an allocatable or a pointer is, and how a dummy argument must be declared to take it.
     Holder {
-        is_pointer: bool,
-        is_deferred: bool,
+        ty: &'static str,
+        attribute: &'static str,
     },
 }
 
@@ -67,6 +68,7 @@ pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>
             calls::replace_stand_ins(&module, notes)?;
             place::place_shadows(&module)?;
             frames::simplify(&module);
+            links::drop_idle_links(&module)?;
             forget_aliasing(&module);
         }
         notes.bound.iter().for_each(|(own, bound)| bind::redirect(&module, own, bound));

@@ -10,14 +10,19 @@ pub fn prototypes() -> [(String, Type); 4] {
     all.map(|(name, parameters)| (name.to_owned(), Type::void().function(parameters)))
 }
 
-fn by_key(module: &Module, name: &str) -> HashMap<Option<i64>, Value> {
-    module.calls_of(name).into_iter().map(|call| (call.operand(0).as_int(), call)).collect()
+/// Each `entry` of a procedure has its own copy of the code, so a key is unique only within a function.
+fn key(call: Value) -> (Value, Option<i64>) {
+    (*call.function(), call.operand(0).as_int())
+}
+
+fn by_key(module: &Module, name: &str) -> HashMap<(Value, Option<i64>), Value> {
+    module.calls_of(name).into_iter().map(|call| (key(call), call)).collect()
 }
 
 pub fn place_shadows(module: &Module) -> Result<(), String> {
     let origins = by_key(module, "__ferry_origin");
     for call in module.calls_of("__ferry_place") {
-        let (origin, slot) = (origins.get(&call.operand(0).as_int()), stack_slot(call.operand(1)));
+        let (origin, slot) = (origins.get(&key(call)), stack_slot(call.operand(1)));
         let (Some(&origin), true) = (origin, slot.is_alloca()) else {
             return Err(format!("a variable of `{}` cannot be placed", call.function().name()));
         };
@@ -29,7 +34,7 @@ pub fn place_shadows(module: &Module) -> Result<(), String> {
     }
     let ends = by_key(module, "__ferry_left");
     for leave in module.calls_of("__ferry_leave") {
-        ends.get(&leave.operand(0).as_int()).into_iter().for_each(|&left| skip(leave, left));
+        ends.get(&key(leave)).into_iter().for_each(|&left| skip(leave, left));
     }
     for (name, _) in prototypes() {
         if let Some(marker) = module.function(&format!("__ferry_{name}")) {

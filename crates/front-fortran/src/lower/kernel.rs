@@ -61,7 +61,7 @@ impl Rewriter<'_> {
 
     /// Whether a copy of the variable takes more than copying its bytes.
     pub fn owns_memory(&self, variable: &Variable) -> bool {
-        variable.storage != Storage::Pointer && (variable.ty.is_class() || !self.symbols.layout(variable.id).is_empty())
+        variable.storage != Storage::Pointer && (variable.ty.is_class() || self.symbols.has_allocatables(variable.id))
     }
 
     /// The uses in a construct's region, and in those of its own clauses that take effect there.
@@ -129,6 +129,7 @@ impl Rewriter<'_> {
             let is_pointer_copy =
                 variable.storage == Storage::Pointer && matches!(capture.passing, Passing::Value | Passing::Shape);
             (variable.ty.is_class()
+                || variable.storage == Storage::AssumedRank
                 || variable.is_dynamic() && is_asked
                 || has_overlap && may_overlap(variable)
                 || is_pointer_copy)
@@ -162,7 +163,7 @@ impl Rewriter<'_> {
     ) -> Outcome {
         let (id, mut slots) = (Arg::number(self.fresh_number()), 0..);
         let any_alias = captures.iter().any(|capture| capture.variable.is_aliased);
-        let (mut first, mut second, mut statements) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut first, mut second, mut statements, mut rebound) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for capture in captures {
             let variable = &capture.variable;
             let presence = self.presence(variable);
@@ -177,7 +178,12 @@ impl Rewriter<'_> {
                 second.push(Shadow::private(variable.clone(), Shape::default()));
                 continue;
             }
-            let slot = self.ask("mark_arg", &[id.clone(), Arg::number(slots.next().unwrap_or(0))]);
+            let slot = Arg::number(slots.next().unwrap_or(0));
+            if variable.storage == Storage::AssumedRank {
+                rebound.push([id.clone(), slot, self.pass_assumed_rank(launch, capture)?]);
+                continue;
+            }
+            let slot = self.ask("mark_arg", &[id.clone(), slot]);
             let mut reception = self.pass(launch, capture, has_descriptor(capture), Arg::int(slot))?;
             for shadow in [&mut reception.shadow].into_iter().chain(reception.second.as_mut().map(|(shadow, _)| shadow))
             {
@@ -191,6 +197,7 @@ impl Rewriter<'_> {
         }
         let arguments = [self.site(launch.construct), launch.op.clone()];
         self.numbered_region("kernel", id, &arguments, |w| {
+            rebound.iter().for_each(|arguments| w.call("mark_rebind", arguments));
             w.framed(Region::Kernel, |w| {
                 w.shadowed(&[first, second].concat(), |w| {
                     statements.into_iter().for_each(|statement| w.line(statement));
@@ -241,6 +248,22 @@ impl Rewriter<'_> {
         let statement = format!("{}({}) => {}", variable.name, lower.join(", "), raw.name);
         let second = Shadow { is_private: is_value, ..Shadow::private(pointer, shape.clone()) };
         Ok(Reception { shadow: placed(raw, shape), second: Some((second, statement)) })
+    }
+
+    /// Only a dummy argument can have assumed rank, so the kernel keeps the name and is given another descriptor for it.
+    /// Returns the host's.
+    fn pass_assumed_rank(&mut self, launch: &Launch, Capture { variable, passing, .. }: &Capture) -> Outcome<Arg> {
+        let is_dynamic = ["ALLOCATABLE", "POINTER"].iter().any(|it| self.symbols.all[variable.id].has(it));
+        if is_dynamic || variable.is_optional || matches!(passing, Passing::Value | Passing::Shape) {
+            let message = format!(
+                "a kernel cannot use the assumed-rank `{}` if it is private, optional, allocatable or a pointer",
+                variable.name
+            );
+            return Err(Box::new(launch.construct.error(message).hint("put the construct inside `select rank`")));
+        }
+        let (descriptor, translates) = (Arg::descriptor(&variable.name), *passing != Passing::DeviceAddress);
+        self.call("fortran_arg_descriptor", &[launch.op.clone(), descriptor.clone(), Arg::number(translates)]);
+        Ok(descriptor)
     }
 
     /// Makes a copy on the host, with all that it owns, and maps that.

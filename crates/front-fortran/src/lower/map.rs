@@ -60,8 +60,7 @@ impl Rewriter<'_> {
         }
         let holder = path.parts.iter().rev().map(|part| &part.object).find(|object| object.is_dynamic());
         let holder_arg = holder.map_or(Arg::number(0), Arg::holder);
-        let layout = if mapping.is_deep { self.symbols.layout(last.object.id) } else { String::new() };
-        let (name, layout) = (self.text(code), self.text(layout));
+        let name = self.text(code);
         // Flang tests for an absent or unallocated variable only when it is passed whole.
         let outermost = Some(path.root()).filter(|_| !path.is_whole_variable() || path.root().presence.is_some());
         let exists = outermost.and_then(|root| self.existence(root));
@@ -74,7 +73,7 @@ impl Rewriter<'_> {
             Arg::descriptor(self.user_code(code)),
             base,
             holder_arg,
-            layout,
+            Arg::number(mapping.is_deep),
             Arg::number(mapping.is_update),
         ];
         self.provided(exists.as_deref(), |w| w.call("fortran_map", &arguments));

@@ -216,7 +216,7 @@ impl Rewriter<'_> {
         }
         let address = |name: &str| if copy.rank == 0 { Arg::reference(name) } else { Arg::base(name) };
         let own = if copy.is_dynamic() { Arg::base(&copy.name) } else { Arg::reference(&copy.name) };
-        let is_trivial = self.symbols.layout(copy.id).is_empty();
+        let is_trivial = !self.symbols.has_allocatables(copy.id);
         let (site, flags) = (self.site(construct), Arg::number(flags.bits()));
         let arguments =
             [site, flags, address(original), own, Arg::int(count), Arg::number(bytes as i64), Arg::number(is_trivial)];

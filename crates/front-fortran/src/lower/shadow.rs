@@ -86,6 +86,12 @@ impl Variable {
         }
     }
 
+    /// For an optional argument that has been declared again: the pointer that stands for it as an argument.
+    pub fn optional_argument(&self) -> Option<String> {
+        let can_point = !self.is_dynamic() && self.storage != Storage::AssumedRank;
+        self.presence.as_ref().filter(|_| can_point).map(|flag| format!("{flag}_argument"))
+    }
+
     pub fn renamed(&self, name: &str) -> Self {
         Self { name: name.to_owned(), ..self.clone() }
     }
@@ -166,14 +172,31 @@ impl Rewriter<'_> {
         Ok(text)
     }
 
+    /// The variable's [`Variable::optional_argument`], if the outermost construct needs it.
+    fn passes_on(&self, variable: &Variable) -> Option<String> {
+        let (pointer, outermost) = (variable.optional_argument()?, self.enclosing.first()?);
+        let uses = self.symbols.uses(outermost.anchor, &outermost.body);
+        uses.iter().any(|it| it.variable.id == variable.id && it.needs_descriptor).then_some(pointer)
+    }
+
+    fn point_at_optional(&mut self, Shadow { variable, shape, .. }: &Shadow) -> Outcome {
+        let Some((name, flag)) = self.passes_on(variable).zip(variable.presence.as_ref()) else { return Ok(()) };
+        let pointer = variable.with_storage(Storage::Pointer).renamed(&name);
+        let ty = self.type_spec(&pointer, shape.length.as_deref())?;
+        let contiguous = if variable.rank > 0 { ", contiguous" } else { "" };
+        self.declare(format!("{ty}, pointer{contiguous} :: {}", pointer.elements()));
+        emit!(self, "nullify({name}); if ({flag} /= 0) {name} => {}", variable.name);
+        Ok(())
+    }
+
     fn declare_shadow(&mut self, Shadow { variable, shape, .. }: &Shadow) -> Outcome {
         if variable.storage == Storage::AssumedRank {
             return Err(self
                 .here()
-                .error(format!("`{}` has assumed rank, so this construct cannot use it", variable.name)));
+                .error(format!("`{}` has assumed rank, so this construct cannot copy it", variable.name)));
         }
         let ty = self.type_spec(variable, shape.length.as_deref())?;
-        let target = if variable.is_target { ", target" } else { "" };
+        let target = if variable.is_target || self.passes_on(variable).is_some() { ", target" } else { "" };
         self.declare(match variable.storage {
             Storage::Pointer => format!("{ty}, pointer :: {}", variable.elements()),
             Storage::Allocatable => format!("{ty}, allocatable{target} :: {}", variable.elements()),
@@ -192,10 +215,15 @@ impl Rewriter<'_> {
             };
             let binding =
                 |it: &Shadow| (it.variable.id, Binding { variable: it.variable.clone(), is_private: it.is_private });
-            let bindings: Vec<_> = shadows.iter().filter(is_users).map(binding).collect();
+            let users: Vec<_> = shadows.iter().filter(is_users).collect();
+            let bindings: Vec<_> = users.iter().copied().map(binding).collect();
             w.frames.last_mut().into_iter().for_each(|frame| frame.bindings.extend(bindings.clone()));
             let inside = |w: &mut Self| {
-                w.block(|w| own.iter().try_for_each(|shadow| w.declare_shadow(shadow)).and_then(|()| contents(w)))
+                w.block(|w| {
+                    own.iter().try_for_each(|shadow| w.declare_shadow(shadow))?;
+                    users.into_iter().try_for_each(|shadow| w.point_at_optional(shadow))?;
+                    contents(w)
+                })
             };
             if placed.is_empty() { inside(w) } else { w.place(&placed, inside) }
         })

@@ -50,8 +50,15 @@ impl Arg {
 
     /// The descriptor that an allocatable or a pointer is.
     pub fn holder(variable: &Variable) -> Self {
-        let is_deferred = matches!(variable.ty, Type::Character { is_deferred: true, .. });
-        Self(Passed::Holder { is_pointer: variable.storage == Storage::Pointer, is_deferred }, variable.name.clone())
+        let is_pointer = variable.storage == Storage::Pointer;
+        let ty = match &variable.ty {
+            Type::Character { is_deferred: true, .. } => "character(:)",
+            Type::Derived { name, .. } if name == "*" => "class(*)",
+            _ if is_pointer => "class(*)",
+            _ => "integer",
+        };
+        let attribute = if is_pointer { "pointer" } else { "allocatable" };
+        Self(Passed::Holder { ty, attribute }, variable.name.clone())
     }
 }
 

@@ -15,10 +15,11 @@ use ferry_directive::{Expr, Item, Root, Standard, check_nesting};
 
 use crate::declared::Declared;
 use crate::ir::Notes;
-use crate::source::text::substitute;
+use crate::source::text::{rename, substitute};
 use crate::source::{Place, Statement};
 use crate::support::Support;
 use crate::symbols::{Entity, Path, SymbolId, Symbols, Use, Variable};
+use crate::syntax::statement::map_expressions;
 use crate::syntax::{Construct, Node, Unit, check_jumps};
 use crate::{Outcome, Request, openacc, openmp};
 
@@ -152,20 +153,36 @@ impl<'p> Rewriter<'p> {
 
     /// Writes one of the user's statements.
     pub fn copy(&mut self, statement: &Statement) {
-        let code = self.user_code(&statement.code);
+        let code = match self.frames.is_empty() {
+            true => statement.code.clone(),
+            false => map_expressions(&statement.code, |code| self.code_at(statement.anchor, code)),
+        };
         let text =
             if code == statement.code { statement.labelled_text() } else { statement.replaced(code).labelled_text() };
         self.lines.push((statement.place.clone(), text));
     }
 
-    /// Squeezed code of the user's, as it must read here: `present` cannot ask about a variable that is declared again.
+    /// A squeezed expression of the user's, as it must read here.
     pub fn user_code(&self, code: &str) -> String {
-        if self.frames.is_empty() || !code.contains("present(") {
-            return code.to_owned();
-        }
-        substitute(code, |reference| {
+        self.code_at(self.anchor, code)
+    }
+
+    /// A variable is declared again under only one of its names. If it is optional, it is then always there, so
+    /// `present` asks its flag, and a procedure is given a pointer that is null if it is absent.
+    fn code_at(&self, anchor: usize, code: &str) -> String {
+        let bound =
+            |name: &str| Some(&self.binding(self.symbols.look_up(self.symbols.scope_of(anchor), name)?)?.variable);
+        let code = rename(code, |reference| {
+            let variable = bound(reference.name())?;
+            let is_passed =
+                reference.range.len() == reference.name().len() && self.symbols.is_argument(anchor, reference);
+            let other_name = self.symbols.has_renames.then(|| variable.name.clone());
+            variable.optional_argument().filter(|_| is_passed).or(other_name)
+        });
+        substitute(&code, |reference| {
             let argument = reference.parts[0].lists.first().filter(|_| reference.name() == "present")?;
-            Some(format!("({}/=0)", self.variable(argument.trim_start_matches("a="))?.presence?))
+            let flag = bound(argument.trim_start_matches("a="))?.presence.as_ref()?;
+            self.symbols.find(anchor, "present").is_none_or(|it| it.has("INTRINSIC")).then(|| format!("({flag}/=0)"))
         })
     }
 

@@ -40,6 +40,8 @@ pub struct Statement {
     pub code: String,
     /// Identifies the scope that its names are looked up in.
     pub anchor: usize,
+    /// Its position among the lines that were parsed.
+    pub number: usize,
 }
 
 impl Statement {
@@ -147,7 +149,13 @@ fn finish(place: Place, kind: Sentinel, joined: &str, fixed_form: bool, lines: &
                 let label = text::squeeze(&one[..one.len() - rest.len()]).parse().ok();
                 let code = text::squeeze(rest);
                 let text = if fixed_form { code.clone() } else { rest.to_owned() };
-                lines.push(Line::Statement(Statement { place: place.clone(), label, text, code, anchor: 0 }));
+                lines.push(Line::Statement(Statement {
+                    place: place.clone(),
+                    label,
+                    text,
+                    code,
+                    ..Statement::default()
+                }));
             }
         }
     }

@@ -102,6 +102,11 @@ pub fn digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
+/// Where `part`, which is a slice of `text`, starts.
+pub fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
+}
+
 /// One `name(…)…` of a designator.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part<'t> {

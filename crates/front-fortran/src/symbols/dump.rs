@@ -67,7 +67,13 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
         }
         "ObjectEntity" | "Entity" | "AssocEntity" if facts.contains("type: ") => {
             attributes.extend((kind == "AssocEntity").then(|| "Associated".to_owned()));
-            let shape = field(facts, " shape: ").map_or(Vec::new(), |shape| split(shape, b','));
+            // A case of `select rank` has no shape, but a rank.
+            let shape = match field(facts, " RANK").map(|rank| rank.trim_matches(['(', ')'])) {
+                Some("DEFAULT") => vec![".."],
+                Some("*") => vec!["1_8:*"],
+                Some(rank) => vec![":"; rank.parse().ok()?],
+                None => field(facts, " shape: ").map_or(Vec::new(), |shape| split(shape, b',')),
+            };
             Entity::Object { ty: ty(field(facts, "type: ")?), shape: shape.into_iter().map(str::to_owned).collect() }
         }
         "CommonBlockDetails" | "CommonBlockDetails:" => {
@@ -81,7 +87,6 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
         scope,
         attributes,
         entity,
-        offset: number(head, "offset=").unwrap_or(0),
         bytes: number(head, "size=").unwrap_or(0),
         value: value.map(str::to_owned),
         binding: field(facts, "bindName:").map(str::to_owned),

@@ -58,7 +58,6 @@ pub struct Symbol {
     /// Attributes such as `POINTER`, and Flang's flags such as `InCommonBlock`.
     attributes: Vec<String>,
     pub entity: Entity,
-    pub offset: u64,
     pub bytes: u64,
     /// Its first or constant value.
     pub value: Option<String>,
@@ -82,6 +81,8 @@ pub struct Symbols {
     pub scopes: Vec<Scope>,
     pub all: Vec<Symbol>,
     modules: Vec<ScopeId>,
+    /// Whether a `use` statement gives a variable another name.
+    pub has_renames: bool,
     /// The scope of each anchor, where Flang kept it.
     anchors: Vec<Option<ScopeId>>,
 }
@@ -150,6 +151,11 @@ impl Symbols {
             it.name == *module && it.names.contains_key(original) && id != self.all[found].scope
         };
         self.modules.iter().find(is_source).map_or(Some(found), |&scope| self.look_up(scope, original))
+    }
+
+    /// Whether `scope` has the name itself, and not from a scope around it.
+    pub fn declares(&self, scope: ScopeId, name: &str) -> bool {
+        self.scopes[scope].names.contains_key(name)
     }
 
     pub fn find(&self, anchor: usize, name: &str) -> Option<&Symbol> {

@@ -7,7 +7,7 @@ use std::process::Command;
 use ferry_diag::{Diagnostic, Location};
 use ferry_directive::{ClauseKind, Expr, Leaf};
 
-use super::{Scope, Symbols, dump};
+use super::{Entity, Scope, Symbol, Symbols, dump};
 use crate::Request;
 use crate::source::{self, Place};
 use crate::support::Support;
@@ -132,6 +132,12 @@ pub fn probe(request: &Request, tree: &Tree, support: &mut Support) -> Result<Sy
     tree.nodes.iter().for_each(|node| probe.node(node));
     probe.support.write(request.scratch, &[])?;
     let mut symbols = dump::read(&analyse(request, &source::write(probe.lines))?);
+    let is_renamed = |it: &Symbol| matches!(&it.entity, Entity::Use { original, .. } if *original != it.name);
+    let is_variable = |it: &Symbol| {
+        let id = symbols.look_up(it.scope, &it.name).filter(|&id| !symbols.all[id].has("PARAMETER"));
+        id.is_some_and(|id| matches!(symbols.all[id].entity, Entity::Object { .. }))
+    };
+    symbols.has_renames = symbols.all.iter().any(|symbol| is_renamed(symbol) && is_variable(symbol));
     symbols.anchors = vec![None; tree.anchors.len()];
     for symbol in &symbols.all {
         let number = symbol.name.strip_prefix(ANCHOR).and_then(|number| number.parse::<usize>().ok());

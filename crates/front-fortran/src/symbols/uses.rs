@@ -45,13 +45,17 @@ pub fn first_uses(uses: &[Use]) -> Vec<&Use> {
 }
 
 impl Symbols {
+    /// Whether the reference is an argument of one of the program's procedures, which may be bound to a type.
+    pub fn is_argument(&self, anchor: usize, reference: &Reference) -> bool {
+        reference.argument_of.is_some_and(|it| self.is_user_procedure(anchor, it) || self.find(anchor, it).is_none())
+    }
+
     fn use_of(&self, anchor: usize, place: &Place, code: &str, reference: &Reference) -> Option<Use> {
-        const INQUIRIES: [&str; 4] = ["allocated", "associated", "move_alloc", "null"];
         let variable = self.variable(anchor, reference.name())?;
         let root = &reference.parts[0];
-        let is_passed = reference.argument_of.is_some_and(|callee| {
-            self.is_user_procedure(anchor, callee) || self.find(anchor, callee).is_none() || INQUIRIES.contains(&callee)
-        });
+        const INQUIRIES: [&str; 4] = ["allocated", "associated", "move_alloc", "null"];
+        let is_passed =
+            self.is_argument(anchor, reference) || reference.argument_of.is_some_and(|it| INQUIRIES.contains(&it));
         let has_triplet = |list: &&str| split(list, b':').len() > 1;
         Some(Use {
             place: place.clone(),

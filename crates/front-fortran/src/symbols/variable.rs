@@ -1,6 +1,6 @@
 //! A variable as the rewriter sees it, and the designators that start with one.
 
-use super::{Entity, ScopeId, SymbolId, Symbols, Type, dump};
+use super::{Entity, SymbolId, Symbols, Type, dump};
 use crate::source::text::{designator, split};
 
 /// How a variable's storage is found.
@@ -116,7 +116,7 @@ impl Symbols {
     pub fn variable(&self, anchor: usize, name: &str) -> Option<Variable> {
         let id = self.look_up(self.scope_of(anchor), name).filter(|&id| !self.all[id].has("PARAMETER"))?;
         let mut variable = self.object(id, name)?;
-        if self.all[id].has("Associated") {
+        if self.all[id].has("Associated") && variable.rank == 0 {
             variable.rank =
                 self.find(anchor, &format!("__ferry_rank_{name}")).and_then(|it| it.integer()).unwrap_or(0) as usize;
             if variable.rank > 0 {
@@ -203,38 +203,11 @@ impl Symbols {
         !is_static && !symbol.has("dummy") && !symbol.has("Associated") && !self.scopes[symbol.scope].is_module()
     }
 
-    /// Where the allocatable components of an object's type lie, as `__ferry_fortran_map` wants it; empty if it has
-    /// none.
-    pub fn layout(&self, object: SymbolId) -> String {
-        let mut types: Vec<_> = self.owning_type(object).into_iter().collect();
-        let mut texts = Vec::new();
-        while let Some(&scope) = types.get(texts.len()) {
-            let mut entries = Vec::new();
-            for member in self.members(scope).into_iter().filter_map(|member| self.object(member, "")) {
-                let inner = self.owning_type(member.id).filter(|_| member.storage != Storage::Pointer).map(|inner| {
-                    types.extend((!types.contains(&inner)).then_some(inner));
-                    (types.iter().position(|&known| known == inner).unwrap_or(0), self.scopes[inner].bytes)
-                });
-                let offset = self.all[member.id].offset;
-                entries.extend(match (member.storage, inner) {
-                    (Storage::Allocatable, _) => Some(format!("a {offset} {}", inner.map_or(-1, |(ty, _)| ty as i64))),
-                    (_, Some((ty, bytes))) => {
-                        Some(format!("i {offset} {} {bytes} {ty}", member.fixed_count().unwrap_or(0)))
-                    }
-                    _ => None,
-                });
-            }
-            texts.push(entries.join(","));
-        }
-        texts.join(";")
-    }
-
-    /// The components of an object's type, if any at any depth is allocatable.
-    fn owning_type(&self, object: SymbolId) -> Option<ScopeId> {
+    /// Whether any component of an object's type is allocatable, at any depth.
+    pub fn has_allocatables(&self, object: SymbolId) -> bool {
         let owns = |member: SymbolId| {
-            self.all[member].has("ALLOCATABLE")
-                || !self.all[member].has("POINTER") && self.owning_type(member).is_some()
+            self.all[member].has("ALLOCATABLE") || !self.all[member].has("POINTER") && self.has_allocatables(member)
         };
-        self.components(object).filter(|&scope| self.members(scope).into_iter().any(owns))
+        self.components(object).is_some_and(|scope| self.members(scope).into_iter().any(owns))
     }
 }

@@ -57,7 +57,12 @@ struct Parser {
     errors: Vec<Diagnostic>,
 }
 
-pub fn parse(lines: Vec<Line>) -> Result<Tree, Vec<Diagnostic>> {
+pub fn parse(mut lines: Vec<Line>) -> Result<Tree, Vec<Diagnostic>> {
+    for (number, line) in lines.iter_mut().enumerate() {
+        if let Line::Statement(statement) = line {
+            statement.number = number;
+        }
+    }
     let jumps =
         |line: &Line| if let Line::Statement(it) = line { statement::jump_targets(&it.code) } else { Vec::new() };
     let (anchors, anchor, associates, loop_ends, met_end, depth, place, errors) = Default::default();

@@ -75,6 +75,16 @@ pub fn expressions(code: &str) -> Vec<&str> {
     condition.into_iter().chain([rest]).collect()
 }
 
+/// The statement, with each of its [`expressions`] changed.
+pub fn map_expressions(code: &str, mut change: impl FnMut(&str) -> String) -> String {
+    let mut changed = code.to_owned();
+    for part in expressions(code).into_iter().rev().filter(|part| !part.is_empty()) {
+        let start = text::offset_in(code, part);
+        changed.replace_range(start..start + part.len(), &change(part));
+    }
+    changed
+}
+
 /// The label and the rest of a `do` statement.
 pub fn do_control(code: &str) -> Option<(Option<u32>, &str)> {
     let (label, rest) = digits(after(named(code).1, "do")?);
