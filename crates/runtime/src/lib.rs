@@ -6,5 +6,6 @@ mod fortran;
 pub mod host;
 mod openacc;
 mod process;
+mod rank;
 pub mod report;
 mod sync;

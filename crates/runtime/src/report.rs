@@ -75,11 +75,17 @@ impl fmt::Debug for Site {
     }
 }
 
+/// "rank 3: " in an MPI job, where all the ranks' messages end up together.
+pub fn rank_prefix() -> String {
+    crate::rank::current().map(|rank| format!("rank {}: ", rank.number)).unwrap_or_default()
+}
+
 fn headline(site: Site, severity: &str, message: &dyn Display) -> String {
+    let rank = rank_prefix();
     match site.split() {
-        (Some(location), directive) => format!("{location}: {severity}: in `{directive}`: {message}"),
-        (None, routine) if routine.is_empty() => format!("ferry: {severity}: {message}"),
-        (None, routine) => format!("ferry: {severity}: in `{routine}`: {message}"),
+        (Some(location), directive) => format!("{location}: {severity}: {rank}in `{directive}`: {message}"),
+        (None, routine) if routine.is_empty() => format!("ferry: {severity}: {rank}{message}"),
+        (None, routine) => format!("ferry: {severity}: {rank}in `{routine}`: {message}"),
     }
 }
 
@@ -91,7 +97,7 @@ pub fn line(text: impl Display) {
 
 /// Tells the user something that is no fault of any directive.
 pub fn notice(message: impl Display) {
-    line(format_args!("ferry: {message}"));
+    line(format_args!("ferry: {}{message}", rank_prefix()));
 }
 
 pub fn warning(site: Site, message: impl Display) {

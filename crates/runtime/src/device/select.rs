@@ -7,7 +7,7 @@ use ferry_abi::data::{DEFAULT_DEVICE, INITIAL_DEVICE, INVALID_DEVICE};
 
 use super::catalog::{Listing, OFFLOAD, Offload, catalog};
 use crate::report::{Site, fatal, notice, warning};
-use crate::{env, host};
+use crate::{env, host, rank};
 
 /// Where work goes; `None` is the host.
 pub type Target = Option<&'static Listing>;
@@ -17,7 +17,11 @@ pub fn default_device() -> i32 {
     static FROM_ENVIRONMENT: LazyLock<Option<i32>> =
         LazyLock::new(|| env::number("OMP_DEFAULT_DEVICE", 0).map(|number| number as i32));
     host::default_device().or(*FROM_ENVIRONMENT).unwrap_or_else(|| {
-        if *OFFLOAD == Offload::Mandatory && catalog().devices.is_empty() { INVALID_DEVICE as i32 } else { 0 }
+        if *OFFLOAD == Offload::Mandatory && catalog().devices.is_empty() {
+            return INVALID_DEVICE as i32;
+        }
+        // Ranks share out the best kind, so that none gets the processor while the others have GPUs.
+        rank::share_of(|| catalog().devices.chunk_by(|a, b| a.kind == b.kind).next().map_or(0, <[_]>::len)) as i32
     })
 }
 

@@ -33,5 +33,5 @@ pub use context::{
 };
 pub use crew::{forks, spawn};
 pub use fork::{pause, run_initial};
-pub use settings::{Label, WaitPolicy, cores, teams_limits, wait_policy};
+pub use settings::{Label, WaitPolicy, cores, team_size, teams_limits, wait_policy};
 pub use tasks::{Dependence, Issue, Token, await_dependences, await_helpers, defer_target};

@@ -29,6 +29,11 @@ pub fn wait_policy() -> WaitPolicy {
     PROCESS.wait_policy
 }
 
+/// How many threads a parallel region gets, until the program sets another number.
+pub fn team_size() -> u32 {
+    HOST.initial.threads
+}
+
 /// The host's number of teams and threads per team, as routines or the environment have set them; 0 where not.
 pub fn teams_limits() -> (u32, u32) {
     (HOST.teams.load(Relaxed), HOST.teams_thread_limit.load(Relaxed))
@@ -102,7 +107,7 @@ impl DeviceSettings {
         DeviceSettings {
             initial: Icvs {
                 label: Label::default(),
-                threads: threads.first().copied().unwrap_or_else(cores),
+                threads: threads.first().copied().unwrap_or_else(affinity::default_threads),
                 dynamic: env::flag(&name("OMP_DYNAMIC")).unwrap_or(false),
                 max_active_levels: levels.try_into().unwrap_or(SUPPORTED_ACTIVE_LEVELS),
                 schedule: env::parse(&name("OMP_SCHEDULE"), schedule, RunSchedule::parse).unwrap_or_default(),

@@ -9,8 +9,8 @@ use ferry_abi::data::{AccDevice, DEFAULT_DEVICE};
 use crate::device::catalog::{Listing, catalog};
 use crate::device::plugin::Kind;
 use crate::device::select::{self, Target};
-use crate::env;
 use crate::report::{Site, fatal, warning};
+use crate::{env, rank};
 
 /// The names of the types, as `ACC_DEVICE_TYPE` takes them.
 const NAMES: [(&str, AccDevice); 9] = [
@@ -26,7 +26,7 @@ const NAMES: [(&str, AccDevice); 9] = [
 ];
 
 static DEFAULT_TYPE: LazyLock<Option<AccDevice>> = LazyLock::new(|| env::choice("ACC_DEVICE_TYPE", &NAMES));
-static DEFAULT_NUMBER: LazyLock<u32> = LazyLock::new(|| env::number("ACC_DEVICE_NUM", 0).unwrap_or(0));
+static DEFAULT_NUMBER: LazyLock<Option<u32>> = LazyLock::new(|| env::number("ACC_DEVICE_NUM", 0));
 
 thread_local! {
     static TYPE: Cell<Option<Type>> = const { Cell::new(None) };
@@ -100,7 +100,10 @@ impl Type {
     pub fn current_number(self) -> u32 {
         match self {
             Type::Host => 0,
-            Type::Device(kind) => NUMBERS.with(|numbers| numbers[kind as usize].get()).unwrap_or(*DEFAULT_NUMBER),
+            Type::Device(kind) => NUMBERS
+                .with(|numbers| numbers[kind as usize].get())
+                .or(*DEFAULT_NUMBER)
+                .unwrap_or_else(|| rank::share_of(|| self.count())),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod format;
 mod places;
+mod share;
 mod system;
 
 use std::cell::Cell;
@@ -10,6 +11,7 @@ use ferry_abi::parallel::ParallelFlags;
 
 pub use self::format::{DEFAULT_FORMAT, describe, display, display_if_changed};
 pub use self::places::{PLACES, list_text};
+pub use self::share::default_threads;
 pub use self::system::is_main_thread;
 use super::settings::{HOST, spelling};
 use crate::env;

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::share::own_part;
 use super::system::{self, ALLOWED, MOST_PROCESSORS, Unit};
 use crate::env;
 use crate::host::settings::spelling;
@@ -14,7 +15,7 @@ type Place = Vec<u32>;
 pub static PLACES: LazyLock<Vec<Place>> = LazyLock::new(|| {
     let name = spelling("OMP_PLACES", None);
     let expected = "threads, cores, ll_caches, numa_domains or sockets, or a list such as {0,1},{2,3} or {0:2}:4:2";
-    let mut places = env::parse(&name, expected, parse).unwrap_or_else(|| places_of(Unit::Core));
+    let mut places = env::parse(&name, expected, parse).unwrap_or_else(|| own_part(places_of(Unit::Core)));
     places.iter_mut().for_each(|place| place.retain(|processor| ALLOWED.binary_search(processor).is_ok()));
     places.retain(|place| !place.is_empty());
     if places.is_empty() {
@@ -66,7 +67,7 @@ fn parse(text: &str) -> Option<Vec<Place>> {
         None => (text, u32::MAX),
     };
     if let Some(unit) = env::lookup(&units, name) {
-        return Some(places_of(unit).into_iter().take(count as usize).collect());
+        return Some(own_part(places_of(unit)).into_iter().take(count as usize).collect());
     }
     let mut reader = Reader(text);
     let places = reader.intervals(Reader::place, |place, by| place.iter().map(|cpu| shifted(cpu, by)).collect())?;

@@ -31,6 +31,15 @@ pub fn set_affinity(processors: &[u32]) {
     }
 }
 
+/// How many processors this thread could have if it were not bound, and how many threads its cgroup lets run at once.
+pub fn measure_unbound() -> (usize, u32) {
+    let before = affinity();
+    set_affinity(&Vec::from_iter(0..MOST_PROCESSORS));
+    let measures = (affinity().len(), std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32));
+    set_affinity(&before);
+    measures
+}
+
 pub fn thread_id() -> u32 {
     // SAFETY: no precondition.
     unsafe { libc::gettid() as u32 }
