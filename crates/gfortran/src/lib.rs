@@ -9,6 +9,7 @@ mod adapt;
 mod constant;
 mod declare;
 mod file;
+mod header;
 mod procedure;
 mod translate;
 mod tree;
@@ -20,6 +21,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+pub use self::header::mend_mpi_header;
 use self::translate::Translation;
 
 /// gfortran compresses its module files, and Flang does not.
@@ -69,20 +71,24 @@ impl Library {
 
     /// The name and text of each of Flang's module files that stands in for one of gfortran's.
     pub fn translations(&self) -> impl Iterator<Item = (String, String)> {
-        self.translated().map(|(name, Translation { text, .. })| {
+        self.seen.iter().filter_map(|(name, outcome)| {
+            // Flang refuses an empty file in one line, where it would list each byte of gfortran's.
+            let Ok(Translation { text, .. }) = outcome.as_ref()?.as_deref() else {
+                return Some((format!("{name}.mod"), String::new()));
+            };
             let mut sum = fnv::FnvHasher::default();
             sum.write(text.as_bytes());
-            (format!("{name}.mod"), format!("\u{feff}!mod$ v1 sum:{:016x}\n{text}", sum.finish()))
+            Some((format!("{name}.mod"), format!("\u{feff}!mod$ v1 sum:{:016x}\n{text}", sum.finish())))
         })
     }
 
-    fn translated(&self) -> impl Iterator<Item = (&String, &Translation)> {
-        self.seen.iter().filter_map(|(name, outcome)| Some((name, &**outcome.as_ref()?.as_ref().ok()?)))
+    fn translated(&self) -> impl Iterator<Item = &Translation> {
+        self.seen.values().filter_map(|outcome| outcome.as_ref()?.as_deref().ok())
     }
 
     /// Whether Flang's IR has to go through [`Library::adapt`].
     pub fn needs_adapters(&self) -> bool {
-        self.translated().any(|(_, translation)| !translation.adapters.is_empty())
+        self.translated().any(|translation| !translation.adapters.is_empty())
     }
 
     /// Makes the calls in Flang's bitcode fit the library. The error is LLVM's.
@@ -90,12 +96,17 @@ impl Library {
         if !self.needs_adapters() {
             return Ok(bitcode);
         }
-        let adapters: Vec<_> = self.translated().flat_map(|(_, translation)| &translation.adapters).collect();
+        let adapters: Vec<_> = self.translated().flat_map(|translation| &translation.adapters).collect();
         ferry_llvm::in_new_context(|| {
             let module = ferry_llvm::Module::parse(&bitcode)?;
             adapters.iter().for_each(|adapter| adapter.apply(&module));
             module.verify().map(|()| module.to_bitcode())
         })
+    }
+
+    /// gfortran's file for a module that the source may need.
+    pub fn file_of(&self, module: &str) -> Option<&Path> {
+        self.seen.get(module)?.as_ref().map(|_| &*self.files[module])
     }
 
     /// What may be to blame if the source does not compile.

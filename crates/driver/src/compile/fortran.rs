@@ -77,12 +77,12 @@ impl Job<'_> {
         session.run(expand.args(["-E", "-w", "-Xflang", "-fpreprocess-include-lines", "-o"]).arg(&expanded))?;
         let preprocessed = if args.dry_run { Vec::new() } else { read(&expanded)? };
         let text = String::from_utf8_lossy(&preprocessed);
-        let stand_ins = StandIns::write(&text, &self.module_folders())?;
-        let outcome = if args.offload.models == Models::default() {
-            session.report(ignored_directives(models_used(&text), &self.source.path))?;
-            self.compile_plainly(&stand_ins)
-        } else {
-            self.compile_rewritten(&preprocessed, &stand_ins)
+        let stand_ins = StandIns::write(&text, &foreign_modules(&text), &self.module_folders())?;
+        let is_plain = args.offload.models == Models::default();
+        session.report(ignored_directives(models_used(&text), &self.source.path).filter(|_| is_plain))?;
+        let outcome = match ferry_gfortran::mend_mpi_header(&preprocessed) {
+            None if is_plain => self.compile_plainly(&stand_ins),
+            mended => self.compile_rewritten(mended.as_ref().unwrap_or(&preprocessed), &stand_ins),
         };
         outcome.map_err(|failure| stand_ins.explain(failure))?;
         self.write_dependencies(&text)
@@ -159,9 +159,8 @@ impl Job<'_> {
         }
         let lines = || preprocessed.lines().map(str::trim);
         let mut files: BTreeSet<PathBuf> = lines().filter_map(marked_file).map(PathBuf::from).collect();
-        let defined: Vec<_> = lines().filter_map(|line| name_after("module", line)).collect();
         let folders = self.module_folders();
-        for module in lines().filter_map(|line| name_after("use", line)).filter(|name| !defined.contains(name)) {
+        for module in foreign_modules(preprocessed) {
             files.extend(folders.iter().map(|folder| folder.join(format!("{module}.mod"))).find(|file| file.exists()));
         }
         let files: Vec<_> = files.iter().map(|file| for_make(file.strip_prefix(".").unwrap_or(file))).collect();
@@ -194,6 +193,13 @@ fn for_make(path: &Path) -> String {
 /// The file in `#line "FILE" NUMBER`.
 fn marked_file(line: &str) -> Option<&str> {
     Some(line.strip_prefix("#line \"")?.rsplit_once('"')?.0)
+}
+
+/// The modules that the text uses but does not define.
+fn foreign_modules(preprocessed: &str) -> Vec<String> {
+    let names = |keyword| preprocessed.lines().filter_map(move |line| name_after(keyword, line.trim()));
+    let defined: BTreeSet<_> = names("module").collect();
+    names("use").filter(|name| !defined.contains(name)).collect()
 }
 
 /// The module's name in `module m`, `use m, only: x` or `use, non_intrinsic :: m`.

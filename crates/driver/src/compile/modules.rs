@@ -17,9 +17,18 @@ pub struct StandIns {
 }
 
 impl StandIns {
-    /// For the modules in `folders` that the preprocessed `text` may need.
-    pub fn write(text: &str, folders: &[PathBuf]) -> Result<StandIns> {
+    /// For the modules in `folders` that the preprocessed `text` may need. It is known to need those in `used`.
+    pub fn write(text: &str, used: &[String], folders: &[PathBuf]) -> Result<StandIns> {
         let (library, folder) = (Library::for_source(text, folders), scratch_folder()?);
+        // Flang looks there before anywhere else.
+        if let Some(file) = used
+            .iter()
+            .filter_map(|name| library.file_of(name)?.strip_prefix(".").ok())
+            .find(|file| file.iter().count() == 1)
+        {
+            let refusal = Diagnostic::error(format!("gfortran's `{}` is in the current folder", file.display()));
+            return Err(refusal.hint("compile its source again, or move it to a folder that `-I` names").into());
+        }
         library.translations().try_for_each(|(name, text)| write(&folder.path().join(name), text))?;
         Ok(StandIns { library, folder })
     }
