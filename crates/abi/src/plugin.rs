@@ -203,6 +203,8 @@ pub struct Launch {
     pub threads: u64,
     /// The length of the outermost loop.
     pub iterations: u64,
+    /// Where the plugin may store how many threads it starts in all, for the profile.
+    pub grid: *mut u64,
 }
 
 /// A device's handles in its vendor's own interface.

@@ -36,6 +36,7 @@ impl Kernel {
     pub fn launch(&self, gpu: &Current, stream: Stream, launch: &Launch) -> Result<(), Error> {
         let facts = self.facts.given(launch.slots);
         let shape = Shape::choose(&facts, &launch.sizes, &self.capacity, |threads| self.occupancy(gpu, threads));
+        launch.report(shape);
         gpu.launch(stream, self.function, [shape.blocks, shape.threads, self.facts.shared_bytes], launch.slots)
     }
 

@@ -98,3 +98,18 @@ fn repeated_regions_recycle_memory_and_merge_small_copies() {
     // The one wait is the download's own: the stand-in runs the kernel only then.
     assert_eq!(kinds(15), ["download", "run", "upload"]);
 }
+
+#[test]
+fn ranks_take_turns_at_the_cards_and_have_their_own_profiles() {
+    let program = Program::build("chain.c", "cpu,sm_90");
+    for (model, launcher, card) in [
+        ("MODEL=openmp", ["OMPI_COMM_WORLD_RANK=7", "OMPI_COMM_WORLD_LOCAL_RANK=2", "OMPI_COMM_WORLD_LOCAL_SIZE=4"], 0),
+        ("MODEL=openacc", ["PMI_RANK=7", "MPI_LOCALRANKID=3", "MPI_LOCALNRANKS=4"], 1),
+        ("MODEL=openmp", ["SLURM_PROCID=7", "SLURM_LOCALID=1", "SLURM_STEP_TASKS_PER_NODE=2(x4)"], 1),
+    ] {
+        let run = program.run(&[&launcher[..], &[model, "STAND_IN_CARDS=90,90", "FERRY_PROFILE=p.json"]].concat(), 0);
+        assert_eq!(run.calls("load"), [format!("load card={card} sm_90")]);
+        assert_says(&run, &["ferry: rank 7: profile: ", &format!("device {card} (cuda)      8")]);
+        assert_eq!(program.0.read("p.7.json").matches(r#""cat":"kernel""#).count(), 8);
+    }
+}

@@ -116,7 +116,15 @@ impl Gpu {
 
     fn launch(self, site: &'static CStr, [teams, threads, iterations]: [u64; 3]) {
         let slots = [0xa, 0xb, 0xc];
-        let launch = Launch { site: site.as_ptr(), slots: slots.as_ptr(), slot_count: 3, teams, threads, iterations };
+        let launch = Launch {
+            site: site.as_ptr(),
+            slots: slots.as_ptr(),
+            slot_count: 3,
+            teams,
+            threads,
+            iterations,
+            grid: &mut 0,
+        };
         call!(table().launch, self.device, self.stream, self.kernel, &launch).unwrap();
     }
 

@@ -89,6 +89,14 @@ pub struct Launch<'a> {
     /// Exactly those that the kernel takes.
     pub slots: &'a [u64],
     pub sizes: Sizes,
+    grid: &'a std::cell::Cell<u64>,
+}
+
+impl Launch<'_> {
+    /// Tells the runtime what the plugin has chosen.
+    pub fn report(&self, shape: Shape) {
+        self.grid.set(u64::from(shape.blocks) * u64::from(shape.threads));
+    }
 }
 
 /// The words to put after a fault that came from a kernel launched at one of `sites`. The runtime names only the

@@ -236,12 +236,13 @@ entries! {
 
     fn launch(handle: DeviceHandle, stream: StreamHandle, kernel: KernelHandle, launch: *const Launch) {
         let kernel = &*(kernel.0 as *const Kernel<G>);
-        let Launch { site, slots, slot_count, teams, threads, iterations } = *launch;
+        let Launch { site, slots, slot_count, teams, threads, iterations, grid } = *launch;
         let slots = array(slots, slot_count).get(..kernel.facts.slots as usize);
         let launch = crate::Launch {
             site: if site.is_null() { c"" } else { CStr::from_ptr(site) },
             slots: slots.ok_or("the launch has fewer arguments than the kernel takes")?,
             sizes: Sizes { teams, threads, iterations },
+            grid: std::cell::Cell::from_mut(&mut *grid),
         };
         device::<G>(handle).launch(stream, kernel.found.get().ok_or("the kernel was not looked up")?, &launch)
     }

@@ -164,6 +164,7 @@ impl Gpu for Simt {
         let filled = u64::from(CAPACITY.multiprocessors * CAPACITY.usual_threads) * ITERATIONS_EACH;
         let occupancy = (launch.sizes.iterations / filled).min(u32::MAX.into()) as u32;
         let shape = Shape::choose(&facts.given(&slots), &launch.sizes, &CAPACITY, |_| occupancy);
+        launch.report(shape);
         self.streams.get(stream)?.push(move || {
             let job = Job::new(entry, &slots, shape, module.shares_host_memory);
             grid::run(&job, facts.shared_bytes as usize, module.fault_record).map_err(|fault| fault + &blame(&[site]))

@@ -52,7 +52,8 @@ impl Route {
     /// As for [`Route::copy`].
     pub unsafe fn copy_on(&self, lane: &Lane, runs: impl Iterator<Item = Run>) {
         let other = self.to.filter(|&to| !std::ptr::eq(to, lane.device)).map(|to| to.lane(lane.site));
-        let (timer, mut total) = (Timer::start(), None::<Span>);
+        let charged = other.as_ref().map_or(lane.device, |other| other.device).listing;
+        let (timer, mut total) = (Timer::for_copies(lane.site, charged), None::<Span>);
         for Run { to, from, bytes } in runs.filter(|run| run.bytes > 0) {
             total.get_or_insert(Span::at(from, 0)).end += bytes;
             if check::watches(lane.device) {
@@ -81,12 +82,12 @@ impl Route {
             (Some(to), _) => ("copy to device", to),
         };
         total.inspect(|&total| trace::event(lane.site, device.listing, verb, Name::NONE, total));
-        if profile::is_on() {
+        if let Some(timer) = timer {
             lane.finish();
             let bytes = |moved: bool| total.filter(|_| moved).map_or(0, Span::bytes);
             let (to_device, to_host) = (bytes(self.from.is_none() || other.is_some()), bytes(self.to.is_none()));
             profile::count(lane.site, Some(device.listing));
-            timer.copy(lane.site, device.listing, to_device, to_host);
+            timer.end_copies(to_device as u64, to_host as u64);
         }
     }
 }

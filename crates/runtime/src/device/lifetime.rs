@@ -6,7 +6,7 @@ use super::catalog::{self, Listing};
 use super::open::Device;
 use super::plugin::Kind;
 use super::programs::{self, Program};
-use super::{check, queue};
+use super::{check, profile, queue};
 use crate::report::Site;
 use crate::{host, process};
 
@@ -30,6 +30,7 @@ pub fn unregister(program: Program) {
     // At exit other threads may still be running its kernels, and nothing needs freeing.
     if !process::is_exiting() {
         check::remove_program(program);
+        profile::forget_addresses();
         catalog::opened().for_each(|device| device.unload(program));
     }
 }

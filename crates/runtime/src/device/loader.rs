@@ -115,7 +115,7 @@ impl Device {
         for &(program, module) in new.iter().filter(|_| !self.unified) {
             for &index in program.initializers() {
                 let (site, slots) = (lane.site.as_ptr(), [0].as_ptr());
-                let launch = Launch { site, slots, slot_count: 0, teams: 0, threads: 0, iterations: 0 };
+                let launch = Launch { site, slots, slot_count: 0, teams: 0, threads: 0, iterations: 0, grid: &mut 0 };
                 // SAFETY: an initialiser takes no arguments.
                 unsafe { lane.launch(self.link.kernel(module, index)?, &launch) };
             }

@@ -157,7 +157,7 @@ impl Device {
         let allocation = self.patient_memory(site).allocate(bytes, 1)?;
         self.owned.lock().insert(allocation.address, allocation);
         trace::event(site, self.listing, "allocate", Name::NONE, Span::at(allocation.address as usize, bytes));
-        profile::change_memory(self.listing, allocation.bytes as i64);
+        profile::change_memory(site, self.listing, allocation.bytes as i64);
         transfer::undefine(&self.lane(site), allocation.address, bytes);
         if check::watches(self) {
             check::add_owned(site, allocation.address, bytes);
@@ -171,7 +171,7 @@ impl Device {
             fatal(site, format_args!("{address:#x} was not allocated on {}, or is already freed", self.listing));
         };
         trace::event(site, self.listing, "free", Name::NONE, Span::at(address as usize, 0));
-        profile::change_memory(self.listing, -(allocation.bytes as i64));
+        profile::change_memory(site, self.listing, -(allocation.bytes as i64));
         if check::watches(self) {
             check::end_owned(site, address);
         }

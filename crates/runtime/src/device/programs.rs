@@ -113,6 +113,8 @@ pub struct Variable {
 }
 
 pub fn add(program: Program) {
+    // The profile covers the whole run, and says so if no directive ran.
+    super::profile::is_on();
     change(|programs| programs.push(program));
 }
 

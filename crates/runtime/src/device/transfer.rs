@@ -10,7 +10,7 @@ use ferry_abi::plugin::DeviceAddress;
 use super::lane::Lane;
 use super::mapping::{Action, Plan, Transfer};
 use super::plugin::Kind;
-use super::profile::{self, Timer};
+use super::profile::Timer;
 use super::{check, programs};
 
 /// Larger transfers go on their own.
@@ -43,14 +43,14 @@ pub fn undefine(lane: &Lane, address: DeviceAddress, bytes: usize) {
 /// # Safety
 /// The host storage of every copy can be read or written, as its direction needs.
 pub unsafe fn perform(lane: &Lane, plan: &mut Plan) {
-    let timer = Timer::start();
+    let timer = if plan.is_empty() { None } else { Timer::for_copies(lane.site, lane.device.listing) };
     // SAFETY: the caller's contract.
     unsafe {
         move_bytes(lane, plan);
-        if profile::is_on() {
+        if let Some(timer) = timer {
             lane.finish();
+            timer.end_plan(lane.device.listing, plan);
         }
-        timer.plan(lane.site, lane.device.listing, plan);
     }
     if check::watches(lane.device) {
         check::follow(lane.site, plan);

@@ -85,7 +85,7 @@ impl Shift {
 }
 
 /// A list item's text in the source, such as `a[0:n]`. It is one pointer, and is read only when shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Name(*const c_char);
 
@@ -114,11 +114,15 @@ impl Name {
 
     /// Reads well in a sentence; storage with no name is shown by its address.
     pub fn or_address(self, address: usize) -> impl fmt::Display {
-        fmt::from_fn(move |f| match self {
-            Name::NONE => write!(f, "the data at {address:#x}"),
-            // SAFETY: the constructors' contract.
-            Name(text) => write!(f, "`{}`", unsafe { CStr::from_ptr(text) }.to_string_lossy()),
+        fmt::from_fn(move |f| match self.text() {
+            None => write!(f, "the data at {address:#x}"),
+            Some(text) => write!(f, "`{text}`"),
         })
+    }
+
+    pub fn text(self) -> Option<String> {
+        // SAFETY: the constructors' contract.
+        (self != Name::NONE).then(|| unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into_owned())
     }
 }
 

@@ -251,10 +251,10 @@ impl Operation {
         trace::launch(self.site(), None, self.size.iterations);
         let slots = self.arguments.in_place().as_ptr();
         let thread_limit = self.size.threads.try_into().unwrap_or(u32::MAX);
-        let timer = Timer::start();
+        let timer = Timer::for_kernel(self.site(), None);
         // SAFETY: the compiler gave this kernel these arguments.
         host::run_initial(None, thread_limit, || unsafe { kernel(slots) });
-        timer.kernel(self.site(), None);
+        timer.into_iter().for_each(|timer| timer.end_kernel(0));
     }
 
     /// In a data region: `base` as a kernel would get it.
@@ -348,14 +348,22 @@ fn decide_launch(
 fn launch(lane: &Lane, kernel: KernelHandle, arguments: &mut Arguments, size: Size) -> Option<Allocation> {
     let (slots, copies) = arguments.on_device(lane);
     let Size { teams, threads, iterations } = size;
-    let launch =
-        Launch { site: lane.site.as_ptr(), slots: slots.as_ptr(), slot_count: slots.len(), teams, threads, iterations };
-    let timer = Timer::start();
+    let (site, mut grid) = (lane.site.as_ptr(), 0);
+    let launch = Launch {
+        site,
+        slots: slots.as_ptr(),
+        slot_count: slots.len(),
+        teams,
+        threads,
+        iterations,
+        grid: &raw mut grid,
+    };
+    let timer = Timer::for_kernel(lane.site, Some(lane.device.listing));
     // SAFETY: the compiler gave this kernel these arguments.
     unsafe { lane.launch(kernel, &launch) };
-    if profile::is_on() {
+    if let Some(timer) = timer {
         lane.finish();
+        timer.end_kernel(grid);
     }
-    timer.kernel(lane.site, Some(lane.device.listing));
     copies
 }

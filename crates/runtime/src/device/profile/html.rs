@@ -1,58 +1,53 @@
-//! The profile as one page with no script: findings, a timeline, device memory, totals, and the costly source lines.
+//! The profile as one self-contained page: findings, a timeline with device memory, the table, and the source lines.
+//!
+//! All of the user's text goes through Maud, which escapes it. The script gets only numbers as data, and reads any text
+//! that it shows from the page itself.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde_json::json;
 
-use super::record::{Activity, Event, MOST_EVENTS, Memory, Record, Row, duration, size};
-use super::summary::{FIRST_AMOUNT, HEADINGS, cells, totals};
-use super::waste::findings;
+use super::advice::Finding;
+use super::report::{Report, Row, duration, size};
+use super::sources::{self, Source};
+use super::summary::{FIRST_AMOUNT, HEADINGS, cells};
 
-/// The charts' measures, in pixels.
-const LABELS: f64 = 210.0;
-const PLOT: f64 = 880.0;
-const TRACK: f64 = 22.0;
-const MEMORY_TRACK: f64 = 60.0;
-const GAP: f64 = 4.0;
 /// How many source lines are shown before and after a directive.
-const CONTEXT: (usize, usize) = (1, 3);
+const CONTEXT: (usize, usize) = (2, 7);
+/// The page may load nothing.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
-pub fn render(record: &Record) -> String {
-    let findings = findings(record);
+pub fn render(report: &Report, folder: &Path) -> Vec<u8> {
+    let title = html! { (report.program) @if let Some(rank) = report.rank { ", rank " (rank) } };
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width";
-                title { "Ferry profile" }
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                title { "Ferry profile: " (title) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
-                h1 { "Ferry profile" }
-                p.muted { (totals(record)) }
-                h2 { "Waste" }
-                @if findings.is_empty() { p.muted { "None found." } }
-                @for finding in &findings {
-                    div.finding { b { (finding.origin) ": " } (with_code(&finding.problem)) div.muted { (with_code(finding.fix)) } }
+                h1 { span.muted { "Ferry profile: " } (title) }
+                dl.totals { @for (name, amount) in report.totals() { div { dt { (name) } dd { (amount) } } } }
+                section #waste {
+                    h2 { "Waste" }
+                    @if report.findings.is_empty() { p.muted { "None found." } }
+                    div.findings { @for finding in &report.findings { (card(report, finding)) } }
+                    @if let Some(caveat) = report.caveat() { p.muted.small { "Note: " (with_code(caveat)) "." } }
                 }
-                h2 { "Timeline" }
-                (timeline(record))
-                @if record.cut_short { p.muted { "The timeline shows the first " (MOST_EVENTS) " events." } }
-                h2 { "Directives" }
-                table.totals {
-                    tr { @for (column, heading) in HEADINGS.iter().enumerate() { th.amount[column >= FIRST_AMOUNT] { (heading) } } }
-                    @for row in record.sorted_rows() {
-                        tr { @for (column, cell) in cells(row).iter().enumerate() { td.amount[column >= FIRST_AMOUNT] { (cell) } } }
-                    }
-                }
-                h2 { "Source" }
-                (sources(record))
+                section #timeline { (timeline(report)) }
+                section #directives { h2 { "Directives" } (table(report)) }
+                section #source { h2 { "Source" } (listings(report, folder)) }
+                script { (PreEscaped(include_str!("page.js"))) }
             }
         }
     };
-    page.into_string()
+    page.into_string().into_bytes()
 }
 
 /// Shows what is in backquotes as code.
@@ -60,111 +55,139 @@ fn with_code(text: &str) -> Markup {
     html! { @for (number, part) in text.split('`').enumerate() { @if number % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
-fn timeline(record: &Record) -> Markup {
-    let start = record.events.iter().map(|event| event.time.start).min().unwrap_or_default();
-    let length = record.events.iter().map(|event| event.time.end - start).max().unwrap_or_default();
-    let x = |time: Duration| {
-        let share = time.saturating_sub(start).div_duration_f64(length.max(Duration::from_nanos(1)));
-        (LABELS + PLOT * share.min(1.0)).round()
-    };
-    let mut tracks: BTreeMap<String, Vec<&Event>> = BTreeMap::new();
-    for event in &record.events {
-        tracks.entry(format!("{}: {}", record.rows[event.row].place, event.activity.name())).or_default().push(event);
-    }
-    let track_top = |number: usize| number as f64 * (TRACK + GAP);
-    let memory_top = |number: usize| track_top(tracks.len()) + number as f64 * (MEMORY_TRACK + GAP);
-    let axis = memory_top(record.memory.len()) + 12.0;
+/// A row's origin, as a link to its source line.
+fn link(report: &Report, number: usize) -> Markup {
+    let row = &report.rows[number];
+    html! { @if row.source.is_some() { a href={ "#line-" (number) } { (row.origin()) } } @else { (row.origin()) } }
+}
+
+fn problem(report: &Report, finding: &Finding) -> Markup {
+    html! { (with_code(&finding.problem)) @if let Some(other) = finding.other { " " (link(report, other)) } }
+}
+
+fn card(report: &Report, finding: &Finding) -> Markup {
     html! {
-        svg viewBox=(format!("0 0 {} {}", LABELS + PLOT, axis + GAP)) role="img" aria-label="Timeline" {
-            @for (number, (label, events)) in tracks.iter().enumerate() {
-                (track(label, track_top(number), TRACK))
-                (bars(record, events, track_top(number), &x))
+        div.finding data-row=(finding.row) data-kind=(finding.kind) {
+            div {
+                div.problem { b { (link(report, finding.row)) } " " (problem(report, finding)) }
+                div.fix { "Fix: " (with_code(&finding.fix)) }
             }
-            @for (number, (device, memory)) in record.memory.iter().enumerate() {
-                (track(&format!("device {device}: memory, up to {}", size(memory.peak as u64)), memory_top(number), MEMORY_TRACK))
-                (memory_area(memory, memory_top(number), &x))
-            }
-            @for fifth in 1..=5 {
-                text x=(x(start + length * fifth / 5)) y=(axis) text-anchor="end" { (duration(length * fifth / 5)) " |" }
+            @if finding.time > 0 {
+                div.stake { (100 * finding.time / report.elapsed.max(1)) "%" div.muted.small { (duration(finding.time)) } }
             }
         }
     }
 }
 
-fn track(label: &str, top: f64, height: f64) -> Markup {
+fn timeline(report: &Report) -> Markup {
+    let events = report.timeline.events().map(|event| {
+        let (bar, kind) = (event.bar, event.activity as u64);
+        [event.row as u64, kind, bar.start, bar.end, bar.busy, bar.bytes, bar.merged.into()]
+    });
+    let levels = report.timeline.levels().map(|(device, levels)| {
+        let levels: Vec<_> = levels.iter().map(|level| [level.time, level.highest, level.last]).collect();
+        json!({"device": device, "levels": levels})
+    });
+    let (events, memories) = (events.flatten().collect::<Vec<_>>(), levels.collect::<Vec<_>>());
     html! {
-        text x="0" y=(top + height / 2.0 + GAP) { (label) }
-        rect.track x=(LABELS) y=(top) width=(PLOT) height=(height) {}
+        div.bar {
+            h2 { "Timeline" }
+            span.muted.small { "Drag to zoom in. Click a bar for its source line." }
+            @for (action, sign) in [("earlier", "←"), ("later", "→"), ("zoom in", "+"), ("zoom out", "−"), ("whole run", "All")] {
+                button type="button" title=(action) aria-label=(action) { (sign) }
+            }
+        }
+        noscript { p.muted { "The timeline needs JavaScript." } }
+        svg role="img" aria-label="Kernels, copies and device memory over time" {}
+        div #tip hidden {}
+        script #data type="application/json" {
+            (PreEscaped(json!({"elapsed": report.elapsed, "events": events, "memories": memories}).to_string()))
+        }
     }
 }
 
-/// Events that begin and end in the same pixels share a bar, so the page stays small.
-fn bars(record: &Record, events: &[&Event], top: f64, x: &impl Fn(Duration) -> f64) -> Markup {
-    let mut drawn = BTreeSet::new();
-    let visible = events.iter().filter(|event| drawn.insert((x(event.time.start) as u32, x(event.time.end) as u32)));
+/// A row's share of the time in all rows, split into kernels and copies.
+fn share(report: &Report, kernel_time: u64, copy_time: u64) -> Markup {
+    let total = report.rows.iter().map(Row::time).sum::<u64>().max(1) as f64;
+    let width = |time: u64| format!("width:{:.1}%", 100.0 * time as f64 / total);
+    html! { div.share { i.kernel style=(width(kernel_time)) {} i.to-device style=(width(copy_time)) {} } }
+}
+
+fn table(report: &Report) -> Markup {
     html! {
-        @for event in visible {
-            @let (row, left) = (&record.rows[event.row], x(event.time.start));
-            @let (class, bytes) = match event.activity {
-                Activity::Kernel { .. } => ("kernel", 0),
-                Activity::Copy { to_device: 0, to_host } => ("out", to_host),
-                Activity::Copy { to_device, .. } => ("in", to_device),
-            };
-            rect class=(class) x=(left) y=(top) width=((x(event.time.end) - left).max(1.0)) height=(TRACK) {
-                title {
-                    (row.origin()) ": " (row.directive) ", " (duration(event.time.end - event.time.start))
-                    @if bytes > 0 { ", " (size(bytes)) }
+        div.scrolls { table {
+            thead { tr {
+                @for (column, heading) in HEADINGS.iter().enumerate() {
+                    th.amount[column >= FIRST_AMOUNT] { button type="button" { (heading) } }
                 }
-            }
+                th aria-sort="descending" { button type="button" { "Share of time" } }
+            } }
+            tbody { @for (number, row) in report.sorted_rows() {
+                @let amounts = [row.calls, row.kernel_time, row.copy_time, row.to_device, row.to_host];
+                @let cells = cells(row);
+                tr data-row=(number) data-device=[row.device] {
+                    td { (link(report, number)) }
+                    @for cell in &cells[1..FIRST_AMOUNT] { td { (cell) } }
+                    @for (cell, amount) in cells[FIRST_AMOUNT..].iter().zip(amounts) { td.amount data-amount=(amount) { (cell) } }
+                    td data-amount=(row.time()) { (share(report, row.kernel_time, row.copy_time)) }
+                }
+            } }
+        } }
+        @if report.rows.iter().any(|row| row.sampled) {
+            p.muted.small { "A time with ~ is estimated from samples, since the directive's work is too short to time each piece." }
         }
     }
 }
 
-fn memory_area(memory: &Memory, top: f64, x: &impl Fn(Duration) -> f64) -> Markup {
-    let y = |bytes: i64| (top + MEMORY_TRACK * (1.0 - bytes as f64 / memory.peak.max(1) as f64)).round();
-    let mut outline = format!("M{LABELS} {}", y(0));
-    for column in memory.levels.chunk_by(|a, b| x(a.0) == x(b.0)) {
-        let (highest, (time, last)) = (column.iter().map(|level| level.1).max().unwrap_or(0), column[column.len() - 1]);
-        outline += &format!("H{}V{}h1V{}", x(time), y(highest), y(last));
+fn listings(report: &Report, folder: &Path) -> Markup {
+    let mut files: BTreeMap<&str, BTreeMap<usize, Vec<usize>>> = BTreeMap::new();
+    for (number, row) in report.rows.iter().enumerate() {
+        if let Some((file, line)) = &row.source {
+            files.entry(file).or_default().entry(*line).or_default().push(number);
+        }
     }
-    html! { path.memory d=(format!("{outline}H{}V{}Z", LABELS + PLOT, y(0))) {} }
-}
-
-fn sources(record: &Record) -> Markup {
-    let mut files: BTreeMap<&str, BTreeMap<usize, Vec<&Row>>> = BTreeMap::new();
-    for (row, (file, line)) in record.rows.iter().filter_map(|row| Some((row, row.source.as_ref()?))) {
-        files.entry(file).or_default().entry(*line).or_default().push(row);
-    }
-    let total = record.rows.iter().map(Row::time).sum::<Duration>().max(Duration::from_nanos(1));
     html! {
-        @for (file, costs) in &files {
+        @for (file, directives) in &files {
+            @let source = sources::read(file, folder);
             h3 { (file) }
-            @match std::fs::read(file) {
-                Ok(text) => (listing(&String::from_utf8_lossy(&text), costs, total)),
-                Err(error) => p.muted { "The file cannot be read: " (error) },
+            @match source {
+                None => p.muted.small { "The file was not found. To see its lines, run the program from the folder that it was built in." },
+                Some(Source { is_newer: true, .. }) => p.muted.small { "The file has changed since the program was built." },
+                Some(_) => {},
             }
+            (listing(report, &source.map(|source| source.lines).unwrap_or_default(), directives))
         }
     }
 }
 
-fn listing(text: &str, costs: &BTreeMap<usize, Vec<&Row>>, total: Duration) -> Markup {
-    let is_shown = |line: usize| costs.range(line.saturating_sub(CONTEXT.1)..=line + CONTEXT.0).next().is_some();
+/// `directives` gives the rows of each line that has any.
+fn listing(report: &Report, lines: &[String], directives: &BTreeMap<usize, Vec<usize>>) -> Markup {
+    let around = |&line: &usize| {
+        (line.saturating_sub(CONTEXT.0)..=line + CONTEXT.1).filter(|line| (1..lines.len()).contains(line))
+    };
+    let shown: std::collections::BTreeSet<usize> =
+        directives.keys().flat_map(around).chain(directives.keys().copied()).collect();
+    let text = |line: usize| lines.get(line.wrapping_sub(1));
     html! {
-        table.source {
-            @for (line, source) in (1..).zip(text.lines()).filter(|&(line, _)| is_shown(line)) {
-                @if let Some(rows) = costs.get(&line) {
-                    @let time: Duration = rows.iter().map(|row| row.time()).sum();
-                    tr.costly style=(format!("--share: {:.0}%", 100.0 * time.div_duration_f64(total))) {
-                        td.amount { (line) }
-                        td.text { (source) }
-                        td.amount { (duration(time)) }
-                        td.amount { (size(rows.iter().map(|row| row.to_device + row.to_host).sum())) }
-                    }
-                } @else {
-                    tr { td.amount { (line) } td.text colspan="3" { (source) } }
+        table.listing { @for &line in &shown {
+            @if let Some(rows) = directives.get(&line) {
+                @let sum = |amount: fn(&Row) -> u64| rows.iter().map(|&row| amount(&report.rows[row])).sum::<u64>();
+                @let (time, bytes) = (sum(Row::time), sum(|row| row.to_device + row.to_host));
+                tr.directive data-row=(rows[0]) {
+                    th { @for row in rows { span id={ "line-" (row) } {} } (line) }
+                    td.text { (text(line).unwrap_or(&report.rows[rows[0]].directive)) }
+                    td.amount { (sum(|row| row.calls)) "×" }
+                    td.amount { @if time > 0 { (duration(time)) } }
+                    td.amount { @if bytes > 0 { (size(bytes)) } }
+                    td { (share(report, sum(|row| row.kernel_time), sum(|row| row.copy_time))) }
                 }
-                @if !is_shown(line + 1) { tr { td.amount { "⋮" } } }
+                @for finding in report.findings.iter().filter(|finding| rows.contains(&finding.row)) {
+                    tr.remark { th {} td colspan="5" { (problem(report, finding)) } }
+                }
+            } @else {
+                tr { th { (line) } td.text colspan="5" { @if let Some(text) = text(line) { (text) } } }
             }
-        }
+            @if !shown.contains(&(line + 1)) && shown.last() != Some(&line) { tr.gap { th { "⋮" } td colspan="5" {} } }
+        } }
     }
 }

@@ -1,150 +1,153 @@
-//! Finding work that a change of directives would save.
+//! Notices transfers and allocations that repeat earlier ones.
 //!
-//! Each piece of host storage remembers its last transfer. The host's own accesses are not seen, so a finding is only
-//! likely, unless `FERRY_PROFILE_CONTENTS` has it compare the bytes too.
+//! Each piece of host storage remembers its last transfer, with a digest of the bytes. That is of a few scattered words,
+//! which can show that the data has changed but not that it has not, unless `FERRY_PROFILE_CONTENTS` asks for all.
 
-use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hasher};
-use std::time::Duration;
+use std::hash::Hasher;
 
-use rustc_hash::FxHashMap;
+use parking_lot::Mutex;
+use rustc_hash::{FxHashMap, FxHasher};
 
-use super::record::{Record, duration, size};
-use crate::device::mapping::{Action, Name, Plan, Span};
+use crate::device::mapping::{Action, Name, Plan, Span, Transfer};
 use crate::device::programs::array;
-use crate::host;
 
 /// Smaller items, such as a reduction's result, are not worth a finding.
-const SMALLEST: usize = 1 << 10;
-/// From this many on, a directive's allocations of the same storage are taken to be in a loop.
-const MANY: u64 = 8;
-/// Kernels that take less in all are not worth a finding.
-const SLOW: Duration = Duration::from_millis(10);
+pub const SMALLEST: usize = 1 << 10;
 /// With this much storage remembered, all is forgotten.
-const MOST_REMEMBERED: usize = 1 << 18;
+const MOST_REMEMBERED: usize = 1 << 17;
+/// A sample has a word for each of these many bytes, within limits.
+const BYTES_PER_WORD: usize = 8 << 10;
+const WORDS: (usize, usize) = (8, 256);
 
 pub struct Waste {
-    compare_contents: bool,
-    /// By device and storage.
+    pub compares_all: bool,
+    ledger: Mutex<Ledger>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    /// By device and storage. Memory from a routine goes by its size alone, as if at address 0.
     history: FxHashMap<(i32, Span), History>,
-    /// By the wasteful row and the item's name.
-    totals: BTreeMap<(usize, String, Kind), Total>,
+    totals: FxHashMap<(usize, Name, Kind), Total>,
 }
 
 #[derive(Default)]
 struct History {
-    allocated_by: Option<usize>,
-    /// Whether it has been freed since the last transfer.
-    freed: bool,
-    /// The direction, the row, and the bytes' hash or 0.
+    ever_freed: bool,
+    freed_since_transfer: bool,
+    /// The last transfer's direction, row and digest.
     last: Option<(Action, usize, u64)>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
-    SentAgain,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
     /// With the row that copied it back.
     RoundTrip(usize),
+    /// After it was unmapped.
+    SentAgain,
+    /// While it stayed mapped.
+    UpdatedAgain,
+    CameBackUnchanged,
     AllocatedAgain,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Total {
-    times: u64,
-    bytes: u64,
-}
-
-/// One piece of advice.
-pub struct Finding {
-    pub origin: String,
-    pub problem: String,
-    pub fix: &'static str,
+/// One item's waste of one kind at one directive.
+#[derive(Clone)]
+pub struct Total {
+    pub row: usize,
+    pub kind: Kind,
+    /// `None` for storage that a routine was given.
+    pub name: Option<String>,
+    pub times: u64,
+    pub bytes: u64,
 }
 
 impl Waste {
-    pub fn new(compare_contents: bool) -> Waste {
-        Waste { compare_contents, history: FxHashMap::default(), totals: BTreeMap::new() }
+    pub fn new(compares_all: bool) -> Waste {
+        Waste { compares_all, ledger: Mutex::default() }
+    }
+
+    pub fn totals(&self) -> Vec<Total> {
+        self.ledger.lock().totals.values().cloned().collect()
+    }
+
+    /// An allocation, or if `bytes` is negative its release.
+    pub fn observe_routine(&self, row: usize, device: i32, bytes: i64) {
+        let span = Span::at(0, bytes.unsigned_abs() as usize);
+        match bytes {
+            _ if span.bytes() < SMALLEST => {}
+            ..0 => self.ledger.lock().of(device, span).ever_freed = true,
+            _ => self.ledger.lock().allocate(row, device, Name::NONE, span),
+        }
     }
 
     /// # Safety
     /// The host storage of the plan's copies can be read.
-    pub unsafe fn observe(&mut self, row: usize, device: i32, plan: &Plan) {
-        if self.history.len() > MOST_REMEMBERED {
-            self.history.clear();
-        }
-        let mut note = |name: Name, span: Span, kind| {
-            let total = self.totals.entry((row, name.or_address(span.begin).to_string(), kind)).or_default();
-            *total = Total { times: total.times + 1, bytes: total.bytes + span.bytes() as u64 };
-        };
+    pub unsafe fn observe(&self, row: usize, device: i32, plan: &Plan) {
+        let mut ledger = self.ledger.lock();
         for new in plan.created.iter().filter(|new| new.span.bytes() >= SMALLEST) {
-            if self.history.entry((device, new.span)).or_default().allocated_by.replace(row) == Some(row) {
-                note(new.name, new.span, Kind::AllocatedAgain);
-            }
+            ledger.allocate(row, device, new.name, new.span);
         }
         let copies = plan.transfers.iter().filter(|copy| matches!(copy.action, Action::ToDevice | Action::ToHost));
         for copy in copies.filter(|copy| copy.span.bytes() >= SMALLEST) {
-            let mut hasher = DefaultHasher::new();
-            if self.compare_contents {
-                // SAFETY: the caller's contract.
-                hasher.write(unsafe { array(copy.source as *const u8, copy.span.bytes()) });
-            }
-            let (hash, history) = (hasher.finish(), self.history.entry((device, copy.span)).or_default());
-            // With no comparison, an update of data that stayed on the device is taken to be meant.
-            let suspect = copy.action == Action::ToDevice && (self.compare_contents || history.freed);
-            history.freed = false;
-            match history.last.replace((copy.action, row, hash)).filter(|last| suspect && last.2 == hash) {
-                Some((Action::ToHost, other, _)) => note(copy.name, copy.span, Kind::RoundTrip(other)),
-                Some(_) => note(copy.name, copy.span, Kind::SentAgain),
-                None => {}
+            // SAFETY: the caller's contract.
+            let digest = self.digest(unsafe { array(copy.source as *const u8, copy.span.bytes()) });
+            if let Some(kind) = self.judge(ledger.of(device, copy.span), copy, row, digest) {
+                ledger.note(row, copy.name, kind, copy.span);
             }
         }
-        for old in &plan.removed {
-            self.history.entry((device, old.span)).and_modify(|history| history.freed = true);
+        for old in plan.removed.iter().filter(|old| old.span.bytes() >= SMALLEST) {
+            let history = ledger.of(device, old.span);
+            (history.ever_freed, history.freed_since_transfer) = (true, true);
         }
+    }
+
+    fn judge(&self, history: &mut History, copy: &Transfer, row: usize, digest: u64) -> Option<Kind> {
+        let freed = std::mem::take(&mut history.freed_since_transfer);
+        let (before, other, _) = history.last.replace((copy.action, row, digest)).filter(|last| last.2 == digest)?;
+        match (before, copy.action) {
+            (Action::ToHost, Action::ToDevice) if freed => Some(Kind::RoundTrip(other)),
+            (_, Action::ToDevice) if freed => Some(Kind::SentAgain),
+            // An update or a kernel may well be for a few elements, which a sample would miss.
+            _ if freed || !self.compares_all => None,
+            (_, Action::ToDevice) => Some(Kind::UpdatedAgain),
+            _ => Some(Kind::CameBackUnchanged),
+        }
+    }
+
+    fn digest(&self, bytes: &[u8]) -> u64 {
+        let mut hasher = FxHasher::default();
+        if self.compares_all {
+            hasher.write(bytes);
+            return hasher.finish();
+        }
+        // Multiples of the golden ratio spread evenly, and fall in step with no array's rows. The first word is one.
+        let words = bytes.as_chunks().0;
+        for number in 0..(bytes.len() / BYTES_PER_WORD).clamp(WORDS.0, WORDS.1) as u64 {
+            let index = (u128::from(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)) * words.len() as u128) >> 64;
+            hasher.write_u64(u64::from_ne_bytes(words[index as usize]).swap_bytes());
+        }
+        hasher.finish()
     }
 }
 
-/// The kernels first, then the transfers by the bytes that they waste.
-pub fn findings(record: &Record) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for row in record.sorted_rows().into_iter().filter(|row| row.kernel_time >= SLOW) {
-        let mut add = |problem, fix| findings.push(Finding { origin: row.origin(), problem, fix });
-        if row.device.is_none() {
-            let fix = "check its `if` and `device` clauses, and `ferry devices`";
-            add(format!("the kernel ran on the host, for {}", duration(row.kernel_time)), fix);
+impl Ledger {
+    fn of(&mut self, device: i32, span: Span) -> &mut History {
+        if self.history.len() > MOST_REMEMBERED {
+            self.history.clear();
         }
-        if row.time_alone >= SLOW && row.time_alone > row.kernel_time / 2 && host::cores() > 1 {
-            let fix = "share its loop out, with `teams distribute parallel for` or `loop independent`";
-            add(format!("the kernel ran on one thread, for {}", duration(row.time_alone)), fix);
+        self.history.entry((device, span)).or_default()
+    }
+
+    fn allocate(&mut self, row: usize, device: i32, name: Name, span: Span) {
+        if self.of(device, span).ever_freed {
+            self.note(row, name, Kind::AllocatedAgain, span);
         }
     }
-    let Waste { compare_contents, totals, .. } = &record.waste;
-    let mut totals: Vec<_> = totals.iter().collect();
-    totals.sort_by_key(|(_, total)| std::cmp::Reverse(total.bytes));
-    let unchanged = if *compare_contents { " unchanged" } else { "" };
-    for &((row, name, kind), &Total { times, bytes }) in &totals {
-        let often = if times == 1 { "once".to_owned() } else { format!("{times} times") };
-        let has_other = || totals.iter().any(|((r, n, k), _)| (r, n) == (row, name) && k != kind);
-        let (problem, fix) = match *kind {
-            Kind::SentAgain => (
-                format!("{name} was sent again{unchanged} {often}, {} in all", size(bytes)),
-                "map it once, in a data region around the loop; `update` it only when the host has changed it",
-            ),
-            Kind::RoundTrip(other) => (
-                format!(
-                    "{name} came back at {} and was sent again{unchanged} {often}, {} each way",
-                    record.rows[other].origin(),
-                    size(bytes)
-                ),
-                "unless the host uses it in between, keep it on the device with a data region around both",
-            ),
-            Kind::AllocatedAgain if times < MANY || has_other() => continue,
-            Kind::AllocatedAgain => (
-                format!("{name} was allocated again {often}, {} in all", size(bytes)),
-                "allocate it once, in a data region around the loop",
-            ),
-        };
-        findings.push(Finding { origin: record.rows[*row].origin(), problem, fix });
+
+    fn note(&mut self, row: usize, name: Name, kind: Kind, span: Span) {
+        let blank = || Total { row, kind, name: name.text(), times: 0, bytes: 0 };
+        let total = self.totals.entry((row, name, kind)).or_insert_with(blank);
+        (total.times, total.bytes) = (total.times + 1, total.bytes + span.bytes() as u64);
     }
-    findings
 }
