@@ -14,6 +14,7 @@ test_needs=(
   chromium:chromium
   cmake:cmake
   gdb:gdb
+  gfortran:gfortran
   ld.lld:lld-22
   libtoolize:libtool
   mpicc:libopenmpi-dev

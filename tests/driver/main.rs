@@ -2,7 +2,9 @@
 
 mod flags;
 mod fortran;
+mod gfortran;
 mod linking;
+mod mpi;
 mod profile;
 mod sources;
 mod tool;

@@ -14,13 +14,18 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is inside the repository")
 }
 
-/// The C, C++ and Fortran files in and below a folder of the repository, in order.
+/// These have their own tests.
+const NEEDS_MPI: &str = "examples/mpi";
+
+/// The C, C++ and Fortran files in and below a folder of the repository, in order, but for those that need MPI.
 pub fn sources_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(repository().join(folder)).expect("the folder exists");
     let mut sources = Vec::new();
     for path in entries.map(|entry| entry.expect("the folder is readable").path()) {
         if path.is_dir() {
-            sources.extend(sources_in(path));
+            sources.extend(
+                sources_in(path).into_iter().filter(|source| !source.starts_with(repository().join(NEEDS_MPI))),
+            );
         } else if compiler_for(&path).is_some() {
             sources.push(path);
         }
