@@ -140,5 +140,8 @@ void __ferry_depobj_destroy(void *object);
 /* Memory for a private copy, from an `omp_allocator_handle_t` (0 for the default). Failure is fatal. */
 void *__ferry_private_alloc(const char *site, long bytes, long alignment, unsigned long allocator);
 void __ferry_private_free(void *memory);
+/* For Fortran's `allocate`: moves a block from `malloc` to one that is aligned and pinned as the allocator's are, but that
+ * `free` takes. It must fit in the allocator's pool, but takes nothing from it. Failure is fatal. */
+void *__ferry_move_to_allocator(const char *site, void *block, long bytes, long alignment, unsigned long allocator);
 /* Prints the message at the site; if `fatal`, ends the program. */
 void __ferry_report(const char *site, const char *message, int fatal);

@@ -9,6 +9,21 @@ pub const VENDOR: &str = "ferry";
 
 pub const COPIES: [CodeCopy; 4] = [CodeCopy::Host, CodeCopy::Cpu, CodeCopy::Nvptx, CodeCopy::Simt];
 
+/// Where some copies of the code run, for a remark: "everywhere", "on the host" and so on.
+pub fn name_copies(copies: &[CodeCopy]) -> String {
+    let name = |copy: &CodeCopy| match copy {
+        CodeCopy::Host => "the host",
+        CodeCopy::Cpu => "the CPU device",
+        CodeCopy::Nvptx => "NVIDIA GPUs",
+        CodeCopy::Simt => "simt",
+    };
+    match copies {
+        _ if copies == COPIES => "everywhere".to_owned(),
+        _ if copies == &COPIES[1..] => "on devices".to_owned(),
+        _ => format!("on {}", copies.iter().map(name).collect::<Vec<_>>().join(" and ")),
+    }
+}
+
 /// The traits at a point in one copy of the program.
 #[derive(Clone, Debug, Default)]
 pub struct Context {

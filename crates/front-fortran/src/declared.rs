@@ -9,8 +9,8 @@ use ferry_abi::image::Requires;
 use ferry_diag::Diagnostic;
 use ferry_directive::meaning::check_lasting;
 use ferry_directive::{
-    Argument, ClauseKind, DataAction, DeviceType, Dialect, Directive, ErrorSeverity, Item, Leaf, MemoryOrder,
-    ReductionOp, Required, Requirement, Span, Standard,
+    Argument, ClauseKind, DataAction, DeviceType, Dialect, Directive, ErrorSeverity, Item, Leaf, MemoryOrder, Required,
+    Requirement, Span, Standard,
 };
 
 use crate::Outcome;
@@ -19,7 +19,6 @@ use crate::rewriter::unsupported;
 use crate::source::Place;
 use crate::source::text::{self, parenthesised, squeeze};
 use crate::symbols::{Entity, ScopeId, SymbolId, Symbols, Type, Variable};
-use crate::syntax::statement::assignment;
 use crate::syntax::{Construct, Node, Unit, UnitKind, clause, constructs_in, statements_in, walk};
 
 const RECORD: &str = "ferry_directive_";
@@ -262,26 +261,6 @@ impl Declared {
         self.all.iter().rev().filter(holds).collect::<Vec<_>>().into_iter()
     }
 
-    /// The combiner and initialiser, as statements, of the `declare reduction` for the variable's type.
-    pub fn reduction(
-        &self,
-        symbols: &Symbols,
-        anchor: usize,
-        op: &ReductionOp,
-        variable: &Variable,
-    ) -> Option<(String, Option<String>)> {
-        self.in_sight(symbols, anchor, Leaf::DeclareReduction).find_map(|declaration| {
-            let Argument::Reduction { op: own, types, combiner } = &declaration.directive.argument else { return None };
-            let statement = |span: Span| {
-                let code = declaration.code(span);
-                if assignment(&code).is_some() { code } else { format!("call {code}") }
-            };
-            let initializer = clause!(declaration, ClauseKind::Initializer(span) => statement(*span));
-            let fits = |ty: &Span| names_type(symbols, declaration.scope, &declaration.code(*ty), variable);
-            (own == op && types.iter().any(fits)).then(|| (statement(*combiner), initializer))
-        })
-    }
-
     pub fn notes(&self) -> Notes {
         self.notes.clone()
     }
@@ -363,7 +342,7 @@ pub fn check(construct: &Construct) -> Outcome {
         | Leaf::Requires
         | Leaf::AccDeclare
         | Leaf::AccRoutine => Ok(()),
-        Leaf::DeclareMapper | Leaf::DeclareVariant => Ok(()),
+        Leaf::DeclareMapper | Leaf::DeclareVariant | Leaf::Allocate => Ok(()),
         // Hints.
         Leaf::DeclareSimd | Leaf::Assumes | Leaf::Nothing => Ok(()),
         Leaf::Error => {

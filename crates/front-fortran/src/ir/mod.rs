@@ -59,6 +59,8 @@ pub struct Notes {
     pub(crate) requires: u32,
     /// The names of the `threadprivate` globals.
     pub(crate) thread_local: Vec<String>,
+    /// The names of globals that an `allocate` directive aligns, each with its least alignment.
+    pub(crate) aligned: Vec<(String, u32)>,
 }
 
 pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>> {
@@ -73,6 +75,9 @@ pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>
         }
         notes.bound.iter().for_each(|(own, bound)| bind::redirect(&module, own, bound));
         notes.thread_local.iter().filter_map(|name| module.global(name)).for_each(|it| it.set_thread_local(true));
+        for (name, bytes) in &notes.aligned {
+            module.global(name).inspect(|global| global.set_alignment(global.alignment().max(*bytes)));
+        }
         annotate(&module, notes);
         module.verify()?;
         Ok(module.to_bitcode())

@@ -38,6 +38,10 @@ impl Rewriter<'_> {
             [Node::Scope(block)] => &block.body,
             body => body,
         };
+        self.with_variants(body, &mut |w, body| w.atomic_statements(construct, body))
+    }
+
+    fn atomic_statements(&mut self, construct: &Construct, body: &[Node]) -> Outcome {
         let statements: Vec<_> = statements_in(body).filter(|statement| !statement.code.is_empty()).collect();
         let assignments: Vec<_> =
             statements.iter().filter_map(|statement| assignment(guarded(&statement.code).1)).collect();
@@ -99,6 +103,12 @@ impl Rewriter<'_> {
         let default = self.declared.default_order.filter(|_| construct.directive.has(ferry_directive::Leaf::Atomic));
         let order =
             clause!(construct, ClauseKind::MemoryOrder(order) => *order).or(default).unwrap_or(MemoryOrder::Relaxed);
+        // One swap serves whether the comparison holds or not, so it needs the stronger of the two orders.
+        let order = match (order, clause!(construct, ClauseKind::Fail(order) => *order)) {
+            (_, Some(MemoryOrder::SeqCst)) => MemoryOrder::SeqCst,
+            (MemoryOrder::Relaxed | MemoryOrder::Release, Some(MemoryOrder::Acquire)) => MemoryOrder::AcqRel,
+            _ => order,
+        };
         let bytes = self.symbols.element_bytes(&element).unwrap_or(0);
         Ok(Location { code: code.to_owned(), element, bytes, order: Arg::number(order as i64) })
     }
@@ -111,7 +121,7 @@ impl Rewriter<'_> {
     fn atomic_arguments(location: &Location, operands: &[&str]) -> Vec<Arg> {
         let is_real = matches!(location.element.ty, Type::Real(_));
         let own = [
-            Arg::reference(&location.code),
+            Arg::base(&location.code),
             Arg::number(location.bytes as i64),
             Arg::number(is_real),
             location.order.clone(),

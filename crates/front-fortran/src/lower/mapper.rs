@@ -1,18 +1,38 @@
-//! `declare mapper`: an object's map is that of the mapper's items, with the object in place of its variable.
+//! `declare mapper`: an object's map is that of the mapper's items, with the object in place of its variable. An object
+//! with no mapper, whose components have one, is mapped as if by a mapper that lists each component.
 
 use ferry_abi::data::MapFlags;
+use ferry_directive::meaning::through_mapper;
 use ferry_directive::{Argument, ClauseKind, Leaf};
 
 use super::map::{BOTH_WAYS, Mapping};
+use super::shadow::{Shadow, Shape};
 use crate::Outcome;
 use crate::declared::{Declaration, names_type};
-use crate::rewriter::{Rewriter, emit, unsupported};
-use crate::source::text::{references, split};
-use crate::symbols::{Path, Storage, Variable};
+use crate::rewriter::{Arg, Rewriter, emit};
+use crate::source::text::split;
+use crate::symbols::{Path, ScopeId, Storage, Variable};
 use crate::syntax::Construct;
 
-/// How many mappers may apply one inside the other. More means that one applies to itself.
-const MAX_DEPTH: usize = 8;
+/// One type's objects, being mapped in one way.
+#[derive(Clone, Copy)]
+struct Expansion<'a> {
+    construct: &'a Construct,
+    mapper: Option<&'a Declaration>,
+    ty: Option<ScopeId>,
+    mapping: Mapping<'a>,
+    /// If the type leads back to itself: the variable that heads the list of the objects still to be mapped.
+    pending: Option<&'a str>,
+    outer: Option<&'a Expansion<'a>>,
+}
+
+impl Expansion<'_> {
+    /// The list of an expansion around this one that does the same.
+    fn repeats(&self) -> Option<&str> {
+        let key = |it: &Expansion| (it.ty, it.mapper.map(std::ptr::from_ref), it.mapping.flags);
+        std::iter::successors(self.outer, |it| it.outer).find(|it| key(it) == key(self))?.pending
+    }
+}
 
 impl<'p> Rewriter<'p> {
     fn mapper(&self, object: &Variable, name: Option<&str>) -> Option<&'p Declaration> {
@@ -25,41 +45,65 @@ impl<'p> Rewriter<'p> {
         })
     }
 
-    /// Whether a default mapper applies to a component, at a depth of up to `levels`.
-    fn has_mapped_component(&self, object: &Variable, levels: usize) -> bool {
-        let members =
-            self.symbols.components(object.id).filter(|_| levels > 0).map(|scope| self.symbols.members(scope));
-        let mut members = members.into_iter().flatten().filter_map(|id| self.symbols.object(id, ""));
-        members.any(|it| {
-            it.storage != Storage::Pointer
-                && (self.mapper(&it, None).is_some() || self.has_mapped_component(&it, levels - 1))
-        })
+    fn members_of(&self, object: &Variable) -> Vec<Variable> {
+        let members = self.symbols.components(object.id).into_iter().flat_map(|scope| self.symbols.members(scope));
+        members.filter_map(|id| self.symbols.object(id, &self.symbols.all[id].name)).collect()
+    }
+
+    /// The object's components at any depth, as far as `follows` lets them be reached.
+    fn parts_of(&self, object: &Variable, follows: impl Fn(&Variable) -> bool) -> Vec<Variable> {
+        let (mut found, mut pending) = (Vec::<Variable>::new(), self.members_of(object));
+        while let Some(member) = pending.pop() {
+            if follows(&member) && found.iter().all(|known| known.id != member.id) {
+                pending.extend(self.members_of(&member));
+                found.push(member);
+            }
+        }
+        found
     }
 
     /// Maps `path` as OpenMP does: through the mapper of that name, or else through any default one.
     pub fn map_through(&mut self, construct: &Construct, path: &Path, name: Option<&str>, mapping: Mapping) -> Outcome {
-        let last = path.last();
-        let has_mappers = self.declared.in_sight(self.symbols, self.anchor, Leaf::DeclareMapper).next().is_some();
-        let Some(mapper) = self.mapper(&last.object, name) else {
-            return match name {
-                Some(name) => {
-                    Err(construct.error(format!("there is no mapper `{name}` for the type of `{}`", path.code)))
-                }
-                None if has_mappers && self.has_mapped_component(&last.object, MAX_DEPTH) => Err(unsupported(
-                    construct,
-                    format!("a mapper for a component of `{}`, which has none itself,", path.code),
-                )),
-                None => self.map_path(construct, path, mapping),
-            };
-        };
-        if path.parts.len() > MAX_DEPTH {
-            return Err(unsupported(construct, "a recursive mapper"));
+        self.map_objects(construct, path, name, mapping, None)
+    }
+
+    fn map_objects(
+        &mut self,
+        construct: &Construct,
+        path: &Path,
+        name: Option<&str>,
+        mapping: Mapping,
+        outer: Option<&Expansion>,
+    ) -> Outcome {
+        let object = &path.last().object;
+        let (mapper, ty) = (self.mapper(object, name), self.symbols.components(object.id));
+        if let (None, Some(name)) = (mapper, name) {
+            return Err(construct.error(format!("there is no mapper `{name}` for the type of `{}`", path.code)));
+        }
+        let is_owned = |member: &Variable| member.storage != Storage::Pointer;
+        if mapper.is_none() && self.parts_of(object, is_owned).iter().all(|it| self.mapper(it, None).is_none()) {
+            return self.map_path(construct, path, mapping);
         }
         if !mapping.is_update {
             // The elements need one block, and the descriptors in them a place to be attached.
             let flags = (mapping.flags - MapFlags::FROM - MapFlags::ALWAYS) | MapFlags::IMPLICIT;
             self.map_path(construct, path, Mapping { flags, is_deep: false, ..mapping })?;
         }
+        let is_recursive = self.parts_of(object, |_| true).iter().any(|it| self.symbols.components(it.id) == ty);
+        let expansion = Expansion { construct, mapper, ty, mapping, pending: None, outer };
+        self.for_each_element(path, |w, element| match expansion.repeats() {
+            Some(pending) => {
+                w.defer_object(construct, pending, element);
+                Ok(())
+            }
+            None if is_recursive => w.expand_all(expansion, object, element),
+            None => w.expand(&expansion, path.root(), element),
+        })
+    }
+
+    /// Writes `contents` for each element of what `path` designates, if that has storage.
+    fn for_each_element(&mut self, path: &Path, contents: impl FnOnce(&mut Self, &str) -> Outcome) -> Outcome {
+        let last = path.last();
         let (mut indices, shape) = (Vec::new(), self.measure(&last.object));
         let exists = self.existence(&last.object);
         self.provided(exists.as_deref(), |w| {
@@ -71,47 +115,102 @@ impl<'p> Rewriter<'p> {
                 emit!(w, "do {} = {first}, {bound}, {}", indices[dimension], given.get(2).unwrap_or(&"1"));
             }
             let name = &last.object.name;
-            let element = if indices.is_empty() { name.clone() } else { format!("{name}({})", indices.join(",")) };
-            w.apply_mapper(construct, mapper, &element, mapping)?;
+            let outcome =
+                contents(w, &if indices.is_empty() { name.clone() } else { format!("{name}({})", indices.join(",")) });
             indices.iter().for_each(|_| emit!(w, "end do"));
-            Ok(())
+            outcome
         })
     }
 
-    fn apply_mapper(
-        &mut self,
-        construct: &Construct,
-        mapper: &Declaration,
-        element: &str,
-        mapping: Mapping,
-    ) -> Outcome {
-        let Argument::Mapper { variable, .. } = &mapper.directive.argument else { return Ok(()) };
+    /// Declares a link of a list of objects: an object's address, and that of the next link.
+    fn link(&mut self) -> String {
+        let link = self.fresh("link");
+        self.declare(format!("integer(8) :: {link}(2)"));
+        link
+    }
+
+    fn defer_object(&mut self, construct: &Construct, pending: &str, element: &str) {
+        let (link, memory) = (self.link(), self.allocate_bytes(construct, 16));
+        emit!(self, "{link}(1) = {}", self.ask("address", &[Arg::base(element)]));
+        emit!(self, "{link}(2) = {pending}; {pending} = {memory}");
+        self.call("copy", &[Arg::int(memory), Arg::reference(link), Arg::number(16)]);
+    }
+
+    /// Expands `element`, which is like `object`, and then each such object that it leads to.
+    fn expand_all(&mut self, expansion: Expansion, object: &Variable, element: &str) -> Outcome {
+        let (pending, link) = (self.define("integer(8)", "pending", 0), self.link());
+        self.defer_object(expansion.construct, &pending, element);
+        emit!(self, "do while ({pending} /= 0)");
+        self.call("copy", &[Arg::reference(&link), Arg::int(&pending), Arg::number(16)]);
+        self.call("private_free", &[Arg::int(&pending)]);
+        emit!(self, "{pending} = {link}(2)");
+        let name = match expansion.mapper.map(|it| &it.directive.argument) {
+            Some(Argument::Mapper { variable, .. }) => variable.text.clone(),
+            _ => self.fresh("object"),
+        };
+        let current = object.element(&name);
+        let shadow = Shadow::placed(current.clone(), Shape::default(), Arg::int(format!("{link}(1)")));
+        let outcome = self
+            .shadowed(&[shadow], |w| w.expand(&Expansion { pending: Some(&pending), ..expansion }, &current, &name));
+        emit!(self, "end do");
+        outcome
+    }
+
+    /// Maps the items of one object, whose designator `element` starts with `root`.
+    fn expand(&mut self, expansion: &Expansion, root: &Variable, element: &str) -> Outcome {
+        let &Expansion { construct, mapping, .. } = expansion;
+        let Some((mapper, Argument::Mapper { variable, .. })) = expansion.mapper.map(|it| (it, &it.directive.argument))
+        else {
+            return self.map_members(expansion, root, element);
+        };
         for clause in &mapper.directive.clauses {
             let ClauseKind::Map(map) = &clause.kind else { continue };
-            if !clause.iterators.is_empty() {
-                return Err(unsupported(construct, "a mapper with an iterator"));
+            let mapping = Mapping { flags: through_mapper(map.flags(), mapping.flags), ..mapping };
+            let iterators: Vec<_> =
+                clause.iterators.iter().map(|it| (&*it.name.text, self.fresh("iterator"))).collect();
+            let own: Vec<_> =
+                iterators.iter().map(|(name, new)| (*name, &**new)).chain([(&*variable.text, element)]).collect();
+            let code = |w: &mut Self, span| w.code_from(mapper.scope, &mapper.code(span), &own);
+            for item in map.items.iter().filter(|_| !mapping.is_update || mapping.flags.intersects(BOTH_WAYS)) {
+                self.for_iterators(&clause.iterators, &code, &mut |w| {
+                    let code = code(w, item.span)?;
+                    let is_inside = item.root_name() == Some(&variable.text);
+                    let path = if is_inside { w.symbols.path(root.clone(), &code) } else { w.path(&code) };
+                    let error =
+                        || construct.error(format!("the mapper's item `{}` is not a variable", mapper.code(item.span)));
+                    match (path.ok_or_else(error)?, &map.mapper) {
+                        (path, None) if code == element => w.map_path(construct, &path, mapping),
+                        (path, name) => {
+                            w.map_objects(construct, &path, name.as_ref().map(|it| &*it.text), mapping, Some(expansion))
+                        }
+                    }
+                })?;
             }
-            // A direction survives only if both the mapper and the construct have it.
-            let flags =
-                (mapping.flags - (BOTH_WAYS - map.flags())) | (map.flags() & (MapFlags::ALWAYS | MapFlags::PRESENT));
-            for item in map.items.iter().filter(|_| !mapping.is_update || flags.intersects(BOTH_WAYS)) {
-                let mut code = mapper.code(item.span);
-                let starts: Vec<_> =
-                    references(&code).iter().filter(|it| it.name() == variable.text).map(|it| it.range.start).collect();
-                starts.into_iter().rev().for_each(|at| code.replace_range(at..at + variable.text.len(), element));
-                let path = self
-                    .path(&code)
-                    .ok_or_else(|| construct.error(format!("the mapper's item `{code}` is not a variable")))?;
-                match code == element {
-                    true => self.map_path(construct, &path, Mapping { flags, ..mapping })?,
-                    false => self.map_through(
-                        construct,
-                        &path,
-                        map.mapper.as_ref().map(|it| it.text.as_str()),
-                        Mapping { flags, ..mapping },
-                    )?,
-                }
+        }
+        Ok(())
+    }
+
+    fn map_members(&mut self, expansion: &Expansion, root: &Variable, element: &str) -> Outcome {
+        let map = |w: &mut Self, root: &Variable, code: &str| {
+            let path = w.symbols.path(root.clone(), code);
+            path.map_or(Ok(()), |path| {
+                w.map_objects(expansion.construct, &path, None, expansion.mapping, Some(expansion))
+            })
+        };
+        let members = self.symbols.path(root.clone(), element).map(|path| self.members_of(&path.last().object));
+        for member in members.into_iter().flatten().filter(|member| member.storage != Storage::Pointer) {
+            let symbol = &self.symbols.all[member.id];
+            if !symbol.has("PRIVATE") && !symbol.has("ParentComp") {
+                map(self, root, &format!("{element}%{}", member.name))?;
+                continue;
             }
+            // The program may not be able to name it here.
+            let address = format!("{} + {}", self.get("address", &[Arg::base(element)]), symbol.offset);
+            let member = member.renamed(&self.fresh(&member.name));
+            let shape = if member.is_dynamic() { Shape::default() } else { self.measure(&member) };
+            self.shadowed(&[Shadow::placed(member.clone(), shape, Arg::int(address))], |w| {
+                map(w, &member, &member.name)
+            })?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ pub mod atomic;
 pub mod kernel;
 pub mod map;
 mod mapper;
+mod names;
 pub mod nest;
 pub mod private;
 pub mod reduction;

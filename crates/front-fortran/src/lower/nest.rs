@@ -13,6 +13,7 @@ use ferry_abi::parallel::{LoopFlags, Schedule};
 use super::shadow::{Shadow, Shape};
 use crate::Outcome;
 use crate::rewriter::{Arg, Rewriter, emit, literal};
+use crate::source::Statement;
 use crate::source::text::references;
 use crate::symbols::{SymbolId, Type, Variable};
 use crate::syntax::statement::{after, counted, guarded, named};
@@ -112,6 +113,26 @@ impl Rewriter<'_> {
         variable.filter(|variable| matches!(variable.ty, Type::Integer(_))).ok_or_else(error)
     }
 
+    /// Evaluates one of the expressions in a `do` statement, which may call a procedure that has variants.
+    fn bound(&mut self, head: &Statement, code: &str) -> Outcome<String> {
+        if !self.has_variants() || !code.contains('(') {
+            return Ok(self.integer("bound", self.user_code(code)));
+        }
+        let bound = self.temporary("integer(8)", "bound");
+        let assignment = Node::Statement(head.beside(format!("{bound}={code}")));
+        self.leading_nodes(&[assignment]).1.map(|()| bound)
+    }
+
+    /// Gives the loops' variables the values that they have at `position` among the nest's iterations.
+    pub fn set_loop_variables(&mut self, nest: &Nest, position: &str) {
+        let mut rest = position.to_owned();
+        for (depth, Counter { variable, first, step, count }) in nest.counters.iter().enumerate().rev() {
+            let outer = if depth == 0 { literal(0) } else { self.integer("outer", format!("{rest} / {count}")) };
+            emit!(self, "{} = {first} + ({rest} - {outer} * {count}) * {step}", variable.name);
+            rest = outer;
+        }
+    }
+
     /// Evaluates the bounds of `loops`, of which there is at least one.
     pub fn nest<'n>(&mut self, loops: &[&'n Group]) -> Outcome<Nest<'n>> {
         let mut counters = Vec::new();
@@ -120,11 +141,12 @@ impl Rewriter<'_> {
             let Some(header) = counted(&group.head.code) else { continue };
             counters.push(self.at(&group.head.place, |w| {
                 let bounds = [header.first, header.last, header.step.unwrap_or("1")];
-                let [first, last, step] = bounds.map(|bound| w.integer("bound", w.user_code(bound)));
+                let [first, last, step] = bounds.map(|bound| w.bound(&group.head, bound));
+                let (first, last, step) = (first?, last?, step?);
                 let count = w.define("integer(8)", "count", format!("({last} - {first} + {step}) / {step}"));
                 emit!(w, "if ({count} < 0) {count} = 0");
-                Counter { variable, first, step, count }
-            }));
+                Outcome::Ok(Counter { variable, first, step, count })
+            })?);
         }
         Ok(Nest { counters, innermost: loops[loops.len() - 1] })
     }

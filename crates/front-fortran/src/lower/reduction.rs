@@ -1,14 +1,16 @@
 //! Reductions: a private copy that starts with the identity, and a combiner in terms of `omp_out` and `omp_in`.
 
 use ferry_abi::parallel::ReduceFlags;
-use ferry_directive::ReductionOp;
+use ferry_directive::{Argument, ClauseKind, Leaf, ReductionOp, Span};
 
 use super::shadow::{Shadow, Shape};
 use crate::Outcome;
+use crate::declared::{Declaration, names_type};
 use crate::rewriter::{Arg, Rewriter, emit, literal};
-use crate::source::text::split;
+use crate::source::text::{references, split};
 use crate::symbols::{Path, Storage, Type, Variable};
-use crate::syntax::Construct;
+use crate::syntax::statement::assignment;
+use crate::syntax::{Construct, clause};
 
 /// Something to reduce: a variable, or an element or section of an array.
 #[derive(Clone)]
@@ -30,11 +32,24 @@ pub struct Reduced {
     pub copy: Variable,
     /// The name of the original's part that is reduced.
     pub original: String,
-    shape: Shape,
+    pub shape: Shape,
+    /// The name of what `omp_orig` is.
+    origin: String,
     combiner: Step,
     /// The statement that gives `omp_priv` its first value, and whether the program declared it.
     initializer: Option<Step>,
     is_declared: bool,
+}
+
+impl Reduced {
+    /// The same operation on other objects. `copy` has the same bounds as the reduction's own.
+    pub fn between(&self, original: &str, copy: &Variable) -> Self {
+        Self { original: original.to_owned(), copy: copy.clone(), ..self.clone() }
+    }
+}
+
+fn initializer_of(declaration: &Declaration) -> Option<Span> {
+    clause!(declaration, ClauseKind::Initializer(span) => *span)
 }
 
 fn built_in(op: &ReductionOp, ty: &Type) -> Option<(Step, Step)> {
@@ -64,7 +79,27 @@ fn built_in(op: &ReductionOp, ty: &Type) -> Option<(Step, Step)> {
     Some((Step { code: format!("omp_out = {value}"), intrinsic: function }, initializer))
 }
 
-impl Rewriter<'_> {
+impl<'p> Rewriter<'p> {
+    /// The `declare reduction` that applies, and its combiner.
+    fn declared_reduction(&self, Reduction { op, path }: &Reduction) -> Option<(&'p Declaration, Span)> {
+        self.declared.in_sight(self.symbols, self.anchor, Leaf::DeclareReduction).find_map(|declaration| {
+            let Argument::Reduction { op: own, types, combiner } = &declaration.directive.argument else { return None };
+            let fits = |ty: &Span| names_type(self.symbols, declaration.scope, &declaration.code(*ty), path.root());
+            (own == op && types.iter().any(fits)).then_some((declaration, *combiner))
+        })
+    }
+
+    pub fn reads_original(&self, reduction: &Reduction) -> bool {
+        let initializer = self.declared_reduction(reduction).and_then(|(it, _)| Some(it.code(initializer_of(it)?)));
+        initializer.is_some_and(|code| references(&code).iter().any(|it| it.name() == "omp_orig"))
+    }
+
+    fn declared_step(&mut self, declaration: &Declaration, span: Span) -> Outcome<Step> {
+        let own = ["omp_in", "omp_out", "omp_priv", "omp_orig"].map(|name| (name, name));
+        let code = self.code_from(declaration.scope, &declaration.code(span), &own)?;
+        Ok(Step { code: if assignment(&code).is_some() { code } else { format!("call {code}") }, intrinsic: None })
+    }
+
     fn step(&mut self, Step { code, intrinsic }: &Step) {
         match intrinsic {
             Some(name) => self.with_intrinsics(name, code.clone()),
@@ -73,7 +108,7 @@ impl Rewriter<'_> {
     }
 
     /// Evaluates the bounds of what is reduced. Returns it as a section, which keeps the variable's rank.
-    fn reduced_part(&mut self, construct: &Construct, path: &Path) -> Outcome<(Variable, Shape, String)> {
+    pub fn reduced_part(&mut self, construct: &Construct, path: &Path) -> Outcome<(Variable, Shape, String)> {
         let variable = &self.current(path.root());
         if path.parts.len() > 1 {
             return Err(construct.error(format!("`{}` is a component, so it cannot be reduced", path.code)));
@@ -115,15 +150,17 @@ impl Rewriter<'_> {
         contents: impl FnOnce(&mut Self, &[Reduced]) -> Outcome<T>,
     ) -> Outcome<T> {
         let (mut names, mut opened, mut parts) = (Vec::new(), Vec::new(), Vec::new());
-        for Reduction { op, path } in reductions {
+        for reduction @ Reduction { op, path } in reductions {
             let (part, shape, designator) = self.reduced_part(construct, path)?;
-            let declared = self.declared.reduction(self.symbols, self.anchor, op, &part);
-            let step = |code| Step { code, intrinsic: None };
-            let is_declared = declared.is_some();
-            let steps = declared.map(|(combiner, initializer)| (step(combiner), initializer.map(step)));
-            let Some((combiner, initializer)) =
-                steps.or(built_in(op, &part.ty).map(|(combiner, first)| (combiner, Some(first))))
-            else {
+            let declared = self.declared_reduction(reduction);
+            let steps = match declared {
+                Some((it, combiner)) => Some((
+                    self.declared_step(it, combiner)?,
+                    initializer_of(it).map(|span| self.declared_step(it, span)).transpose()?,
+                )),
+                None => built_in(op, &part.ty).map(|(combiner, first)| (combiner, Some(first))),
+            };
+            let Some((combiner, initializer)) = steps else {
                 return Err(construct.error(format!("there is no such reduction for the type of `{}`", path.code)));
             };
             let original = self.fresh("original");
@@ -139,11 +176,25 @@ impl Rewriter<'_> {
                 ..part.renamed(&original)
             });
             names.push((original.clone(), designator));
-            opened.push(Reduced { copy, original, shape, combiner, initializer, is_declared });
+            let origin = if self.reads_original(reduction) { self.fresh("origin") } else { original.clone() };
+            opened.push(Reduced {
+                copy,
+                original,
+                shape,
+                origin,
+                combiner,
+                initializer,
+                is_declared: declared.is_some(),
+            });
         }
-        let shadows: Vec<_> = opened.iter().map(|it| Shadow::private(it.copy.clone(), it.shape.clone())).collect();
+        let mut shadows: Vec<_> = opened.iter().map(|it| Shadow::private(it.copy.clone(), it.shape.clone())).collect();
         self.associated(&names, |w| {
             parts.iter().try_for_each(|part| w.require_contiguous(construct, part))?;
+            for Reduced { copy, original, shape, origin, .. } in opened.iter().filter(|it| it.origin != it.original) {
+                let (variable, address) =
+                    (Variable { presence: None, ..copy.plain() }, w.origin(construct, copy.id, original)?);
+                shadows.push(Shadow::placed(variable.renamed(origin), shape.clone(), Arg::int(address)));
+            }
             w.shadowed(&shadows, |w| {
                 for reduced in &opened {
                     reduced
@@ -190,12 +241,18 @@ impl Rewriter<'_> {
             _ => None,
         };
         let initializer = reduced.initializer.clone().or(zero.map(|code| Step { code: code.into(), intrinsic: None }));
-        initializer.map_or(Ok(()), |step| self.for_elements(reduced, ["omp_priv", "omp_orig"], &step))?;
+        let from_origin = reduced.between(&reduced.origin, &reduced.copy);
+        initializer.map_or(Ok(()), |step| self.for_elements(&from_origin, ["omp_priv", "omp_orig"], &step))?;
         let bytes = self.symbols.element_bytes(&reduced.copy).zip(reduced.copy.fixed_count());
         if let Some((bytes, count)) = bytes.filter(|_| !reduced.copy.is_dynamic() && !reduced.is_declared) {
             self.call("mark_accumulator", &[Arg::reference(&reduced.copy.name), Arg::number(bytes as i64 * count)]);
         }
         Ok(())
+    }
+
+    /// Gives the copy the original's value.
+    pub fn reload(&mut self, reduced: &Reduced) {
+        emit!(self, "{} = {}", reduced.copy.elements(), reduced.original);
     }
 
     /// Combines the copy into an original that nobody else touches.

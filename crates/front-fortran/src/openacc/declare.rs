@@ -44,7 +44,7 @@ impl Rewriter<'_> {
         outcome
     }
 
-    fn is_declaration(&self, node: &Node) -> bool {
+    pub fn is_declaration(&self, node: &Node) -> bool {
         match node {
             Node::Statement(Statement { code, anchor, .. }) => {
                 is_specification(code)

@@ -27,7 +27,7 @@ use crate::syntax::{Construct, Node};
 #[derive(Default)]
 pub struct State {
     /// All the code of the unit being written.
-    unit: Rc<Vec<Node>>,
+    pub unit: Rc<Vec<Node>>,
     /// The `declare` directives that are data regions of that unit and its host.
     declares: Vec<Rc<Construct>>,
     /// The block that a `return` must leave instead, so that those regions end.

@@ -1,7 +1,7 @@
 //! Directives that move data and run no kernel, and the clauses that all device directives share.
 
 use ferry_abi::data::{ANCESTOR_DEVICE, MapFlags, OpFlags};
-use ferry_directive::{ClauseKind, DeviceModifier};
+use ferry_directive::{Clause, ClauseKind, DeviceModifier};
 
 use crate::Outcome;
 use crate::lower::map::Mapping;
@@ -30,15 +30,17 @@ impl Rewriter<'_> {
 
     /// Adds the items of the `map`, `to` and `from` clauses.
     pub(super) fn map_clauses(&mut self, construct: &Construct, op: &Arg) -> Outcome {
-        for kind in construct.directive.kinds() {
+        for Clause { kind, iterators, .. } in &construct.directive.clauses {
             let Some((flags, mapper)) = kind.motion() else { continue };
             let mapper = mapper.map(|name| name.text.as_str());
             let mapping = Mapping { op, flags, is_deep: true, is_update: !matches!(kind, ClauseKind::Map(_)) };
-            for item in kind.items() {
-                self.paths(construct, item)?
-                    .iter()
-                    .try_for_each(|path| self.map_through(construct, path, mapper, mapping))?;
+            let paths = self.listed(construct, |own| std::ptr::eq(own, kind))?;
+            if let Some(path) = paths.iter().find(|path| self.declared.is_threadprivate(self.symbols, path.root().id)) {
+                return Err(construct.error(format!("`{}` is threadprivate, so it cannot be mapped", path.root().name)));
             }
+            self.for_iterators(iterators, &|_, span| Ok(construct.code(span)), &mut |w| {
+                paths.iter().try_for_each(|path| w.map_through(construct, path, mapper, mapping))
+            })?;
         }
         Ok(())
     }
@@ -49,6 +51,15 @@ impl Rewriter<'_> {
         self.map_clauses(construct, &op)?;
         self.call(finish, &[op]);
         Ok(())
+    }
+
+    /// Where the `c_ptr` variable `pointer` leads on the device of the open operation `op`. Messages call it `name`.
+    pub(super) fn device_pointer(&mut self, op: &Arg, name: &str, pointer: &str) -> String {
+        let address = self.temporary("integer(8)", "address");
+        self.call("copy", &[Arg::reference(&address), Arg::reference(pointer), Arg::number(8)]);
+        let arguments = [op.clone(), self.text(name), Arg::number(0), Arg::int(&address)];
+        emit!(self, "{address} = {}", self.ask("op_device_address", &arguments));
+        address
     }
 
     pub(super) fn target_data(&mut self, construct: &Construct) -> Outcome {
@@ -64,10 +75,7 @@ impl Rewriter<'_> {
                 shadows.push(self.device_shadow(construct, &op, &variable, MapFlags::empty())?);
                 continue;
             }
-            let address = self.temporary("integer(8)", "address");
-            self.call("copy", &[Arg::reference(&address), Arg::reference(&variable.name), Arg::number(8)]);
-            let arguments = [op.clone(), self.text(&variable.name), Arg::number(0), Arg::int(&address)];
-            emit!(self, "{address} = {}", self.ask("op_device_address", &arguments));
+            let address = self.device_pointer(&op, &variable.name, &variable.name);
             pointers.push([Arg::reference(&variable.name), Arg::reference(address), Arg::number(8)]);
             shadows.push(Shadow::private(variable, Shape::default()));
         }

@@ -62,6 +62,7 @@ impl Rewriter<'_> {
                 .filter(|((anchor, _), _)| *anchor == construct.anchor)
                 .map(|(_, value)| value.clone()),
         );
+        integers.extend(self.openmp.snapshots.iter().map(|snapshot| snapshot.address.clone()));
         integers.retain(|integer| integer.starts_with(crate::support::GENERATED));
         integers.sort();
         integers.dedup();

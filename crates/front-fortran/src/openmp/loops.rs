@@ -1,20 +1,15 @@
 //! `distribute`, `do`, `simd` and `loop`.
 
-use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
+use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags, Schedule};
+use ferry_directive::Leaf;
 use ferry_directive::meaning::LoopClauses;
-use ferry_directive::{ClauseKind, Leaf};
 
 use crate::Outcome;
 use crate::lower::nest::Sharing;
 use crate::rewriter::{Rewriter, literal};
-use crate::syntax::{Construct, clause, constructs_in};
+use crate::syntax::{Construct, constructs_in};
 
 impl Rewriter<'_> {
-    pub(super) fn collapse_depth(&self, construct: &Construct) -> Outcome<usize> {
-        clause!(construct, ClauseKind::Collapse { count, .. } => *count)
-            .map_or(Ok(1), |it| self.positive_constant(construct, it))
-    }
-
     /// How `levels` share the loop, as the clauses have it.
     fn sharing(&self, construct: &Construct, mut levels: LoopFlags) -> Outcome<Sharing> {
         let inner = constructs_in(&construct.body).map(|inner| &inner.directive);
@@ -53,16 +48,28 @@ impl Rewriter<'_> {
 
     fn run_loop(&mut self, construct: &Construct, levels: LoopFlags, flags: ReduceFlags) -> Outcome {
         let mut sharing = self.sharing(construct, levels)?;
-        let nest = self.nest(&self.collapsed(construct, self.collapse_depth(construct)?)?)?;
-        self.with_copies(construct, Some(&nest), flags, |w, copies| {
-            sharing
-                .flags
-                .set(LoopFlags::INDEPENDENT, sharing.flags.contains(LoopFlags::INDEPENDENT) && !copies.has_memory);
+        let loops = self.loops(construct)?;
+        let is_shared_scan = construct.directive.scans() && levels.contains(LoopFlags::THREADS);
+        let phases = if is_shared_scan { self.separable_phases(construct, &loops)? } else { None };
+        if is_shared_scan {
+            // Failing that, one thread takes all.
+            (sharing.schedule, sharing.chunk) = (Schedule::Static, format!("{} + 1", loops.nest.total()));
+        }
+        self.with_copies(construct, Some(&loops), flags, |w, copies| {
+            if let Some(phases) = &phases {
+                return w.scan_in_blocks(construct, (&loops, copies, phases));
+            }
+            if copies.has_memory {
+                sharing.flags.remove(LoopFlags::INDEPENDENT);
+            }
+            let nest = &loops.nest;
             w.in_order(construct, |w| {
-                w.iterate(construct, &nest, &sharing, &[], |w, position| {
+                w.iterate(construct, nest, &sharing, &[], |w, position| {
                     w.start_iteration(copies, position, &nest.total());
-                    w.iteration_in_order(construct, &nest, position, |w| {
-                        w.cancellable(construct, Leaf::For, |w| w.loop_body(&nest))
+                    w.iteration_in_order(construct, position, |w| {
+                        w.cancellable(construct, Leaf::For, |w| {
+                            w.within_tiles(&loops, |w| w.scanning_body(construct, &loops, &copies.scanned))
+                        })
                     })
                 })
             })

@@ -1,13 +1,20 @@
 //! The meaning of OpenMP's directives. A combined directive is written leaf by leaf, each around the next, and its
 //! variables are made private once, at the innermost.
 
+mod allocate;
+mod calls;
 mod cancel;
 mod data;
+mod dispatch;
 mod handover;
+mod last;
 mod loops;
 mod memory;
 mod ordered;
+mod originals;
+mod scan;
 mod sharing;
+mod statements;
 mod sync;
 mod target;
 mod task;
@@ -17,7 +24,7 @@ mod variants;
 
 use std::collections::HashMap;
 
-use ferry_directive::{ClauseKind, Expr, Leaf, ReductionModifier};
+use ferry_directive::{ClauseKind, Expr, Leaf};
 
 use crate::Outcome;
 use crate::rewriter::{Rewriter, literal, unsupported};
@@ -31,25 +38,16 @@ pub struct State {
     exits: Vec<(Leaf, Option<String>)>,
     /// The loops of the doacross nests around.
     doacross: Vec<Vec<crate::lower::nest::Counter>>,
-}
-
-/// Fails for a clause that nothing here acts on.
-fn check_clauses(construct: &Construct) -> Outcome {
-    use ClauseKind::*;
-    let is_missing = |clause: &&ferry_directive::Clause| match &clause.kind {
-        _ if !clause.iterators.is_empty() => true,
-
-        Lastprivate { conditional, .. } => *conditional,
-        Reduction(reduction) => reduction.modifier == ReductionModifier::Inscan,
-        _ => false,
-    };
-    let missing = construct.directive.clauses.iter().find(is_missing);
-    missing.map_or(Ok(()), |clause| Err(unsupported(construct, format!("`{}`", clause.span.of(&construct.text)))))
+    /// The `inscan` reductions of the loop around, if it runs in order.
+    scanned: Vec<crate::lower::reduction::Reduced>,
+    snapshots: Vec<originals::Snapshot>,
+    watched: Vec<statements::Watched>,
+    /// What Clang defines for the processor that the file is compiled for, once an `isa` trait has asked.
+    processor_macros: String,
 }
 
 impl Rewriter<'_> {
     pub fn openmp_construct(&mut self, construct: &Construct) -> Outcome {
-        check_clauses(construct)?;
         self.evaluate_clauses(construct)?;
         self.leaf(construct, 0)
     }
@@ -59,7 +57,7 @@ impl Rewriter<'_> {
         use ClauseKind::*;
         for clause in &construct.directive.clauses {
             let (spans, is_size) = match clause.kind {
-                If { condition, .. } | Final(condition) => {
+                If { condition, .. } | Final(condition) | Novariants(condition) | Nocontext(condition) => {
                     let value = self.define("integer(8)", "condition", 0);
                     self.line(format!("if {} {value} = 1", self.expr(construct, condition)));
                     self.openmp.values.insert((construct.anchor, condition), value);
@@ -97,6 +95,10 @@ impl Rewriter<'_> {
             Leaf::TargetEnterData => self.move_data(construct, "op_enter"),
             Leaf::TargetExitData => self.move_data(construct, "op_exit"),
             Leaf::TargetUpdate => self.move_data(construct, "op_update"),
+            Leaf::Interop => self.interop(construct),
+            Leaf::Dispatch => self.dispatch(construct),
+            Leaf::Allocators => self.allocators(construct),
+            Leaf::Scan => self.scan(construct),
             Leaf::Teams => self.teams(construct, index),
             Leaf::Parallel => self.parallel(construct, index),
             Leaf::Distribute if construct.directive.has(Leaf::Parallel) => self.leaf(construct, index + 1),
@@ -117,8 +119,8 @@ impl Rewriter<'_> {
             Leaf::Barrier | Leaf::Taskyield | Leaf::Flush | Leaf::Error => self.synchronise(construct),
             Leaf::Metadirective | Leaf::BeginMetadirective => self.metadirective(construct),
             Leaf::Tile => self.tile(construct),
-            // `unroll` changes nothing that the program can see, and is left to the optimiser.
-            Leaf::Assume | Leaf::Unroll => self.body(construct),
+            Leaf::Unroll => self.unroll(construct),
+            Leaf::Assume => self.body(construct),
             Leaf::Section => Err(construct.error("`section` must stand directly in `sections`")),
             _ => Err(unsupported(construct, format!("`{}`", leaf.name()))),
         }

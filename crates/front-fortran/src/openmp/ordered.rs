@@ -3,7 +3,7 @@
 use ferry_directive::{ClauseKind, Doacross};
 
 use crate::Outcome;
-use crate::lower::nest::{Counter, Nest};
+use crate::lower::nest::Counter;
 use crate::rewriter::{Arg, Rewriter, literal};
 use crate::syntax::{Construct, clause};
 
@@ -44,15 +44,11 @@ impl Rewriter<'_> {
     pub(super) fn iteration_in_order(
         &mut self,
         construct: &Construct,
-        nest: &Nest,
         position: &str,
         contents: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
         if !construct.has(&ClauseKind::Ordered(None)) {
             return contents(self);
-        }
-        if nest.counters.len() < self.collapse_depth(construct)? {
-            return Err(construct.error("the collapsed loops under `ordered` must be rectangular and perfectly nested"));
         }
         self.call("ordered_iteration", &[Arg::int(position)]);
         contents(self)?;

@@ -6,8 +6,9 @@ use ferry_abi::data::DependKind;
 use ferry_abi::parallel::{CancelKind, LoopFlags, ReduceFlags, TaskFlags};
 use ferry_directive::{Argument, ClauseKind, Item, Leaf};
 
+use super::transform::Loops;
 use crate::Outcome;
-use crate::lower::nest::{Nest, Sharing};
+use crate::lower::nest::Sharing;
 use crate::rewriter::{Arg, Rewriter, emit, literal};
 use crate::syntax::{Construct, clause};
 
@@ -20,14 +21,17 @@ const AT_ANY_TIME: ReduceFlags = ReduceFlags::NOWAIT;
 impl Rewriter<'_> {
     /// Calls the runtime's `function` with `owner` for each item of the `depend` clauses.
     pub(super) fn dependences(&mut self, construct: &Construct, function: &str, owner: &Arg) -> Outcome {
-        for clause in construct.directive.kinds() {
-            let ClauseKind::Depend { kind, all_memory, items } = clause else { continue };
+        for clause in &construct.directive.clauses {
+            let ClauseKind::Depend { kind, all_memory, items } = &clause.kind else { continue };
             if *all_memory {
                 self.call(function, &[owner.clone(), Arg::number(DependKind::AllMemory as u32), Arg::number(0)]);
             }
-            for address in self.addresses(construct, items)? {
-                self.call(function, &[owner.clone(), Arg::number(kind.for_runtime() as u32), address]);
-            }
+            self.for_iterators(&clause.iterators, &|_, span| Ok(construct.code(span)), &mut |w| {
+                for address in w.addresses(construct, items)? {
+                    w.call(function, &[owner.clone(), Arg::number(kind.for_runtime() as u32), address]);
+                }
+                Ok(())
+            })?;
         }
         Ok(())
     }
@@ -83,8 +87,8 @@ impl Rewriter<'_> {
     }
 
     pub(super) fn taskloop(&mut self, construct: &Construct) -> Outcome {
-        let nest = self.nest(&self.collapsed(construct, self.collapse_depth(construct)?)?)?;
-        let total = self.integer("total", nest.total());
+        let loops = self.loops(construct)?;
+        let total = self.integer("total", loops.nest.total());
         let grain = clause!(construct, ClauseKind::Grainsize { strict, size } => (*strict, self.value_or(construct, Some(*size), 1)));
         let wanted = match (&grain, clause!(construct, ClauseKind::NumTasks { count, .. } => *count)) {
             (Some((true, size)), _) => format!("({total} + {size} - 1) / {size}"),
@@ -104,38 +108,28 @@ impl Rewriter<'_> {
                 _ => emit!(w, "{end} = {start} + ({total} - {start} + {tasks} - {number}) / ({tasks} - {number} + 1)"),
             }
             emit!(w, "if ({end} > {total}) {end} = {total}");
-            let bounds = nest.counters.iter().flat_map(|it| [&it.first, &it.step, &it.count]);
-            let integers = bounds.chain([&start, &end]).cloned().collect();
-            let outcome = w.block(|w| w.spawn(construct, integers, |w| w.run_part(construct, &nest, [&start, &end])));
+            let integers = loops.integers().chain([&start, &end]).cloned().collect();
+            let outcome = w.block(|w| w.spawn(construct, integers, |w| w.run_part(construct, &loops, [&start, &end])));
             emit!(w, "end do");
             outcome
         };
-        if construct.has(&ClauseKind::Nogroup) { spawn_all(self) } else { self.in_taskgroup(spawn_all) }
+        match construct.has(&ClauseKind::Nogroup) {
+            true => spawn_all(self),
+            false => self.with_snapshots(construct, false, |w| w.in_taskgroup(spawn_all)),
+        }
     }
 
     /// Runs the iterations whose places in the nest are from `start` up to `end`.
-    fn run_part(&mut self, construct: &Construct, nest: &Nest, [start, end]: [&str; 2]) -> Outcome {
-        self.with_copies(construct, Some(nest), AT_ANY_TIME, |w, copies| {
+    fn run_part(&mut self, construct: &Construct, loops: &Loops, [start, end]: [&str; 2]) -> Outcome {
+        self.with_copies(construct, Some(loops), AT_ANY_TIME, |w, copies| {
             w.mark_shared(construct, &HashSet::new());
             let part = (&*format!("{end} - {start}"), &*literal(0), &*literal(1), 64);
             w.loop_region(construct, &Sharing::new(LoopFlags::empty()), &[part], |w, id| {
                 let number = w.ask("mark_number", &[id.clone(), Arg::number(0)]);
                 let position = w.integer("position", format!("{start} + {number}"));
-                let mut rest = position.clone();
-                for counter in nest.counters.iter().rev() {
-                    let outer = w.integer("outer", format!("{rest} / {}", counter.count));
-                    emit!(
-                        w,
-                        "{} = {} + ({rest} - {outer} * {}) * {}",
-                        counter.variable.name,
-                        counter.first,
-                        counter.count,
-                        counter.step
-                    );
-                    rest = outer;
-                }
-                w.start_iteration(copies, &position, &nest.total());
-                w.cancellable(construct, Leaf::Taskloop, |w| w.loop_body(nest))
+                w.set_loop_variables(&loops.nest, &position);
+                w.start_iteration(copies, &position, &loops.nest.total());
+                w.cancellable(construct, Leaf::Taskloop, |w| w.within_tiles(loops, |w| w.loop_body(&loops.nest)))
             })
         })
     }
@@ -155,7 +149,7 @@ impl Rewriter<'_> {
             hidden.push((self.get("task_reduction_target", &[Arg::int(&own)]), own.clone()));
             self.call("task_reduction_unalias", &[Arg::int(own)]);
         }
-        self.in_taskgroup(|w| w.body(construct))?;
+        self.with_snapshots(construct, false, |w| w.in_taskgroup(|w| w.body(construct)))?;
         for (outer, own) in hidden {
             let was_copy = format!("{outer} /= {own}");
             self.provided(Some(&was_copy), |w| w.call("task_reduction_alias", &[Arg::int(own), Arg::int(outer)]));
@@ -163,19 +157,26 @@ impl Rewriter<'_> {
         Ok(())
     }
 
-    /// With `depend`, an empty task.
     pub(super) fn taskwait(&mut self, construct: &Construct) -> Outcome {
         if construct.directive.clauses.is_empty() {
             self.call("taskwait", &[]);
             return Ok(());
         }
-        let flags = if construct.has(&ClauseKind::Nowait) { TaskFlags::empty() } else { TaskFlags::UNDEFERRED };
+        self.await_dependences(construct, construct.has(&ClauseKind::Nowait))
+    }
+
+    /// An empty task with the directive's dependences.
+    pub(super) fn await_dependences(&mut self, construct: &Construct, is_deferred: bool) -> Outcome {
+        let flags = if is_deferred { TaskFlags::empty() } else { TaskFlags::UNDEFERRED };
         let arguments = [self.site(construct), self.new_task(construct, &literal(flags.bits().into()))?];
         self.region("task", &arguments, |_, _| Ok(()))
     }
 
     pub(super) fn depobj(&mut self, construct: &Construct) -> Outcome {
         let Argument::Items(objects) = &construct.directive.argument else { return Ok(()) };
+        if construct.directive.clauses.iter().any(|clause| !clause.iterators.is_empty()) {
+            return Err(construct.error("a depend object holds one dependence, so its clause cannot have an iterator"));
+        }
         for object in self.addresses(construct, objects)? {
             self.dependences(construct, "depobj_set", &object)?;
             for kind in construct.directive.kinds() {

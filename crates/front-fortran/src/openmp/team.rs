@@ -18,9 +18,11 @@ impl Rewriter<'_> {
         let is_last = index + 1 == construct.directive.leaves.len();
         let inner = if is_last { construct.only_child().map(|it| &**it) } else { Some(construct) };
         let is_flat = inner.is_some_and(|inner| inner.directive.fills_teams(|| self.spreads_over_threads(inner)));
-        self.league(construct, is_flat, sizes, |w| match is_last {
-            true => w.with_private_data(construct, ReduceFlags::TEAMS, |w| w.body(construct)),
-            false => w.leaf(construct, index + 1),
+        self.with_snapshots(construct, false, |w| {
+            w.league(construct, is_flat, sizes, |w| match is_last {
+                true => w.with_private_data(construct, ReduceFlags::TEAMS, |w| w.body(construct)),
+                false => w.leaf(construct, index + 1),
+            })
         })
     }
 

@@ -1,43 +1,75 @@
-//! `declare variant` and `metadirective` (OpenMP 5.2, chapter 7). Where the choice depends on which copy of the code
+//! Context selectors, and `metadirective` (OpenMP 5.2, chapter 7). Where the choice depends on which copy of the code
 //! runs, or on a condition, each alternative is written under a test.
 
+use std::ffi::OsStr;
+use std::process::Command;
 use std::rc::Rc;
 
 use ferry_abi::data::DEFAULT_DEVICE;
 use ferry_abi::parallel::CodeCopy;
-use ferry_directive::variant::{Candidate, Context, Device, Ranked, rank};
-use ferry_directive::{Argument, Association, ClauseKind, Leaf, TraitKind, TraitSet};
+use ferry_diag::Diagnostic;
+use ferry_directive::variant::{COPIES, Candidate, Context, Device, Ranked, doubts, isa_macros, name_copies, rank};
+use ferry_directive::{Association, ClauseKind, Leaf, Span, TraitKind, TraitSet};
 
 use crate::Outcome;
-use crate::declared::Declaration;
 use crate::rewriter::{Arg, Rewriter, emit, literal};
-use crate::source::Statement;
-use crate::source::text::{references, squeeze};
-use crate::symbols::SymbolId;
-use crate::syntax::statement::{after, depth_change, expressions};
+use crate::source::text::squeeze;
+use crate::symbols::ScopeId;
 use crate::syntax::{Construct, can_repeat, clause};
 
-const COPIES: [CodeCopy; 4] = [CodeCopy::Host, CodeCopy::Cpu, CodeCopy::Nvptx, CodeCopy::Simt];
+/// A selector, and the scope that its names belong to.
+type Choice<'a> = (Candidate<'a>, ScopeId);
 
 /// The copies that agree on a list of candidates to try.
 type Reading<'a> = (Vec<CodeCopy>, Vec<Ranked<'a>>);
+
+/// For a remark: what is being chosen for, and how to speak of a candidate or of the fallback.
+type Naming<'a> = (&'a str, &'a dyn Fn(Option<usize>) -> String);
 
 fn is_any_of(value: &str, copies: impl Iterator<Item = CodeCopy>) -> String {
     format!("(.false.{})", copies.map(|copy| format!(" .or. {value} == {}", copy as u32)).collect::<String>())
 }
 
-/// The one candidate that every copy takes, or none, if no test is needed.
-fn settled(readings: &[Reading]) -> Option<Option<usize>> {
-    let [(_, ranked)] = readings else { return None };
-    ranked.iter().all(|it| it.dynamic.is_empty()).then(|| ranked.first().map(|it| it.index))
-}
-
 impl Rewriter<'_> {
-    fn readings<'a>(&self, candidates: &[Candidate<'a>]) -> Outcome<Vec<Reading<'a>>> {
-        if candidates.iter().flat_map(|it| &it.selector.traits).any(|it| matches!(it.kind, TraitKind::Isa(_))) {
-            return Err(self.here().error("the `isa` trait is not supported in Fortran yet"));
+    /// Those of the `isa` names in `choices` that the file's flags turn on. Flang does not tell, but Clang does.
+    fn enabled_isas(&mut self, choices: &[Choice]) -> Outcome<Vec<String>> {
+        let mut asked = choices.iter().flat_map(|(candidate, _)| isa_macros(candidate.selector)).peekable();
+        if asked.peek().is_some() && self.openmp.processor_macros.is_empty() {
+            let (flags, mut clang) =
+                (self.request.flang_flags, Command::new(self.request.flang.with_file_name("clang")));
+            clang.args(flags.iter().filter(|flag| flag.as_encoded_bytes().starts_with(b"-march=")));
+            for feature in flags.windows(3).filter(|words| words[0] == "-target-feature") {
+                clang.args(["-Xclang".as_ref(), &*feature[0], OsStr::new("-Xclang"), &*feature[2]]);
+            }
+            let output = clang.args(["-dM", "-E", "-x", "c", "/dev/null"]).output();
+            let output =
+                output.map_err(|error| self.here().error(format!("cannot run Clang to judge `isa`: {error}")))?;
+            self.openmp.processor_macros = String::from_utf8_lossy(&output.stdout).into_owned();
         }
-        let around: Vec<_> = self.enclosing.iter().flat_map(|it| it.directive.leaves.clone()).collect();
+        let is_on = |word: &str| self.openmp.processor_macros.contains(&format!("#define {word} "));
+        Ok(asked.filter(|(_, word)| is_on(word)).map(|(name, _)| name.clone()).collect())
+    }
+
+    /// The value of an integer or logical that is a literal or a named constant.
+    fn selector_constant(&self, (candidate, scope): Choice, span: Span) -> Option<i128> {
+        let code = squeeze(span.of(candidate.text));
+        let symbol =
+            self.symbols.look_up(scope, &code).map(|id| &self.symbols.all[id]).filter(|it| it.has("PARAMETER"));
+        match symbol.and_then(|it| it.value.as_deref()).unwrap_or(&code).split('_').next()? {
+            ".true." => Some(1),
+            ".false." => Some(0),
+            digits => digits.parse().ok(),
+        }
+    }
+
+    fn readings<'a>(
+        &self,
+        choices: &[Choice<'a>],
+        innermost: Option<Leaf>,
+        isas: &[String],
+    ) -> Outcome<Vec<Reading<'a>>> {
+        let leaves = self.enclosing.iter().flat_map(|it| it.directive.leaves.clone());
+        let around: Vec<_> = leaves.filter(|&leaf| leaf != Leaf::Dispatch).chain(innermost).collect();
         let target = around.iter().rposition(|&leaf| leaf == Leaf::Target);
         let in_procedure = self
             .symbols
@@ -46,19 +78,15 @@ impl Rewriter<'_> {
         let required = |kind: &ClauseKind| if let ClauseKind::Requires(it) = kind { Some(*it) } else { None };
         let requires: Vec<_> =
             self.declared.all.iter().flat_map(|it| it.directive.kinds()).filter_map(required).collect();
+        let in_kernel = target.is_some() || self.enclosing.iter().any(|it| it.directive.leaves[0].is_acc_compute());
+        let candidates: Vec<_> = choices.iter().map(|&(candidate, _)| candidate).collect();
         let mut readings: Vec<Reading> = Vec::new();
-        for copy in COPIES.into_iter().filter(|&copy| copy == CodeCopy::Host || target.is_some() || in_procedure) {
+        for copy in COPIES.into_iter().filter(|&copy| copy == CodeCopy::Host || in_kernel || in_procedure) {
             let implied = (copy != CodeCopy::Host && target.is_none()).then_some(Leaf::Target);
             let constructs = implied.into_iter().chain(around[target.unwrap_or(0)..].iter().copied()).collect();
-            let context = Context { constructs, device: Device::of(copy, &[]), requires: requires.clone() };
-            let constant =
-                |index: usize, span: ferry_directive::Span| match squeeze(span.of(candidates[index].text)).as_str() {
-                    ".true." => Some(1),
-                    ".false." => Some(0),
-                    code => code.parse().ok().or_else(|| Some(self.symbols.find(self.anchor, code)?.integer()?.into())),
-                };
-            let ranked =
-                rank(candidates, &context, constant).map_err(|(_, problem)| self.here().error(problem.message))?;
+            let context = Context { constructs, device: Device::of(copy, isas), requires: requires.clone() };
+            let ranked = rank(&candidates, &context, |index, span| self.selector_constant(choices[index], span))
+                .map_err(|(_, problem)| self.here().error(problem.message))?;
             let indices = |ranked: &[Ranked]| ranked.iter().map(|it| it.index).collect::<Vec<_>>();
             match readings.iter_mut().find(|(_, known)| indices(known) == indices(&ranked)) {
                 Some((copies, _)) => copies.push(copy),
@@ -69,39 +97,60 @@ impl Rewriter<'_> {
     }
 
     /// The condition that a candidate's dynamic traits hold.
-    fn dynamic_test(&mut self, ranked: &Ranked, text: &str) -> String {
+    fn dynamic_test(&mut self, ranked: &Ranked, (candidate, scope): Choice, isas: &[String]) -> Outcome<String> {
         let (mut tests, mut device) = (vec![".true.".to_owned()], literal(DEFAULT_DEVICE));
         for selected in &ranked.dynamic {
+            let (TraitKind::Condition(span) | TraitKind::DeviceNum(span)) = selected.kind else { continue };
+            let code = self.code_from(scope, &squeeze(span.of(candidate.text)), &[])?;
             match selected.kind {
-                TraitKind::Condition(condition) => tests.push(format!("({})", condition.of(text))),
-                TraitKind::DeviceNum(number) => device = self.integer("device", number.of(text)),
-                _ => {}
+                TraitKind::Condition(_) => tests.push(format!("({})", self.user_code(&code))),
+                _ => device = self.integer("device", code),
             }
         }
         let wanted: Vec<_> = ranked.dynamic.iter().filter(|it| it.set == TraitSet::TargetDevice).collect();
         if !wanted.is_empty() {
-            let running = self.get("device_copy", &[Arg::int(device)]);
-            tests.push(is_any_of(
-                &running,
-                COPIES.into_iter().filter(|&copy| wanted.iter().all(|it| Device::of(copy, &[]).has(&it.kind))),
-            ));
+            // In a device's own code, the set is about that device.
+            let running = self.get("mark_copy", &[]);
+            let is_host = format!("{} == {}", self.ask("mark_copy", &[]), CodeCopy::Host as u32);
+            self.provided(Some(&is_host), |w| emit!(w, "{running} = {}", w.ask("device_copy", &[Arg::int(device)])));
+            let fits = |&copy: &CodeCopy| wanted.iter().all(|it| Device::of(copy, isas).has(&it.kind));
+            tests.push(is_any_of(&running, COPIES.into_iter().filter(fits)));
         }
-        tests.join(" .and. ")
+        Ok(tests.join(" .and. "))
     }
 
-    /// Writes each alternative under its test. `write` is given a candidate's index, or none for the fallback.
-    fn alternatives(
+    fn explain_choice(&mut self, readings: &[Reading], (subject, name): Naming) {
+        let sentence = |(copies, ranked): &Reading| {
+            let tried = ranked.iter().map(|it| {
+                let unless = if it.dynamic.is_empty() { "" } else { " if it matches when run, or else" };
+                format!("{} (score {}){unless}", name(Some(it.index)), it.score)
+            });
+            let fallback = ranked.iter().all(|it| !it.dynamic.is_empty()).then(|| name(None));
+            format!("{} {}", tried.chain(fallback).collect::<Vec<_>>().join(" "), name_copies(copies))
+        };
+        self.remark(|w| {
+            let sentences: Vec<_> = readings.iter().map(sentence).collect();
+            Diagnostic::remark(format!("{subject} uses {}", sentences.join("; "))).at(w.here().location())
+        });
+    }
+
+    /// Writes each alternative under its test. `write` is given a choice's index, or none for the fallback.
+    pub(super) fn alternatives(
         &mut self,
-        candidates: &[Candidate],
-        readings: &[Reading],
+        choices: &[Choice],
+        innermost: Option<Leaf>,
+        naming: Naming,
         write: &mut dyn FnMut(&mut Self, Option<usize>) -> Outcome,
     ) -> Outcome {
-        for (copies, ranked) in readings {
+        let isas = self.enabled_isas(choices)?;
+        let readings = self.readings(choices, innermost, &isas)?;
+        self.explain_choice(&readings, naming);
+        for (copies, ranked) in &readings {
             let test = (readings.len() > 1).then(|| is_any_of(&self.ask("mark_copy", &[]), copies.iter().copied()));
             self.provided(test.as_deref(), |w| {
                 let (dynamic, fixed): (Vec<_>, Vec<_>) = ranked.iter().partition(|it| !it.dynamic.is_empty());
                 for one in &dynamic {
-                    let test = w.dynamic_test(one, candidates[one.index].text);
+                    let test = w.dynamic_test(one, choices[one.index], &isas)?;
                     emit!(w, "if ({test}) then");
                     write(w, Some(one.index))?;
                     emit!(w, "else");
@@ -114,133 +163,49 @@ impl Rewriter<'_> {
         Ok(())
     }
 
+    /// Warns of the traits in a directive's selectors that can never match.
+    pub fn doubt_selectors(&mut self, construct: &Construct) {
+        for doubt in ferry_directive::variant::selectors(&construct.directive).flat_map(doubts) {
+            let warning = Diagnostic::warning("offload-unknown-trait", doubt.message).at(construct.place.location());
+            self.report(Diagnostic { hint: doubt.hint, ..warning });
+        }
+    }
+
     pub(super) fn metadirective(&mut self, construct: &Construct) -> Outcome {
+        let scope = self.symbols.scope_of(construct.anchor);
         let whens = construct.directive.kinds().filter_map(|kind| match kind {
             ClauseKind::When { selector, directive } => {
-                Some((Candidate { selector, text: &construct.text }, directive.as_deref()))
+                Some(((Candidate { selector, text: &construct.text }, scope), directive.as_deref()))
             }
             _ => None,
         });
-        let (candidates, variants): (Vec<_>, Vec<_>) = whens.unzip();
+        let (choices, variants): (Vec<_>, Vec<_>) = whens.unzip();
         let otherwise = clause!(construct, ClauseKind::Otherwise(directive) => directive.as_deref()).flatten();
+        let variant = |index: Option<usize>| index.map_or(otherwise, |index| variants[index]);
+        let name = |index| format!("`{}`", variant(index).map_or("nothing".into(), |it| it.name()));
         // The chosen directive stands in this one's place.
-        let own = self.enclosing.pop();
-        let outcome = self.readings(&candidates).and_then(|readings| {
-            if settled(&readings).is_none() && !can_repeat(&construct.body) {
+        let (own, mut copies) = (self.enclosing.pop(), 0);
+        let outcome = self.alternatives(&choices, None, ("this `metadirective`", &name), &mut |w, index| {
+            copies += 1;
+            if copies > 1 && !can_repeat(&construct.body) {
                 return Err(
                     construct.error("the code of this `metadirective` cannot hold a label that something jumps to")
                 );
             }
-            self.alternatives(&candidates, &readings, &mut |w, index| {
-                let Some(directive) = index.map_or(otherwise, |index| variants[index]) else {
-                    return w.block(|w| w.body(construct));
-                };
-                let mut chosen = Construct { directive: directive.clone(), ..construct.clone() };
-                let takes_code = matches!(directive.association(), Association::Statement | Association::LoopNest);
-                let rest = if takes_code { Vec::new() } else { std::mem::take(&mut chosen.body) };
-                chosen.is_declarative().then(|| crate::declared::check(&chosen)).transpose()?;
-                w.construct(&Rc::new(chosen))?;
-                w.block(|w| {
-                    w.nodes(&rest);
-                    Ok(())
-                })
+            let Some(directive) = variant(index) else { return w.block(|w| w.body(construct)) };
+            let mut chosen = Construct { directive: directive.clone(), ..construct.clone() };
+            let takes_code = matches!(directive.association(), Association::Statement | Association::LoopNest);
+            let rest = if takes_code { Vec::new() } else { std::mem::take(&mut chosen.body) };
+            match chosen.is_declarative().then(|| crate::declared::check(&chosen)) {
+                Some(Err(message)) => w.report(*message),
+                _ => w.construct(&Rc::new(chosen))?,
+            }
+            w.block(|w| {
+                w.nodes(&rest);
+                Ok(())
             })
         });
         self.enclosing.extend(own);
         outcome
-    }
-
-    /// The `declare variant` directives of a procedure, each with its variant's name.
-    fn variants_of(&self, procedure: SymbolId) -> Vec<(&Declaration, &str)> {
-        let name = self.symbols.link_name(procedure);
-        let found =
-            self.declared.all.iter().filter(|it| it.directive.has(Leaf::DeclareVariant)).filter_map(|declaration| {
-                let (base, variant) = match &declaration.directive.argument {
-                    Argument::Variant { base, variant } => {
-                        (self.symbols.look_up(declaration.scope, &base.text), variant)
-                    }
-                    Argument::Function(variant) => (None, variant),
-                    _ => return None,
-                };
-                let base = base
-                    .filter(|&id| !self.symbols.all[id].has("funcResult"))
-                    .or(declaration.procedure(self.symbols))?;
-                (self.symbols.link_name(base) == name).then_some((declaration, variant.text.as_str()))
-            });
-        found.collect()
-    }
-
-    /// A name for a variant in the innermost generated block.
-    fn variant_name(&mut self, scope: usize, name: &str) -> Outcome<String> {
-        let symbols = self.symbols;
-        let variant = symbols
-            .look_up(scope, name)
-            .ok_or_else(|| self.here().error(format!("the variant `{name}` is not declared")))?;
-        let (symbol, here) = (&symbols.all[variant], symbols.look_up(symbols.scope_of(self.anchor), name));
-        if here.is_some_and(|here| symbols.link_name(here) == symbols.link_name(variant)) {
-            return Ok(name.to_owned());
-        }
-        if !symbols.scopes[symbol.scope].is_module() || symbol.has("PRIVATE") {
-            return Err(self.here().error(format!("the variant `{name}` is not accessible here")));
-        }
-        let alias = self.fresh("variant");
-        self.import(format!("use {}, only: {alias} => {}", symbols.scopes[symbol.scope].name, symbol.name));
-        Ok(alias)
-    }
-
-    /// Writes one of the user's statements, with each call going to the variant that its context selects.
-    pub fn call_variants(&mut self, statement: &Statement, from: usize) -> Outcome {
-        let (code, scope) = (statement.code.as_str(), self.symbols.scope_of(statement.anchor));
-        let has_variants = self.declared.all.iter().any(|it| it.directive.has(Leaf::DeclareVariant));
-        let parts = if has_variants && !crate::syntax::statement::is_specification(code) {
-            expressions(code)
-        } else {
-            Vec::new()
-        };
-        let offset = |part: &str| part.as_ptr() as usize - code.as_ptr() as usize;
-        let mut names = parts.iter().flat_map(|part| {
-            references(part).into_iter().map(|it| (offset(part) + it.range.start, it.name().to_owned()))
-        });
-        let found = names.find_map(|(at, name)| {
-            let id = self
-                .symbols
-                .look_up(scope, &name)
-                .filter(|_| at >= from && self.symbols.is_user_procedure(statement.anchor, &name))?;
-            let variants = self
-                .variants_of(id)
-                .into_iter()
-                .map(|(it, name)| (it.directive.clone(), it.text.clone(), it.scope, name.to_owned()));
-            Some((at, name, variants.collect::<Vec<_>>())).filter(|(.., variants)| !variants.is_empty())
-        });
-        let Some((at, base, variants)) = found else { return self.acc_statement(statement) };
-        let selectors =
-            variants.iter().flat_map(|(directive, text, ..)| directive.kinds().map(move |kind| (kind, text)));
-        let candidates = selectors.filter_map(|(kind, text)| {
-            if let ClauseKind::Match(selector) = kind { Some(Candidate { selector, text }) } else { None }
-        });
-        let candidates: Vec<_> = candidates.collect();
-        self.at(&statement.place, |w| {
-            let readings = w.readings(&candidates)?;
-            let is_head = depth_change(code) != 0
-                || ["else", "do", "select", "associate", "block"]
-                    .iter()
-                    .any(|it| after(crate::syntax::statement::named(code).1, it).is_some());
-            let mut write = |w: &mut Self, index: Option<usize>| {
-                let name =
-                    index.map_or(Ok(base.clone()), |index| w.variant_name(variants[index].2, &variants[index].3))?;
-                let changed = format!("{}{name}{}", &code[..at], &code[at + base.len()..]);
-                w.call_variants(&if is_head { statement.replaced(changed) } else { statement.beside(changed) }, at + 1)
-            };
-            match settled(&readings) {
-                Some(None) if is_head => write(w, None),
-                _ if is_head => Err(statement
-                    .place
-                    .error(format!("a call of `{base}`, which has variants, must be in a statement of its own"))),
-                _ => {
-                    w.copy(&statement.replaced("continue"));
-                    w.block(|w| w.alternatives(&candidates, &readings, &mut write))
-                }
-            }
-        })
     }
 }

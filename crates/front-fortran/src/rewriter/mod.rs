@@ -111,25 +111,21 @@ impl<'p> Rewriter<'p> {
         }
     }
 
-    pub fn nodes(&mut self, nodes: &[Node]) {
-        for node in nodes {
-            if let Err(error) = self.node(node) {
-                self.report(*error);
-            }
+    pub fn nodes(&mut self, mut nodes: &[Node]) {
+        while !nodes.is_empty() {
+            let (count, outcome) = self.leading_nodes(nodes);
+            outcome.unwrap_or_else(|error| self.report(*error));
+            nodes = &nodes[count..];
         }
     }
 
-    fn node(&mut self, node: &Node) -> Outcome {
+    pub fn node(&mut self, node: &Node) -> Outcome {
         match node {
-            Node::Statement(statement) => return self.call_variants(statement, 0),
+            Node::Statement(statement) => return self.statement(statement),
             Node::Unit(unit) => return self.unit(unit),
             Node::Construct(construct) => return self.construct(construct),
             Node::Loop(group) | Node::Scope(group) | Node::Declaration(group) => {
-                if let Node::Declaration(_) = node {
-                    self.copy(&group.head);
-                } else {
-                    self.call_variants(&group.head, 0)?;
-                }
+                self.copy(&group.head);
                 self.nodes(&group.body);
                 self.copy(&group.end);
             }
@@ -191,6 +187,7 @@ impl<'p> Rewriter<'p> {
         if let Some(problem) = check_nesting(&construct.directive, &enclosing) {
             return Err(Box::new(Diagnostic { hint: problem.hint, ..*construct.error(problem.message) }));
         }
+        self.doubt_selectors(construct);
         if construct.is_declarative() {
             self.lines.extend(Declared::implied_saves(self.symbols, construct));
             return Ok(());

@@ -90,7 +90,14 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
         bytes: number(head, "size=").unwrap_or(0),
         value: value.map(str::to_owned),
         binding: field(facts, "bindName:").map(str::to_owned),
+        dummies: if kind == "Subprogram" { dummies(facts) } else { Vec::new() },
     })
+}
+
+/// The names in `… (REAL(4) a,p) …`.
+fn dummies(facts: &str) -> Vec<String> {
+    let list = split(facts, b' ').into_iter().find_map(parenthesised).map_or("", |(list, _)| list);
+    split(list, b',').into_iter().filter_map(|dummy| dummy.split_whitespace().last()).map(str::to_owned).collect()
 }
 
 /// The value of a literal such as `-3_8`.

@@ -62,6 +62,8 @@ pub struct Symbol {
     /// Its first or constant value.
     pub value: Option<String>,
     binding: Option<String>,
+    /// The names of a procedure's dummy arguments, if its interface is known.
+    pub dummies: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -29,6 +29,7 @@ fn constants(construct: &Construct) -> Vec<Expr> {
     let of_clause = |kind: &ClauseKind| match kind {
         ClauseKind::Collapse { count: it, .. } | ClauseKind::Ordered(Some(it)) => vec![*it],
         ClauseKind::Safelen(it) | ClauseKind::Simdlen(it) | ClauseKind::Partial(Some(it)) => vec![*it],
+        ClauseKind::Allocate { align: Some(it), .. } => vec![*it],
         ClauseKind::Sizes(all) => all.clone(),
         _ => Vec::new(),
     };

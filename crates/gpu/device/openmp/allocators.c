@@ -154,3 +154,19 @@ void __ferry_gpu_pop(void **top, void *kept) {
     __ferry_gpu_release(block);
   }
 }
+
+void *aligned_alloc(size_t alignment, size_t bytes);
+void free(void *memory);
+
+void *__ferry_move_to_allocator(const char *site, void *block, long bytes, long alignment, unsigned long allocator) {
+  Header *trial = __ferry_private_alloc(site, bytes, alignment, allocator);
+  omp_allocator_handle_t owner = trial[-1].allocator;
+  __ferry_private_free(trial);
+  size_t least = custom(owner) ? custom(owner)->alignment : owner > TAG_MASK ? 1ul << (owner & TAG_MASK) : 1;
+  void *moved = aligned_alloc(MAX((size_t)alignment, least), MAX(bytes, 1));
+  if (!moved)
+    FAIL(site, ": the device's heap has no room for `allocate`; FERRY_GPU_HEAP sets its size");
+  __builtin_memcpy(moved, block, bytes);
+  free(block);
+  return moved;
+}

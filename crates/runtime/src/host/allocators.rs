@@ -48,6 +48,7 @@ const VALUES: [&str; 19] = [
     "false", "true", "", "contended", "uncontended", "serialized", "private", "all", "thread", "pteam", "cgroup",
     "default_mem_fb", "null_fb", "abort_fb", "allocator_fb", "environment", "nearest", "blocked", "interleaved",
 ];
+const PAGE: usize = 4096;
 const DEFAULT_VALUE: usize = usize::MAX;
 
 /// An `omp_alloctrait_t`.
@@ -203,7 +204,6 @@ fn allocate_from(
 }
 
 fn new_block(owner: Option<Arc<Allocator>>, bytes: usize, alignment: usize) -> Option<NonNull<c_void>> {
-    const PAGE: usize = 4096;
     // Pinning is by pages and does not nest, so a pinned block shares no page with another.
     let pinned = owner.as_ref().is_some_and(|owner| owner.pinned);
     let alignment = alignment.max(if pinned { PAGE } else { align_of::<libc::max_align_t>() });
@@ -235,6 +235,20 @@ pub unsafe fn free(block: NonNull<c_void>) {
             }
         }
         libc::free(start);
+    }
+}
+
+/// Memory like that of [`allocate`], but for the C library's `free`. Nobody learns of that, so no pool is charged.
+pub fn allocate_unowned(site: Site, handle: Handle, bytes: usize, alignment: usize) -> Option<NonNull<c_void>> {
+    let trial = allocate(site, handle, bytes, alignment)?;
+    // SAFETY: the trial follows its header and is not used again, and the new block has at least `bytes`.
+    unsafe {
+        let owner = trial.cast::<Header>().sub(1).as_ref().owner.clone();
+        free(trial);
+        let pinned = owner.as_ref().is_some_and(|owner| owner.pinned);
+        let alignment = alignment.max(owner.map_or(1, |owner| owner.alignment)).max(if pinned { PAGE } else { 1 });
+        let block = NonNull::new(libc::aligned_alloc(alignment, bytes.checked_next_multiple_of(alignment)?))?;
+        (!pinned || libc::mlock(block.as_ptr(), bytes) == 0).then_some(block)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ferry_abi::data::DEFAULT_DEVICE;
 use ferry_abi::parallel::CodeCopy;
 use ferry_diag::{Diagnostic, Location};
-use ferry_directive::variant::{Candidate, Context, Ranked, rank};
+use ferry_directive::variant::{Candidate, Context, Ranked, name_copies, rank};
 use ferry_directive::{Leaf, Selector, Span, TraitKind, TraitSet};
 
 use super::traits::COPIES;
@@ -212,21 +212,7 @@ fn remark(subject: &Subject, alternatives: &[Alternative], outcomes: &[(CodeCopy
     };
     let describe = |steps: &[Step]| steps.iter().map(step).collect::<Vec<_>>().join(", or else ");
     let groups = group(outcomes.iter().map(|(copy, steps)| (*copy, describe(steps))));
-    let parts = groups.iter().map(|(copies, choice)| format!("{choice} {}", places(copies)));
+    let parts = groups.iter().map(|(copies, choice)| format!("{choice} {}", name_copies(copies)));
     let message = format!("{} uses {}", subject.name, parts.collect::<Vec<_>>().join("; "));
     Diagnostic::remark(message).at(subject.location.clone())
-}
-
-fn places(copies: &[CodeCopy]) -> String {
-    let name = |copy: &CodeCopy| match copy {
-        CodeCopy::Host => "the host",
-        CodeCopy::Cpu => "the CPU device",
-        CodeCopy::Nvptx => "NVIDIA GPUs",
-        CodeCopy::Simt => "simt",
-    };
-    match copies {
-        _ if copies == COPIES => "everywhere".to_owned(),
-        _ if copies == &COPIES[1..] => "on devices".to_owned(),
-        _ => format!("on {}", copies.iter().map(name).collect::<Vec<_>>().join(" and ")),
-    }
 }
