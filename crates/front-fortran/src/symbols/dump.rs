@@ -87,6 +87,7 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
         scope,
         attributes,
         entity,
+        offset: number(head, "offset=").unwrap_or(0),
         bytes: number(head, "size=").unwrap_or(0),
         value: value.map(str::to_owned),
         binding: field(facts, "bindName:").map(str::to_owned),

@@ -58,6 +58,8 @@ pub struct Symbol {
     /// Attributes such as `POINTER`, and Flang's flags such as `InCommonBlock`.
     attributes: Vec<String>,
     pub entity: Entity,
+    /// Where a component lies in its type.
+    pub offset: u64,
     pub bytes: u64,
     /// Its first or constant value.
     pub value: Option<String>,
