@@ -2,6 +2,10 @@
 //!
 //! Every stage of the compiler returns [`Diagnostic`]s as data; only the driver prints them.
 
+mod prefixes;
+
+pub use prefixes::Prefixes;
+
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};

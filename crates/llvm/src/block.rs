@@ -69,7 +69,7 @@ impl Block {
         tail.take(&phis);
         self.as_value().replace_uses_with(tail.as_value());
         tail.as_value().replace_uses_with(self.as_value());
-        let builder = Builder::at_start(self);
+        let builder = Builder::before_records(self.first().unwrap_or(first));
         phis.into_iter().for_each(|phi| builder.take(phi));
         let moved: Vec<_> = std::iter::successors(Some(first), |instruction| instruction.next()).collect();
         tail.take(&moved);

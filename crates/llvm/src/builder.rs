@@ -42,6 +42,13 @@ impl Builder {
         builder
     }
 
+    /// Before the debug records of an instruction too, which a phi must not take over.
+    pub(crate) fn before_records(instruction: Value) -> Self {
+        let builder = Self::before(instruction);
+        ffi!(LLVMPositionBuilderBeforeInstrAndDbgRecords(builder.0, instruction.instruction()));
+        builder
+    }
+
     /// After an instruction that is not a terminator, and after any phis that follow it.
     pub fn after(instruction: Value) -> Self {
         let next = std::iter::successors(instruction.next(), |next| next.next()).find(|next| !next.is_phi());

@@ -3,21 +3,20 @@
 use std::collections::HashMap;
 use std::ptr::null_mut;
 
-use llvm_sys::LLVMDbgRecordKind;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
 
 use crate::context::context;
-use crate::{Function, Metadata, Module, Value, linked, text_from};
+use crate::{Function, Metadata, Module, Value, text_from};
 
 // The positions of operands that the C interface has no getter for.
 const SUBPROGRAM_NAME: usize = 2;
 const SUBPROGRAM_UNIT: usize = 5;
+const SUBPROGRAM_RETAINED: usize = 7;
+const IMPORTED_ENTITY: usize = 1;
+const MODULE_NAME: usize = 2;
 const BLOCK_SCOPE: usize = 1;
-const VARIABLE_NAME: usize = 1;
-const VARIABLE_TYPE: usize = 3;
-const POINTER_TARGET: usize = 5;
 
 /// A place in the source, as the compiler was given its file's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,31 +27,7 @@ pub struct SourceLine {
     pub column: u32,
 }
 
-/// A source variable that lives at the address `storage`.
-#[derive(Clone)]
-pub struct Declare {
-    pub storage: Value,
-    pub name: String,
-    ty: Option<Metadata>,
-    variable: Metadata,
-    expression: Metadata,
-    location: Metadata,
-}
-
-impl Declare {
-    /// The variable called `name` that this one points to.
-    pub fn pointee(&self, name: &str) -> Option<Self> {
-        const DW_OP_DEREF: u64 = 6;
-        // An expression belongs to the context, so any module will do for making one.
-        let module = Module::new("");
-        let builder = ffi!(LLVMCreateDIBuilderDisallowUnresolved(module.0));
-        let expression = Metadata(ffi!(LLVMDIBuilderCreateExpression(builder, [DW_OP_DEREF].as_mut_ptr(), 1)));
-        ffi!(LLVMDisposeDIBuilder(builder));
-        Some(Self { name: name.to_owned(), ty: self.ty?.operand(POINTER_TARGET), expression, ..*self })
-    }
-}
-
-fn location(line: u32, column: u32, scope: Metadata, inlined_at: Option<Metadata>) -> Metadata {
+pub(crate) fn location(line: u32, column: u32, scope: Metadata, inlined_at: Option<Metadata>) -> Metadata {
     Metadata(ffi!(LLVMDIBuilderCreateDebugLocation(context(), line, column, scope.0, Metadata::raw(inlined_at))))
 }
 
@@ -91,7 +66,7 @@ impl Value {
 }
 
 impl Function {
-    fn subprogram(self) -> Option<Metadata> {
+    pub(crate) fn subprogram(self) -> Option<Metadata> {
         Metadata::new(ffi!(LLVMGetSubprogram(self.0.0)))
     }
 
@@ -100,34 +75,22 @@ impl Function {
         self.subprogram()?.operand(SUBPROGRAM_NAME)?.as_text()
     }
 
+    /// Puts the modules that a Fortran procedure uses in the order of their names.
+    pub fn sort_imports(self) {
+        let Some(subprogram) = self.subprogram() else { return };
+        let Some(retained) = subprogram.operand(SUBPROGRAM_RETAINED) else { return };
+        let mut nodes: Vec<_> = retained.operands().into_iter().flatten().collect();
+        nodes.sort_by_key(|node| node.operand(IMPORTED_ENTITY)?.operand(MODULE_NAME)?.as_text());
+        subprogram.set_operand(SUBPROGRAM_RETAINED, Some(Metadata::node(&nodes)));
+    }
+
     /// A location in this function that belongs to no line.
     pub fn artificial_location(self) -> Option<Metadata> {
         self.subprogram().map(|scope| location(0, 0, scope, None))
     }
-
-    /// The source variables that live in memory.
-    pub fn declares(self) -> Vec<Declare> {
-        let records = self.instructions().into_iter().flat_map(|instruction| {
-            linked(ffi!(LLVMGetFirstDbgRecord(instruction.0)), LLVMGetNextDbgRecord, |record| record)
-        });
-        let is_declare =
-            |&record: &_| matches!(ffi!(LLVMDbgRecordGetKind(record)), LLVMDbgRecordKind::LLVMDbgRecordDeclare);
-        let declare = |record| {
-            let variable = Metadata(ffi!(LLVMDbgVariableRecordGetVariable(record)));
-            Some(Declare {
-                name: variable.operand(VARIABLE_NAME).and_then(Metadata::as_text).unwrap_or_default(),
-                ty: variable.operand(VARIABLE_TYPE),
-                storage: Value::new(ffi!(LLVMDbgVariableRecordGetValue(record, 0)))?,
-                variable,
-                expression: Metadata(ffi!(LLVMDbgVariableRecordGetExpression(record))),
-                location: Metadata(ffi!(LLVMDbgRecordGetDebugLoc(record))),
-            })
-        };
-        records.filter(is_declare).filter_map(declare).collect()
-    }
 }
 
-/// Gives a new function a subprogram of its own, and moves locations and variables of an old function into it.
+/// Gives a new function a subprogram of its own, and moves locations and scopes of an old function into it.
 pub struct Rescoper {
     builder: LLVMDIBuilderRef,
     function: Function,
@@ -190,31 +153,6 @@ impl Rescoper {
         }
     }
 
-    /// Says that the variable of `declare` lives at `storage`, an argument or instruction of the new function.
-    pub fn declare(&mut self, declare: &Declare, storage: Value) {
-        let at = if storage.is_instruction() { storage.next() } else { self.function.entry().first() };
-        let inlined = !ffi!(LLVMDILocationGetInlinedAt(declare.location.0)).is_null();
-        let Some(at) = at.filter(|at| !at.is_phi() && !inlined) else { return };
-        let (old, name) = (declare.variable.0, &declare.name);
-        let scope = self.scope(Metadata(ffi!(LLVMDIVariableGetScope(old))));
-        let (file, line) = (ffi!(LLVMDIVariableGetFile(old)), ffi!(LLVMDIVariableGetLine(old)));
-        let ty = Metadata::raw(declare.ty);
-        let variable = ffi!(LLVMDIBuilderCreateAutoVariable(
-            self.builder,
-            scope.0,
-            name.as_ptr().cast(),
-            name.len(),
-            file,
-            line,
-            ty,
-            0,
-            LLVMDIFlagZero,
-            0
-        ));
-        let (expression, location) = (declare.expression.0, location(line, 0, scope, None).0);
-        ffi!(LLVMDIBuilderInsertDeclareRecordBefore(self.builder, storage.0, variable, expression, location, at.0));
-    }
-
     /// The place in the new function that matches a location in the old one.
     fn location(&mut self, old: Metadata) -> Metadata {
         assert!(old.is_location());
@@ -226,7 +164,8 @@ impl Rescoper {
         }
     }
 
-    fn scope(&mut self, old: Metadata) -> Metadata {
+    /// The scope in the new function that matches one of the old.
+    pub fn scope(&mut self, old: Metadata) -> Metadata {
         if old.is_subprogram() {
             return self.subprogram;
         }

@@ -77,6 +77,12 @@ impl Metadata {
         self.operands().get(index).copied()?
     }
 
+    /// Changes the node itself, for all who refer to it.
+    pub(crate) fn set_operand(self, index: usize, operand: Option<Metadata>) {
+        assert!(index < self.operands().len());
+        ffi!(LLVMReplaceMDNodeOperandWith(self.wrapped(), index as u32, Metadata::raw(operand)));
+    }
+
     pub fn as_text(self) -> Option<String> {
         let text = Value::new(ffi!(LLVMIsAMDString(self.wrapped())))?;
         Some(text_from(|length| ffi!(LLVMGetMDString(text.0, length))))

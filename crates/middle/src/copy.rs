@@ -25,12 +25,30 @@ pub fn fold_copy(module: &Module, copy: CodeCopy) -> Result<(), String> {
     Ok(())
 }
 
+/// The words of C text that start as the standards' names do.
+fn standard_names(text: &str) -> impl Iterator<Item = &str> {
+    let is_gap = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    let starts = ["omp_", "acc_"].into_iter().flat_map(|start| text.match_indices(start));
+    let starts = starts.filter(move |&(at, _)| text[..at].chars().next_back().is_none_or(is_gap));
+    starts.filter_map(move |(at, _)| text[at..].split(is_gap).next())
+}
+
+fn routines() -> HashSet<&'static str> {
+    const HEADERS: [&str; 2] = [include_str!("../../../include/omp.h"), include_str!("../../../include/openacc.h")];
+    HEADERS.into_iter().flat_map(standard_names).collect()
+}
+
+/// Whether preprocessed C text declares one of the routines without the headers, so that only [`crate::split`] can
+/// give it its symbol.
+pub fn declares_own_routines(text: &str) -> bool {
+    let routines = routines();
+    !text.contains("\"__ferry_\"") && standard_names(text).any(|name| routines.contains(name))
+}
+
 /// Renames the routines of `omp.h` and `openacc.h` that a program declares for itself, as those headers do, so that
 /// they never meet another runtime's.
 pub(crate) fn rename_routines(module: &Module) {
-    const HEADERS: [&str; 2] = [include_str!("../../../include/omp.h"), include_str!("../../../include/openacc.h")];
-    let words = HEADERS.iter().flat_map(|header| header.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
-    let routines: HashSet<_> = words.filter(|word| word.starts_with("omp_") || word.starts_with("acc_")).collect();
+    let routines = routines();
     for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
         let symbol = function.name();
         // Fortran adds an underscore in a call with no interface, and passes every argument by reference.

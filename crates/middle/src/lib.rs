@@ -10,12 +10,17 @@ mod device;
 mod environment;
 pub mod flow;
 mod outline;
+mod paths;
 mod reach;
 pub mod region;
 mod source;
 
-pub use device::{DEVICE_SECTION, DeviceCode, Global, Indirect, Kernel, LINK_SYMBOL, Program, TRANSLATE};
+pub use copy::declares_own_routines;
+pub use device::{
+    DEVICE_SECTION, DeviceCode, Global, Indirect, Kernel, LINK_SYMBOL, Program, TRANSLATE, foreign_format,
+};
 pub use environment::{Environment, companion};
+pub use paths::rename_files;
 pub use reach::{Reach, references};
 pub use region::{Construct, Region};
 pub use source::{display_name, internal_error, kernel_site, kernel_slots, location, parse_site};
@@ -44,14 +49,29 @@ pub struct Options {
 /// Reads unoptimised IR with markers. Returns the host's copy, with its regions outlined and its device code embedded.
 pub fn split(marked: &[u8], options: &Options) -> Result<Module> {
     let module = Module::parse(marked).map_err(internal_error)?;
-    let unit = device::UnitId::of(marked);
+    let source_name = paths::take_unmapped(&module);
+    let unit = device::UnitId::of(&module.to_bitcode());
     copy::rename_routines(&module);
-    let kernels = outline::outline(&module, unit)?;
+    let is_for_debugger = options.debug && options.level == 0;
+    if is_for_debugger {
+        leave_unoptimised(&module);
+    }
+    let kernels = outline::outline(&module, unit, is_for_debugger)?;
     check(&module)?;
     device::embed(&module, &kernels, unit, options).map_err(internal_error)?;
+    module.set_source_name(&source_name);
     copy::fold_copy(&module, CodeCopy::Host).map_err(internal_error)?;
     module.run_passes("globaldce", None).map_err(internal_error)?;
     Ok(module)
+}
+
+/// Marks every function as Clang does at `-O0`, which Flang does not.
+fn leave_unoptimised(module: &Module) {
+    for function in module.definitions() {
+        if !["alwaysinline", "minsize", "optsize"].iter().any(|flag| function.has_flag(flag)) {
+            ["optnone", "noinline"].iter().for_each(|flag| function.add_flag(flag));
+        }
+    }
 }
 
 /// Runs LLVM's verifier, so that a fault of Ferry's is a message and never wrong code.

@@ -57,7 +57,7 @@ fn add_tables(code: &DeviceCode, program: &Program, processor: &Processor, symbo
     code.roots().into_iter().filter(|root| !root.is_declaration()).for_each(Value::internalize);
     let kernels = table(module, code.kernels.iter().map(|kernel| **kernel));
     let indirect = table(module, code.indirect.iter().copied());
-    let variables = table(module, variables::give_each_device_its_own(code, &program.globals)?);
+    let variables = table(module, variables::give_each_device_its_own(code, program)?);
     let fields = [kernels[0], variables[0], variables[1], indirect[0], module.add_text(&processor.features)];
     let contents = Value::structure(&fields);
     let image = module.add_variable(symbol, contents.ty());

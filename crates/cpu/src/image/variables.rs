@@ -5,15 +5,15 @@ use std::collections::HashMap;
 
 use ferry_abi::image::MAX_CPU_DEVICES;
 use ferry_diag::Diagnostic;
-use ferry_llvm::{Attribute, Builder, Metadata, Module, Opcode, Place, Type, Value};
+use ferry_llvm::{Attribute, Builder, Declare, Metadata, Module, Opcode, Place, Type, Value};
 use ferry_middle::constants::compute_on_entry;
-use ferry_middle::{DeviceCode, Global, Result, display_name, location};
+use ferry_middle::{DeviceCode, Program, Result, display_name, location};
 
 use crate::registration::table;
 
 /// Rewrites the code, and returns the table's rows.
-pub fn give_each_device_its_own(code: &DeviceCode, globals: &[Global]) -> Result<Vec<Value>> {
-    let module = &code.module;
+pub fn give_each_device_its_own(code: &DeviceCode, program: &Program) -> Result<Vec<Value>> {
+    let (module, globals) = (&code.module, &program.globals);
     let mut variables = code.variables.clone();
     let mut numbers: HashMap<_, _> = variables.iter().copied().zip(0..).collect();
     let mut instances = HashMap::new();
@@ -46,7 +46,13 @@ pub fn give_each_device_its_own(code: &DeviceCode, globals: &[Global]) -> Result
         ]));
     }
     for function in module.definitions().into_iter().filter(|_| !instances.is_empty()) {
-        let find = |builder: &Builder, variable| find_instance(module, builder, variable, instances[&variable]);
+        let find = |builder: &Builder, variable| {
+            let instance = find_instance(module, builder, variable, instances[&variable]);
+            // A debugger would otherwise show the host's variable of that name.
+            let shown = Declare::of_global(variable, instance).filter(|_| program.debug);
+            shown.inspect(|declare| declare.emit(module, function, program.level == 0));
+            instance
+        };
         compute_on_entry(function, |global| instances.contains_key(&global), find);
     }
     // What still points to these is in templates, where fixups overwrite it.

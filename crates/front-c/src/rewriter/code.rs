@@ -107,6 +107,7 @@ impl<'u> Rewriter<'u> {
     /// The string by which the runtime names a directive.
     pub fn site(&self, construct: &Construct) -> String {
         let place = self.program.name_location(construct);
-        quote(&format!("{}:{}:{}: {}", place.file, place.line, place.column.max(1), construct.directive.name()))
+        let file = ferry_diag::Prefixes::for_messages(self.request.flags()).apply(&place.file);
+        quote(&format!("{file}:{}:{}: {}", place.line, place.column.max(1), construct.directive.name()))
     }
 }

@@ -14,7 +14,7 @@ pub use code::DeviceCode;
 pub(crate) use gather::embed;
 pub use indirect::TRANSLATE;
 pub use program::Program;
-pub use record::{Global, Indirect, Kernel};
+pub use record::{Global, Indirect, Kernel, foreign_format};
 
 use std::hash::{DefaultHasher, Hasher};
 

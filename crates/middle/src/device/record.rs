@@ -13,8 +13,29 @@ use crate::Options;
 
 const MAGIC: &[u8; 8] = b"FERRYDEV";
 /// The version of this layout and of the neutral bitcode. [`ferry_abi::VERSION`] is recorded beside it.
-const FORMAT: u64 = 1;
-const VERSION: u64 = FORMAT << 32 | ferry_abi::VERSION as u64;
+const FORMAT: u32 = 1;
+const VERSION: u64 = (FORMAT as u64) << 32 | ferry_abi::VERSION as u64;
+
+/// Why this Ferry cannot link the entry that `bytes` start with, if its version is the reason.
+fn version_error(bytes: &[u8]) -> Option<Diagnostic> {
+    let version = u64::from_le_bytes(*bytes.strip_prefix(MAGIC)?.first_chunk()?);
+    let (format, abi) = ((version >> 32) as u32, version as u32);
+    let (age, remedy) = match (format, abi) {
+        (1..=FORMAT, 1..=ferry_abi::VERSION) => return None,
+        (0, _) | (_, 0) => ("an older", "compile it again"),
+        _ => ("a newer", "link with that Ferry, or compile it again with this one"),
+    };
+    let newest = format!("{FORMAT}.{}", ferry_abi::VERSION);
+    let message = format!("the device code is in format {format}.{abi}, from {age} Ferry; this one writes {newest}");
+    Some(Diagnostic::error(message).hint(remedy))
+}
+
+/// The error for the first entry of a version that cannot be linked, anywhere in an object, archive or library.
+pub fn foreign_format(file: &[u8]) -> Option<Diagnostic> {
+    let starts = (0..file.len()).filter(|&at| file[at..].starts_with(MAGIC));
+    // Both numbers are small, which tells an entry from text that happens to hold the same word.
+    starts.map(|at| &file[at..]).filter(|entry| entry.get(10..12) == Some(&[0, 0])).find_map(version_error)
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kernel {
@@ -132,19 +153,17 @@ impl<'a> Entry<'a> {
         // A linker may pad between its inputs.
         while let Some(start) = section.iter().position(|&byte| byte != 0) {
             section = &section[start..];
-            let version = section.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk).map(|&v| u64::from_le_bytes(v));
-            let message = match version {
-                Some(version) if version != VERSION => "an object's device code is from another version of Ferry",
-                _ => "an object's device code is damaged",
-            };
-            let entry = version.filter(|&version| version == VERSION).and_then(|_| Self::decode(&mut section));
-            entries.push(entry.ok_or_else(|| Diagnostic::error(message).hint("rebuild every object and library"))?);
+            if let Some(error) = version_error(section) {
+                return Err(error.into());
+            }
+            let damaged = || Diagnostic::error("an object's device code is damaged").hint("compile it again");
+            entries.push(Self::decode(&mut section).ok_or_else(damaged)?);
         }
         Ok(entries)
     }
 
     fn decode(section: &mut &'a [u8]) -> Option<Self> {
-        let header = section.split_off(..5 * size_of::<u64>())?.as_chunks().0;
+        let header = section.split_off(..5 * size_of::<u64>()).filter(|it| it.starts_with(MAGIC))?.as_chunks().0;
         let [_, _, unit, record_bytes, bitcode_bytes] = std::array::from_fn(|index| u64::from_le_bytes(header[index]));
         let words = str::from_utf8(section.split_off(..record_bytes as usize)?).ok()?;
         let record = Record::from_words(&mut words.split_terminator('\0'))?;
@@ -194,6 +213,6 @@ mod tests {
         let message = |section: &[u8]| Entry::decode_all(section).err().unwrap().message;
         assert!((1..bytes.len()).all(|length| message(&bytes[..length]).contains("damaged")));
         bytes[MAGIC.len()] += 1;
-        assert!(message(&bytes).contains("another version"));
+        assert!(message(&bytes).contains("a newer Ferry"));
     }
 }

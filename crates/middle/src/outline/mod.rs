@@ -9,25 +9,28 @@ mod capture;
 mod extent;
 mod kernel;
 mod marker;
+mod variables;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use ferry_diag::Diagnostic;
-use ferry_llvm::{Builder, Declare, Function, Module, Rescoper, Type, Value};
+use ferry_llvm::{Builder, Function, Module, Rescoper, Type, Value};
 
 use self::capture::{Capture, How, Locals};
 use self::extent::Extent;
 use self::marker::{Begin, Kind};
+use self::variables::Variables;
 use crate::device::UnitId;
 use crate::{Result, companion, region, source};
 
-/// Outlines every region, and returns the kernels.
-pub(crate) fn outline(module: &Module, unit: UnitId) -> Result<Vec<Function>> {
-    let mut outliner = Outliner { module, unit, kernels: Vec::new(), errors: Vec::new() };
+/// Outlines every region, and returns the kernels. `is_for_debugger` allows code whose only use is to show variables.
+pub(crate) fn outline(module: &Module, unit: UnitId, is_for_debugger: bool) -> Result<Vec<Function>> {
+    let mut outliner = Outliner { module, unit, is_for_debugger, kernels: Vec::new(), errors: Vec::new() };
     let holders: HashSet<_> = marker::begin_calls(module).into_iter().map(Value::function).collect();
-    let mut pending: VecDeque<_> = module.definitions().into_iter().filter(|f| holders.contains(f)).collect();
-    while let Some(function) = pending.pop_front() {
-        match outliner.outline_outermost(function) {
+    let written = module.definitions().into_iter().filter(|function| holders.contains(function));
+    let mut pending: VecDeque<_> = written.map(|function| (function, None)).collect();
+    while let Some((function, inherited)) = pending.pop_front() {
+        match outliner.outline_outermost(function, inherited) {
             Ok(bodies) => pending.extend(bodies),
             Err(error) => outliner.errors.push(*error),
         }
@@ -39,40 +42,43 @@ pub(crate) fn outline(module: &Module, unit: UnitId) -> Result<Vec<Function>> {
     Ok(outliner.kernels)
 }
 
-/// Hides a front end's own variables from debuggers, and shows those that stand for the user's under the user's names.
-fn as_the_user_knows_it(declare: Declare) -> Option<Declare> {
-    let Some(role) = declare.name.strip_prefix("__ferry_") else { return Some(declare) };
-    declare.pointee(role.strip_prefix("ref_")?.rsplit_once('_')?.0)
-}
-
 /// The outcome of a step that stops at its first error.
 type Step<T> = std::result::Result<T, Box<Diagnostic>>;
+
+/// A function whose regions are still to be outlined.
+type Body = (Function, Option<Variables>);
 
 struct Outliner<'a> {
     module: &'a Module,
     unit: UnitId,
+    is_for_debugger: bool,
     kernels: Vec<Function>,
     errors: Vec<Diagnostic>,
 }
 
 impl Outliner<'_> {
-    /// Outlines the regions of `function` that lie in no other, and returns their bodies.
-    fn outline_outermost(&mut self, function: Function) -> Step<Vec<Function>> {
+    /// Outlines the regions of `function` that lie in no other, and returns their bodies. A function that is a body
+    /// itself has `inherited` its variables.
+    fn outline_outermost(&mut self, function: Function, inherited: Option<Variables>) -> Step<Vec<Body>> {
         let extents = extent::outermost(self.module, function)?;
-        if extents.is_empty() {
-            return Ok(Vec::new());
+        let is_body = inherited.is_some();
+        let mut variables = inherited.unwrap_or_else(|| Variables::of(function));
+        variables.keep_those_in(function);
+        let mut bodies = Vec::new();
+        if !extents.is_empty() {
+            let locals = Locals::of(function, &extents);
+            for (index, extent) in extents.iter().enumerate() {
+                let mut captures = locals.captures(index, extent);
+                if self.is_for_debugger && extent.begin.kind != Kind::Kernel {
+                    variables.capture_bounds(extent, &mut captures);
+                }
+                bodies.push(self.outline_region(function, extent, captures, &variables));
+            }
+            locals.erase_moved();
         }
-        let locals = Locals::of(function, &extents);
-        let mut declares: HashMap<Value, Vec<Declare>> = HashMap::new();
-        for declare in function.declares().into_iter().filter_map(as_the_user_knows_it) {
-            declares.entry(declare.storage).or_default().push(declare);
+        if is_body {
+            variables.emit(self.module, function, self.is_for_debugger);
         }
-        let outline = |(index, extent): (usize, &Extent)| {
-            let captures = locals.captures(index, extent);
-            self.outline_region(function, extent, captures, &declares)
-        };
-        let bodies = extents.iter().enumerate().map(outline).collect();
-        locals.erase_moved();
         Ok(bodies)
     }
 
@@ -81,8 +87,8 @@ impl Outliner<'_> {
         parent: Function,
         extent: &Extent,
         captures: Vec<Capture>,
-        declares: &HashMap<Value, Vec<Declare>>,
-    ) -> Function {
+        variables: &Variables,
+    ) -> Body {
         let begin = &extent.begin;
         let (own, passed): (Vec<_>, Vec<_>) = captures.into_iter().partition(|capture| capture.how == How::Own);
         let mut parameters = begin.own_parameters();
@@ -113,7 +119,7 @@ impl Outliner<'_> {
             let name = format!("{}{}", region::PREFIX, begin.kind.name());
             outside.call(self.module.declare(&name, Type::void().variadic_function(&[Type::ptr()])), &arguments);
         }
-        let copy_of: HashMap<_, _> = copies.iter().copied().collect();
+        let copy_of: HashMap<_, _> = copies.into_iter().collect();
         for instruction in body.instructions() {
             crate::constants::substitute(instruction, &mut |value| copy_of.get(&value).copied());
         }
@@ -123,15 +129,11 @@ impl Outliner<'_> {
         let line = begin.directive().0.map_or(0, |location| location.line);
         // Under the parent's own name, a breakpoint on the parent would stop here too.
         let name = format!("{}.{}", parent.source_name().unwrap_or_default(), begin.kind.name());
-        if let Some(mut rescoper) = Rescoper::named(self.module, parent, body, &name, line) {
+        let inherited = Rescoper::named(self.module, parent, body, &name, line).map(|mut rescoper| {
             rescoper.adopt_instructions();
-            let own_storage = body.instructions().into_iter().filter(|value| declares.contains_key(value));
-            let own_storage: Vec<_> = own_storage.map(|value| (value, value)).collect();
-            for (old, new) in copies.into_iter().chain(own_storage) {
-                declares.get(&old).into_iter().flatten().for_each(|declare| rescoper.declare(declare, new));
-            }
-        }
-        body
+            variables.inside(body, &copy_of, &mut rescoper)
+        });
+        (body, Some(inherited.unwrap_or_default()))
     }
 
     fn new_body(&mut self, parent: Function, begin: &Begin, parameters: &[Type]) -> Function {
