@@ -1,7 +1,30 @@
-.PHONY: build setup setup-tests demo test snapshots bench gpu-bundle
+PREFIX = /usr/local
+# The folder that `install` and `dist` copy from.
+BUILT = target/release
+DIST = target
+RELEASE = ferry-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-x86_64-linux
+
+.PHONY: build install uninstall dist setup setup-tests demo test snapshots bench gpu-bundle
 
 build: setup
+	@command -v cargo >/dev/null || { echo "install Rust first: https://rustup.rs" >&2; exit 1; }
 	cargo build --release
+
+# It builds only if nothing is built, so that `make && sudo make install` needs no Rust for root.
+install: | $(BUILT)/ferrycc
+	scripts/install.sh "$(BUILT)" "$(DESTDIR)$(PREFIX)"
+
+target/release/ferrycc:
+	$(MAKE) build
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/ferry bin/ferrycc bin/ferrycxx bin/ferryfc lib/ferry share/doc/ferry
+
+dist: build
+	rm -rf "$(DIST)/$(RELEASE)"
+	scripts/install.sh "$(BUILT)" "$(DIST)/$(RELEASE)"
+	tar --create --gzip --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner --remove-files \
+	  --file "$(DIST)/$(RELEASE).tar.gz" --directory "$(DIST)" $(RELEASE)
 
 setup:
 	@scripts/setup.sh

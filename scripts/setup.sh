@@ -113,7 +113,6 @@ set_up_peers() {
   micromamba create --quiet --yes --prefix "$data/gcc16" --override-channels --channel conda-forge 'gcc=16' 'gxx=16' 'gfortran=16'
 }
 
-have cargo || fail "install Rust first: https://rustup.rs"
 set_up_llvm
 set_up_flang
 case ${1:-} in

@@ -1,39 +1,96 @@
-//! Finds LLVM 22's programs, and puts Ferry's headers beside the programs that Cargo is about to build.
+//! Finds LLVM 22's programs, and puts Ferry's headers and modules beside the programs that Cargo is about to build.
+//! Under `cargo install`, which keeps only the programs, it lists those files and the libraries for them to carry.
 
-use std::path::PathBuf;
+use std::fmt::Write;
+use std::hash::{DefaultHasher, Hasher};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 /// The headers for users. Those in its subfolder are built into the compiler.
 const HEADERS: &str = "../../include";
+const TOOLCHAIN_FILE: &str = "ferry-toolchain.cmake";
+const PACKAGES: [&str; 3] = ["ferry-runtime", "ferry-plugin-cuda", "ferry-plugin-simt"];
+const LIBRARIES: [&str; 4] = ["libferry.so", "libferry.a", "libferry_cuda.so", "libferry_simt.so"];
 
 fn main() {
     println!("cargo::rerun-if-env-changed=LLVM_SYS_221_PREFIX");
     let programs = llvm_programs().expect("no llvm-config of LLVM 22 was found; `make setup` installs it");
-    println!("cargo::rustc-env=FERRY_LLVM_BIN={programs}");
+    println!("cargo::rustc-env=FERRY_LLVM_BIN={}", programs.display());
 
-    // OUT_DIR is PROFILE/build/PACKAGE/out.
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
-    let headers = out.ancestors().nth(3).expect("OUT_DIR is inside the profile's folder").join("include");
-    fs::create_dir_all(&headers).expect("the profile's folder is writable");
-    println!("cargo::rerun-if-changed={HEADERS}");
-    for header in fs::read_dir(HEADERS).expect("the headers exist").flatten().filter(|entry| entry.path().is_file()) {
-        fs::copy(header.path(), headers.join(header.file_name())).expect("the header can be copied");
+    let mut carried = Vec::new();
+    // Cargo leaves this file at the top of the checkouts that it makes itself.
+    if Path::new("../../.cargo-ok").exists() {
+        add_headers(&out.join("home"), &programs);
+        add_libraries(&out.join("home"), &out.join("target"), &programs);
+        carried = files_in(&out.join("home"));
+    } else {
+        // OUT_DIR is PROFILE/build/PACKAGE/out.
+        add_headers(out.ancestors().nth(3).expect("OUT_DIR is inside the profile's folder"), &programs);
     }
-    // Flang is needed only for Fortran, and `ferryfc` says so if it is missing.
-    let flang = PathBuf::from(programs).join("flang");
-    if flang.exists() {
-        let built = Command::new(flang).args(["-fsyntax-only", "-w", "modules.f90"]).current_dir(headers).status();
-        assert!(built.is_ok_and(|status| status.success()), "Flang cannot compile the OpenMP and OpenACC modules");
-    }
+    list(&carried, &out);
 }
 
-fn llvm_programs() -> Option<String> {
+fn llvm_programs() -> Option<PathBuf> {
     let chosen = env::var("LLVM_SYS_221_PREFIX").ok().map(|prefix| format!("{prefix}/bin/llvm-config"));
     chosen.as_deref().into_iter().chain(["llvm-config-22", "llvm-config"]).find_map(|config| {
         let output = Command::new(config).args(["--version", "--bindir"]).output().ok()?;
         let text = String::from_utf8(output.stdout).ok()?;
         let (version, programs) = text.trim().split_once('\n')?;
-        version.starts_with("22.").then(|| programs.to_owned())
+        version.starts_with("22.").then(|| programs.into())
     })
+}
+
+fn add_headers(home: &Path, programs: &Path) {
+    println!("cargo::rerun-if-changed={HEADERS}");
+    println!("cargo::rerun-if-changed={TOOLCHAIN_FILE}");
+    let headers = home.join("include");
+    fs::create_dir_all(&headers).expect("the profile's folder is writable");
+    fs::copy(TOOLCHAIN_FILE, home.join(TOOLCHAIN_FILE)).expect("the toolchain file can be copied");
+    for header in fs::read_dir(HEADERS).expect("the headers exist").flatten().filter(|entry| entry.path().is_file()) {
+        fs::copy(header.path(), headers.join(header.file_name())).expect("the header can be copied");
+    }
+    // Flang is needed only for Fortran, and `ferryfc` says so if it is missing.
+    let flang = programs.join("flang");
+    if flang.exists() {
+        run(Command::new(flang).args(["-fsyntax-only", "-w", "modules.f90"]).current_dir(headers));
+    }
+}
+
+/// Cargo cannot yet make one package wait for another's shared library, so a second Cargo builds them.
+fn add_libraries(home: &Path, target: &Path, programs: &Path) {
+    let profile = env::var("PROFILE").expect("Cargo sets PROFILE");
+    let mut cargo = Command::new(env::var_os("CARGO").expect("Cargo sets CARGO"));
+    cargo.arg("build").args(PACKAGES.map(|package| format!("--package={package}")));
+    cargo.args((profile == "release").then_some("--release")).arg("--target-dir").arg(target);
+    run(cargo.env("CARGO_BUILD_BUILD_DIR", target).env_remove("CARGO_BUILD_TARGET"));
+    for library in LIBRARIES {
+        let mut copy = Command::new(programs.join("llvm-objcopy"));
+        copy.args(["--strip-debug", "--remove-section=.llvmbc"]);
+        run(copy.arg(target.join(&profile).join(library)).arg(home.join(library)));
+    }
+}
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).expect("the folder is readable").flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = entries.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect();
+    files.sort();
+    files
+}
+
+/// Writes the value of `bundle::FILES`, and names the folder that they are unpacked in.
+fn list(files: &[PathBuf], out: &Path) {
+    let (mut rows, mut digest) = (String::new(), DefaultHasher::new());
+    for file in files {
+        let name = file.strip_prefix(out.join("home")).expect("the file is in that folder");
+        _ = writeln!(rows, "({name:?}, include_bytes!({file:?})),");
+        digest.write(&fs::read(file).expect("the file is readable"));
+    }
+    fs::write(out.join("bundle.rs"), format!("&[{rows}]")).expect("OUT_DIR is writable");
+    println!("cargo::rustc-env=FERRY_BUNDLE_NAME={}-{:016x}", env!("CARGO_PKG_VERSION"), digest.finish());
+}
+
+fn run(command: &mut Command) {
+    assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
 }

@@ -62,6 +62,10 @@ fn response_files_and_odd_paths_work() {
         "mkdir 'my dir'; cp kernel.c 'my dir/caf\u{e9} 1.c'; ferrycc @outer; './the program'",
         "42 on a device",
     );
+    let latin_1 = r##"d=$(printf 'caf\351'); mkdir $d; mv kernel.c $d/$d.h; echo "#include <$d.h>" >$d/$d.c
+        printf '!$omp barrier\nend' >$d/$d.f90; ferryfc -fopenmp -g -J$d $d/$d.f90 -o $d/fortran; $d/fortran
+        ferrycc -fopenmp -Wall -g -MD -I$d -c $d/$d.c -o $d/$d.o; ferrycc $d/$d.o -o $d/$d; $d/$d; grep -ac $d.h $d/$d.d"##;
+    prints(&sandbox, latin_1, "42 on a device\n1");
     sandbox.write("endless", "@endless");
     refuses(&sandbox, "ferrycc @endless", "does one name itself?");
 }
@@ -101,8 +105,7 @@ fn a_bad_command_line_is_refused() {
         ("kernel.c --offload-arch=none,cpu", "`none`"),
         ("kernel.c -gpu=cc80,managed", "`managed`"),
         ("kernel.c -fopenmp -fopenmp-force-usm", "`-fopenmp-force-usm` is not supported"),
-        ("kernel.c -fopenmp-simd", "add `-fopenmp`"),
-        ("kernel.c -fopenmp -static", "`-static`"),
+        ("kernel.c -fopenmp -static --offload-arch=sm_80", "`-static`"),
         ("kernel.c -fsanitize=address,offload", "a flag of its own"),
         ("- </dev/null", "-x c"),
     ] {
@@ -117,4 +120,39 @@ fn a_failed_build_leaves_no_output() {
     refuses(&sandbox, "touch bad.o; ferrycc -fopenmp -c bad.c kernel.c", "bad.c:2");
     refuses(&sandbox, "ferrycc kernel.o -lno-such-library -o program", "no-such-library");
     prints(&sandbox, "ls", "bad.c\nkernel.c\nkernel.o");
+}
+
+#[test]
+fn an_interrupted_build_leaves_nothing_and_exits_with_1() {
+    let sandbox = with_kernel();
+    // This linker writes half of a program, says so, and waits.
+    sandbox.write("slow", "#!/bin/sh\necho half >a.out\necho >started\nexec sleep 100\n");
+    let script = "chmod +x slow; mkfifo started; mkdir tmp
+        TMPDIR=$PWD/tmp ferrycc -fopenmp kernel.c --ld-path=$PWD/slow & cat started >/dev/null
+        kill $!; wait $! || echo $?; find * -type f";
+    prints(&sandbox, script, "1\nkernel.c\nslow");
+}
+
+#[test]
+fn only_simd_loops_are_heeded_under_openmp_simd() {
+    let sandbox = with_kernel();
+    let sum = "float sum(float *a) {\nfloat s = 0;\n#pragma omp parallel for simd schedule(static) reduction(+ : s)
+        for (int i = 0; i < 1024; i++) s += a[i];\nreturn s;\n}\n";
+    sandbox.write("sum.c", sum);
+    let total = "real function total(a)\nreal a(1024)\ntotal = 0\n!$omp parallel\n!$omp do simd reduction(+: total)
+        do i = 1, 1024\ntotal = total + a(i)\nend do\n!$omp end do simd nowait\n!$omp end parallel\nend\n";
+    sandbox.write("total.f90", total);
+    // Only the clause allows a sum to be reordered.
+    let script = "ferrycc -O2 -fopenmp-simd -Werror -S sum.c total.f90; grep -l addps *.s
+        ferrycc -fopenmp-simd kernel.c *.s; ./a.out; ldd a.out | grep ferry || true";
+    prints(&sandbox, script, "sum.s\ntotal.s\n42 on the host");
+}
+
+#[test]
+fn a_precompiled_header_may_hold_directives() {
+    let sandbox = with_kernel();
+    sandbox.write("empty.c", "");
+    let script =
+        "mv kernel.c all.h; ferrycc -fopenmp all.h; ls *.gch; ferrycc -fopenmp -include all.h empty.c; ./a.out";
+    prints(&sandbox, script, "all.h.gch\n42 on a device");
 }

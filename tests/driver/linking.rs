@@ -18,7 +18,9 @@ fn with_halves() -> Sandbox {
 #[test]
 fn objects_link_with_no_flag_and_with_the_usual_ones() {
     let sandbox = with_halves();
-    for flags in ["", "-s -no-pie -Wl,--gc-sections,--as-needed", "-fuse-ld=gold"] {
+    for flags in
+        ["", "-s -no-pie -Wl,--gc-sections,--as-needed", "-fuse-ld=gold", "-fuse-ld=lld -Wl,--gc-sections,--icf=all"]
+    {
         prints(&sandbox, &format!("ferrycxx {flags} program.o library.o; ./a.out"), BILL);
     }
     prints(&sandbox, "ferrycxx -r program.o library.o -o both.o; ferrycxx both.o; ./a.out", BILL);
@@ -113,4 +115,19 @@ fn a_plain_program_does_not_need_the_runtime() {
     sandbox.write("plain.c", "int seven(void);\nint main(void) { return seven() - 7; }\n");
     sandbox.write("seven.c", "int seven(void) { return 7; }\n");
     prints(&sandbox, "cc -c seven.c; ferrycc -fopenmp plain.c seven.o; ./a.out; ldd a.out | grep ferry || true", "");
+}
+
+#[test]
+fn a_static_program_needs_no_library() {
+    let sandbox = with_kernel();
+    let script =
+        "ferrycc -fopenmp -static --offload-arch=cpu kernel.c; ./a.out; readelf -d a.out | grep NEEDED || true";
+    prints(&sandbox, script, "42 on a device");
+}
+
+#[test]
+fn a_link_may_be_longer_than_a_command_line() {
+    let sandbox = with_kernel();
+    sandbox.write("long", format!("-Wl,--defsym={}=0 ", "a".repeat(1000)).repeat(3000));
+    prints(&sandbox, "ferrycc -fopenmp kernel.c @long -o 'the program'; './the program'", "42 on a device");
 }

@@ -1,15 +1,20 @@
 //! `ferrycc`, `ferrycxx`, `ferryfc` and `ferry` as a shell or a build system uses them.
 
+mod debugger;
 mod flags;
 mod fortran;
 mod gfortran;
+mod install;
+mod libraries;
 mod linking;
 mod mpi;
 mod profile;
+mod repeatable;
 mod sources;
+mod systems;
 mod tool;
 
-use ferry_tests::{Outcome, Sandbox};
+use ferry_tests::{Outcome, Sandbox, repository};
 
 /// Prints "42 on a device", or "42 on the host" if the kernel ran there.
 const KERNEL: &str = r#"#include <stdio.h>
@@ -31,6 +36,16 @@ int main(void) {
 fn with_kernel() -> Sandbox {
     let sandbox = Sandbox::default();
     sandbox.write("kernel.c", KERNEL);
+    sandbox
+}
+
+/// What the two programs of the sample project print.
+const PROJECT_PRINTS: &str = "20 30 16\n80 20 202111";
+
+/// A folder that holds a copy of the sample project, as `the project`.
+fn with_project() -> Sandbox {
+    let sandbox = Sandbox::default();
+    succeeds(&sandbox, &format!("cp -r '{}/tests/driver/project' 'the project'", repository().display()));
     sandbox
 }
 

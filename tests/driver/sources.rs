@@ -39,3 +39,10 @@ fn clangs_warnings_are_about_the_users_text_and_come_once() {
     refuses(&sandbox, "ferrycc -fopenmp -Wall -Werror -c unused.c", "idle");
     prints(&sandbox, "ferrycc -fopenmp -std=c99 -Wall -Wextra -pedantic -Werror -c kernel.c", "");
 }
+
+#[test]
+fn a_file_with_no_directive_may_declare_a_routine_itself() {
+    let sandbox = with_kernel();
+    sandbox.write("own.c", "int omp_get_max_threads(void);\nint main(void) { return omp_get_max_threads(); }\n");
+    prints(&sandbox, "ferrycc -fopenmp own.c; OMP_NUM_THREADS=7 ./a.out || echo $?", "7");
+}

@@ -13,11 +13,13 @@
 pub mod meaning;
 mod model;
 mod rules;
+mod simd;
 mod syntax;
 pub mod variant;
 
 pub use model::*;
 pub use rules::check_nesting;
+pub use simd::simd_part;
 
 /// The longest directive that is read, in bytes.
 pub const MAX_LENGTH: usize = 1 << 18;

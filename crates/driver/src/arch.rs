@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::Path;
 
 use ferry_diag::Diagnostic;
 
@@ -53,8 +54,8 @@ impl Arch {
     }
 
     /// The images to build for all these wishes: each a [`Self::Gpu`] or a [`Self::Cpu`], once, GPUs first.
-    pub fn resolve(wishes: &[Self]) -> BTreeSet<Self> {
-        let visible = std::cell::LazyCell::new(devices::visible_gpus);
+    pub fn resolve(wishes: &[Self], home: &Path) -> BTreeSet<Self> {
+        let visible = std::cell::LazyCell::new(|| devices::visible_gpus(home));
         let mut images = BTreeSet::new();
         for wish in wishes {
             match wish {

@@ -66,6 +66,6 @@ fn build(session: &Session) -> Result<()> {
 }
 
 /// Unlike `print!`, this does not panic when the reader has gone away.
-pub fn print(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes());
+pub fn print(text: impl AsRef<[u8]>) {
+    let _ = std::io::stdout().write_all(text.as_ref());
 }

@@ -1,21 +1,22 @@
 //! This machine's devices, as the runtime finds them.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use ferry::device::survey;
 
 /// The `--offload-arch` name of each NVIDIA GPU.
-pub fn visible_gpus() -> Vec<String> {
-    let cuda = survey().into_iter().find(|kind| kind.kind == "cuda").and_then(|kind| kind.devices.ok());
+pub fn visible_gpus(home: &Path) -> Vec<String> {
+    let cuda = survey(home).into_iter().find(|kind| kind.kind == "cuda").and_then(|kind| kind.devices.ok());
     cuda.into_iter().flatten().map(|card| card.arch.to_string_lossy().into_owned()).collect()
 }
 
 /// The output of `ferry devices`.
-pub fn listing() -> String {
+pub fn listing(home: &Path) -> String {
     let mut listing = String::new();
     let mut row = |kind: &str, arch: &str, about: &str| writeln!(listing, "{kind:<6}{arch:<16}{about}").unwrap_or(());
     row("KIND", "--offload-arch", "DEVICE");
-    for kind in survey() {
+    for kind in survey(home) {
         match kind.devices {
             Err(reason) => row(kind.kind, "-", &format!("unavailable: {reason}")),
             Ok(devices) => {

@@ -7,10 +7,12 @@
 
 mod arch;
 mod args;
+mod bundle;
 mod compile;
 mod compiler;
 mod devices;
 mod failure;
+mod interrupt;
 mod link;
 mod session;
 mod tool;
@@ -55,8 +57,11 @@ fn guard(command: impl FnOnce(Vec<OsString>) -> Result<ExitCode> + Send + 'stati
         print_diagnostic(&Diagnostic::error(message).hint(hint), None);
     }));
     let arguments = std::env::args_os().skip(1).collect();
-    let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| command(arguments));
-    let diagnostics = match worker.map(|worker| worker.join()) {
+    let worker =
+        interrupt::watch().and_then(|()| thread::Builder::new().stack_size(STACK_BYTES).spawn(|| command(arguments)));
+    let outcome = worker.map(|worker| worker.join());
+    interrupt::release();
+    let diagnostics = match outcome {
         Ok(Ok(Ok(status))) => return status,
         Ok(Ok(Err(failure))) => failure.0,
         Ok(Err(_panic)) => Vec::new(),

@@ -4,14 +4,14 @@ use std::ffi::OsStr;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 
 use ferry_diag::Diagnostic;
 use tempfile::TempDir;
 
 use crate::args::Invocation;
 use crate::failure::{Failure, Result};
-use crate::{Driver, toolchain};
+use crate::{Driver, interrupt, toolchain};
 
 pub struct Session {
     pub driver: Driver,
@@ -39,18 +39,28 @@ impl Session {
         if !self.announce(command) {
             return Ok(());
         }
-        let status = command.status().map_err(Failure::cannot("run", command.get_program().as_ref()))?;
+        let status = start(command)
+            .and_then(|mut child| child.wait())
+            .map_err(Failure::cannot("run", command.get_program().as_ref()))?;
         verdict(command, status)
     }
 
     /// Like [`Self::run`], but a command that succeeds has its messages returned instead of printed.
     pub fn run_quietly(&self, command: &mut Command) -> Result<Messages> {
+        let (messages, outcome) = self.attempt(command);
+        outcome.inspect_err(|_| messages.print()).map(|()| messages)
+    }
+
+    /// Prints none of the command's messages, however it ends.
+    pub fn attempt(&self, command: &mut Command) -> (Messages, Result<()>) {
         if !self.announce(command) {
-            return Ok(Messages::default());
+            return (Messages::default(), Ok(()));
         }
-        let output = command.output().map_err(Failure::cannot("run", command.get_program().as_ref()))?;
-        verdict(command, output.status).inspect_err(|_| print_error(&String::from_utf8_lossy(&output.stderr)))?;
-        Ok(Messages { stdout: output.stdout, stderr: output.stderr })
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        match start(command).and_then(Child::wait_with_output) {
+            Ok(Output { status, stdout, stderr }) => (Messages { stdout, stderr }, verdict(command, status)),
+            Err(error) => (Messages::default(), Err(Failure::cannot("run", command.get_program().as_ref())(error))),
+        }
     }
 
     /// Shows the command if asked to, and says whether to run it.
@@ -88,7 +98,7 @@ impl Session {
 #[derive(Default)]
 pub struct Messages {
     pub stdout: Vec<u8>,
-    stderr: Vec<u8>,
+    pub stderr: Vec<u8>,
 }
 
 impl Messages {
@@ -99,7 +109,15 @@ impl Messages {
 }
 
 pub fn scratch_folder() -> Result<TempDir> {
-    TempDir::with_prefix("ferry-").map_err(Failure::cannot("make a folder in", &std::env::temp_dir()))
+    let folder = TempDir::with_prefix("ferry-").map_err(Failure::cannot("make a folder in", &std::env::temp_dir()))?;
+    interrupt::remove_on_signal(folder.path());
+    Ok(folder)
+}
+
+/// No command starts once a signal has come.
+fn start(command: &mut Command) -> io::Result<Child> {
+    let _held = interrupt::hold();
+    command.spawn()
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -108,13 +126,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, bytes).map_err(Failure::cannot("write", path))
-}
-
-/// Removes an output that must not be taken for a finished one. Something like `/dev/null` stays.
-pub fn discard(output: &Path) {
-    if output.is_file() {
-        let _ = std::fs::remove_file(output);
-    }
 }
 
 pub fn print_diagnostic(diagnostic: &Diagnostic, colour: Option<bool>) {
@@ -128,6 +139,8 @@ fn print_error(text: &str) {
 }
 
 fn verdict(command: &Command, status: ExitStatus) -> Result<()> {
+    // A command that was ended because Ferry was needs no message.
+    drop(interrupt::hold());
     match status.code() {
         Some(0) => Ok(()),
         Some(_) => Err(Failure::default()),

@@ -12,7 +12,7 @@ use ferry_front_c::Language;
 use crate::args::{Invocation, Stage};
 use crate::failure::{Failure, Result};
 use crate::session::scratch_folder;
-use crate::{Driver, compiler, devices};
+use crate::{Driver, compiler, devices, interrupt, toolchain};
 
 fn interface() -> Command {
     let switch = |name, help| Arg::new(name).long(name).action(ArgAction::SetTrue).help(help);
@@ -39,16 +39,18 @@ fn interface() -> Command {
         .arg_required_else_help(true)
         .subcommand(run)
         .subcommand(Command::new("devices").about("List each device, and why a kind of device is unavailable"))
+        .subcommand(
+            Command::new("home").about("Print the folder of the runtime, the headers and CMake's toolchain file"),
+        )
 }
 
 pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     match interface().get_matches_from(arguments).subcommand() {
-        Some(("run", matches)) => build_and_run(matches),
-        _ => {
-            compiler::print(&devices::listing());
-            Ok(ExitCode::SUCCESS)
-        }
+        Some(("run", matches)) => return build_and_run(matches),
+        Some(("home", _)) => compiler::print([toolchain::home()?.as_os_str().as_encoded_bytes(), b"\n"].concat()),
+        _ => compiler::print(devices::listing(&toolchain::home()?)),
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn build_and_run(matches: &ArgMatches) -> Result<ExitCode> {
@@ -81,6 +83,7 @@ fn build_and_run(matches: &ArgMatches) -> Result<ExitCode> {
     let child = process::Command::new(&program).arg0(&name).args(words).envs(profile).spawn();
     // The program is loaded by now, so an interrupt leaves nothing behind.
     drop(folder);
+    interrupt::release();
     let status = child.and_then(|mut child| child.wait()).map_err(Failure::cannot("run", Path::new(&name)))?;
     let Some(signal) = status.signal() else { return Ok(ExitCode::from(status.code().unwrap_or(1) as u8)) };
     crate::session::print_diagnostic(&Diagnostic::error(format!("the program ended with {status}")), None);

@@ -4,14 +4,23 @@ use std::path::{Path, PathBuf};
 
 use ferry_diag::Diagnostic;
 
-use crate::Driver;
 use crate::failure::{Failure, Result};
+use crate::{Driver, bundle};
 
-/// The folder of the running program, which also holds the runtime, the plugins and `include/`.
+/// The folder of the runtime, the plugins and `include/`: the running program's own, unless it carries them inside.
 pub fn home() -> Result<PathBuf> {
-    let mut program = std::env::current_exe().map_err(Failure::cannot("find", Path::new("/proc/self/exe")))?;
-    program.pop();
-    Ok(program)
+    if !bundle::FILES.is_empty() {
+        return bundle::home();
+    }
+    let mut home = std::env::current_exe().map_err(Failure::cannot("find", Path::new("/proc/self/exe")))?;
+    home.pop();
+    if !home.join("include/openacc.h").exists() {
+        let alone = Diagnostic::error(format!("Ferry's runtime and headers are not in `{}`", home.display()));
+        return Err(alone
+            .hint("install with `make install` or `cargo install --git`; a copy of a program is not enough")
+            .into());
+    }
+    Ok(home)
 }
 
 /// The Clang of the LLVM that Ferry was built with. Its C++ name differs only in the libraries that it links.

@@ -125,6 +125,21 @@ pub fn models_used(preprocessed: &[u8]) -> Models {
     Models { openmp: has(Standard::OpenMp), openacc: has(Standard::OpenAcc) }
 }
 
+/// Preprocessed text with each OpenMP directive cut down to what `-fopenmp-simd` heeds.
+pub fn only_simd(preprocessed: &[u8], language: Language) -> Result<String, Vec<Diagnostic>> {
+    let source = source::Source::decode(preprocessed).map_err(|error| vec![*error])?;
+    let (mut text, mut copied) = (String::new(), 0);
+    for pragma in source::find_pragmas(&source.text).into_iter().filter(|it| it.standard == Standard::OpenMp) {
+        text += &source.text[copied..pragma.range.start];
+        if let Some(part) = ferry_directive::simd_part(&pragma.text, language.dialect()) {
+            text += &format!("{}#pragma omp {part}", source.line_marker(pragma.range.start));
+        }
+        text += &source.line_marker(pragma.range.end);
+        copied = pragma.range.end;
+    }
+    Ok(text + &source.text[copied..])
+}
+
 pub fn rewrite(request: &Request) -> Rewritten {
     let outcome = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || rewrite_unit(request));

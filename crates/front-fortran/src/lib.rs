@@ -39,6 +39,8 @@ pub struct Request<'a> {
     /// Directives of a model that is off are dropped.
     pub openmp: bool,
     pub openacc: bool,
+    /// Whether OpenMP is on for its `simd` loops alone.
+    pub simd_only: bool,
     /// The output of `flang -E`, with line markers.
     pub preprocessed: &'a [u8],
     /// Whether the user's file is in fixed form, where blanks mean nothing.
@@ -89,6 +91,7 @@ pub fn rewrite(request: &Request) -> Rewritten {
 
 fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let lines = source::read(request);
+    let lines = if request.simd_only { source::only_simd(lines) } else { lines };
     let lines = if request.do_concurrent { syntax::offload_concurrent(lines) } else { lines };
     let statements = || lines.iter().filter_map(|line| if let Line::Statement(it) = line { Some(it) } else { None });
     let plain = source::write(statements().map(|statement| (statement.place.clone(), statement.labelled_text())));

@@ -3,11 +3,18 @@
 use std::env;
 use std::path::PathBuf;
 
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Ferry's folder among the user's data.
+pub fn data_folder() -> Option<PathBuf> {
+    Some(variable("XDG_DATA_HOME").or_else(|| Some(variable("HOME")?.join(".local/share")))?.join("ferry"))
+}
+
 /// `file` is relative to an installation's top folder, as `bin/ptxas` is.
 pub fn find(file: &str) -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let data = variable("XDG_DATA_HOME").or_else(|| Some(variable("HOME")?.join(".local/share")));
-    let packages = data.and_then(|data| data.join("ferry/nvidia").read_dir().ok()).into_iter().flatten().flatten();
+    let packages = data_folder().and_then(|data| data.join("nvidia").read_dir().ok()).into_iter().flatten().flatten();
     let mut roots: Vec<_> = packages.map(|entry| entry.path()).collect();
     roots.sort_by(|a, b| b.cmp(a));
     roots.extend(["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(variable));

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use ferry_diag::Diagnostic;
 
+use super::listed;
+
 // In these lists, a final `*` stands for any ending.
 
 /// They shape the source's text, so only the first pass over it takes them.
@@ -35,15 +37,13 @@ const LACKING: &str =
 /// Flags for Clang that Flang must not see, since they concern warnings, C, or only the making of machine code.
 const NOT_FOR_FLANG: &str = "\
     -W* -std=* -pipe -pthread -flto* -fno-lto -ffunction-sections -fdata-sections -fmath-errno -fno-math-errno \
-    -fno-trapping-math -fmax-errors=* -fmessage-length=* -fstack-protector* -fno-stack-protector -fexceptions \
-    -fasynchronous-unwind-tables -fno-strict-aliasing -fstrict-aliasing -fno-plt -finline-functions";
+    -fno-trapping-math -ferror-limit=* -fmessage-length=* -fstack-protector* -fno-stack-protector -fexceptions \
+    -fasynchronous-unwind-tables -fno-strict-aliasing -fstrict-aliasing -fno-plt -finline-functions \
+    -ffile-prefix-map=* -fdebug-prefix-map=* -fmacro-prefix-map=* -fstack-clash-protection -fcf-protection* \
+    -ffat-lto-objects -fno-fat-lto-objects -fvisibility=* -fdiagnostics-color* -mno-omit-leaf-frame-pointer";
 
 /// Processor features, which Flang's driver does not take as `-mNAME`.
 const FEATURES: &str = "sse* ssse3 avx* fma f16c bmi* popcnt lzcnt";
-
-fn listed(list: &str, flag: &str) -> bool {
-    list.split(' ').any(|known| known.strip_suffix('*').map_or(known == flag, |start| flag.starts_with(start)))
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fortran {

@@ -4,6 +4,7 @@
 
 mod clang;
 mod fortran;
+mod gcc;
 mod input;
 mod offload;
 mod response;
@@ -20,8 +21,14 @@ use self::fortran::Fortran;
 pub use self::fortran::for_flang;
 pub use self::input::Source;
 use self::offload::Offload;
+pub use self::response::condense;
 use self::warnings::Warnings;
 use crate::Driver;
+
+/// Whether `flag` is among the words of `list`, where a final `*` stands for any ending.
+fn listed(list: &str, flag: &str) -> bool {
+    list.split(' ').any(|known| known.strip_suffix('*').map_or(known == flag, |start| flag.starts_with(start)))
+}
 
 /// Where the build stops. Of several, the earliest wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,7 +100,11 @@ impl Invocation {
                 && !invocation.accept(&flag)?
             {
                 let separate = clang::takes_separate_value(&flag).then(value).transpose()?;
-                let words = [argument.clone()].into_iter().chain(separate).collect();
+                let words = match gcc::for_clang(&flag) {
+                    Some(None) => continue,
+                    Some(Some(clangs)) => vec![clangs.into()],
+                    None => [argument.clone()].into_iter().chain(separate).collect(),
+                };
                 invocation.items.push(Item::Flag { role: clang::role(&flag), words });
             }
         }
@@ -120,7 +131,7 @@ impl Invocation {
             "-c" => stop_at(Stage::Object),
             "-v" | "--verbose" => self.verbose = true,
             "-###" => self.dry_run = true,
-            "-save-temps" | "--save-temps" => self.save_temps = true,
+            "-save-temps" | "--save-temps" | "-save-temps=cwd" => self.save_temps = true,
             _ => {
                 match flag {
                     "-M" | "-MM" => stop_at(Stage::Preprocess),
@@ -148,23 +159,23 @@ impl Invocation {
         if self.stage < Stage::Preprocess {
             return Ok(());
         }
-        if self.offload.simd_only && !self.offload.models.openmp {
-            return Err(Diagnostic::error("`-fopenmp-simd` alone is not supported").hint("add `-fopenmp`"));
-        }
+        self.offload.simd_only &= !self.offload.models.openmp;
+        self.offload.models.openmp |= self.offload.simd_only;
         if self.stage > Stage::Preprocess && linker_inputs().any(|path| path == Path::new("-")) {
             return Err(
                 Diagnostic::error("the language of standard input is unknown").hint("add `-x c`, `-x c++` or `-x f95`")
             );
         }
         let is_missing = |path: &&PathBuf| *path != Path::new("-") && !path.exists();
-        if let Some(path) = self.sources().map(|source| &source.path).chain(linker_inputs()).find(is_missing) {
+        let inputs = || self.sources().map(|source| &source.path).chain(linker_inputs());
+        if let Some(path) = inputs().find(is_missing) {
             return Err(Diagnostic::error(format!("no such file: `{}`", path.display())));
         }
         if let Some(output) = self.output.as_ref().and_then(|output| output.canonicalize().ok())
             && output.is_file()
-            && self.sources().any(|source| source.path.canonicalize().is_ok_and(|path| path == output))
+            && inputs().any(|input| input.canonicalize().is_ok_and(|path| path == output))
         {
-            return Err(Diagnostic::error(format!("the output would overwrite the source `{}`", output.display())));
+            return Err(Diagnostic::error(format!("the output would overwrite the input `{}`", output.display())));
         }
         if sources == 0 && nothing_to_link {
             if !self.verbose {
@@ -205,6 +216,10 @@ impl Invocation {
             Some("s" | "z") => 2,
             Some(level) => level.parse().unwrap_or(3).min(3),
         }
+    }
+
+    pub fn is_static(&self) -> bool {
+        ["-static", "--static", "-static-pie"].into_iter().any(|flag| self.has_flag(flag))
     }
 
     pub fn has_flag(&self, name: &str) -> bool {

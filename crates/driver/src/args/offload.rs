@@ -3,14 +3,19 @@
 use ferry_diag::Diagnostic;
 use ferry_front_c::Models;
 
+use super::listed;
 use crate::arch::Arch;
+
+/// The options of NVHPC's `-gpu` that tune or permit, and those that ask for what Ferry always does.
+const GPU_HINTS: &str = "\
+    cuda1* fastmath fma lineinfo nolineinfo loadcache:* maxregcount:* mem:separate nomanaged pinned ptxinfo rdc nordc unroll";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Offload {
     pub models: Models,
     /// `-Rpass=offload`.
     pub remarks: bool,
-    /// `-fopenmp-simd`.
+    /// `-fopenmp-simd` without `-fopenmp`. OpenMP then counts as on, but `_OPENMP` is not defined.
     pub simd_only: bool,
     /// `-fno-vector-math`.
     pub scalar_math: bool,
@@ -51,7 +56,9 @@ impl Offload {
             ("-fno-openmp" | "-nomp", None) => self.models.openmp = false,
             ("-fopenacc" | "-acc", None) => self.models.openacc = true,
             ("-fno-openacc" | "-noacc", None) => self.models.openacc = false,
-            ("-Rpass", Some("offload")) | ("-Minfo", _) | ("-fopt-info-omp" | "-fopt-info-optimized-omp", None) => {
+            ("-Rpass", Some("offload"))
+            | ("-Minfo", _)
+            | ("-fopt-info-omp" | "-fopt-info-optimized-omp" | "-fopt-info-all-omp", None) => {
                 self.remarks = true;
             }
             ("-fsanitize", Some("offload")) => self.check = true,
@@ -83,18 +90,20 @@ impl Offload {
             ("-Xopenmp-target", _) => self.device_options(&value()?, unknown)?,
             ("-gpu", Some(list)) => {
                 let card = |word: &str| match word.strip_prefix("cc") {
-                    Some("native") => Ok(Arch::AnyGpu),
+                    Some("native" | "all" | "all-major") => Ok(Arch::AnyGpu),
                     Some(number) => Arch::parse(&format!("sm_{number}")),
                     None if word.starts_with("sm_") => Arch::parse(word),
                     None => Err(unknown(word)),
                 };
-                self.named = Some(list.split(',').map(card).collect::<Result<_, _>>()?);
+                let cards: Vec<_> =
+                    list.split(',').filter(|word| !listed(GPU_HINTS, word)).map(card).collect::<Result<_, _>>()?;
+                self.named = if cards.is_empty() { self.named.take() } else { Some(cards) };
             }
             ("-fopenmp-simd" | "-fno-openmp-simd", None) => self.simd_only = name == "-fopenmp-simd",
             // Programs for these versions are programs for 5.2.
             ("-fopenmp-version", Some("31" | "40" | "45" | "50" | "51" | "52")) => {}
             // Promises that only allow optimisations.
-            _ if name.starts_with("-fopenmp-assume-") => {}
+            _ if listed("-fopenmp-assume-* -fopenmp-cuda-mode -fopenmp-target-fast -foffload-lto", name) => {}
             // Clang would accept these and, with its own OpenMP off, do nothing.
             _ if ["-fopenmp-", "-fopenacc-", "-foffload-", "--offload-"]
                 .iter()
@@ -114,8 +123,11 @@ impl Offload {
                 Some(("-march" | "-march-map" | "-misa" | "--offload-arch", list)) => {
                     self.named = Some(Arch::parse_list(list)?);
                 }
-                // Device code always has these libraries, and is optimised with the host's code.
-                None if matches!(option, "-lm" | "-latomic" | "-O2" | "-O3") => {}
+                // Device code always has these libraries and none of these guards, and is optimised with the host's.
+                _ if listed(
+                    "-lm -latomic -lgfortran -O2 -O3 -ffast-math -fno-stack-protector -fcf-protection=none -mptx=*",
+                    option,
+                ) => {}
                 _ => return Err(unknown(option)),
             }
         }

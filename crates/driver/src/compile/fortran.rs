@@ -81,7 +81,10 @@ impl Job<'_> {
         let is_plain = args.offload.models == Models::default();
         session.report(ignored_directives(models_used(&text), &self.source.path).filter(|_| is_plain))?;
         let outcome = match ferry_gfortran::mend_mpi_header(&preprocessed) {
-            None if is_plain => self.compile_plainly(&stand_ins),
+            // The routines of `omp_lib` and `openacc` get their symbols when the IR is lowered.
+            None if is_plain && !ferry_middle::declares_own_routines(&text.to_lowercase()) => {
+                self.compile_plainly(&stand_ins)
+            }
             mended => self.compile_rewritten(mended.as_ref().unwrap_or(&preprocessed), &stand_ins),
         };
         outcome.map_err(|failure| stand_ins.explain(failure))?;
@@ -93,13 +96,13 @@ impl Job<'_> {
         let mut command = Command::new(plain.get_program());
         command.args(stand_ins.flags()).args(plain.get_args()).args(self.module_flags());
         let (session, args) = (self.session, &self.session.args);
-        if !stand_ins.needs_adapters() || args.stage == Stage::Check {
+        if !stand_ins.needs_adapters() && !self.needs_renaming() || args.stage == Stage::Check || args.dry_run {
             return session.run(self.finish_at_stage(&mut command));
         }
         let bitcode = self.scratch("host.bc");
         session.run(command.args(["-emit-llvm", "-c", "-o"]).arg(&bitcode))?;
-        write(&bitcode, stand_ins.adapt(&bitcode)?)?;
-        session.run(self.generate("ir", &bitcode).arg("-w"))
+        write(&bitcode, self.rename_files(&stand_ins.adapt(&bitcode)?, &self.path)?)?;
+        session.run(self.generate("ir", &bitcode).args(["-w", "-Xclang", "-disable-llvm-passes"]))
     }
 
     fn compile_rewritten(&self, preprocessed: &[u8], stand_ins: &StandIns) -> Result<()> {
@@ -112,6 +115,7 @@ impl Job<'_> {
             let outcome = ferry_front_fortran::rewrite(&Request {
                 openmp: args.offload.models.openmp,
                 openacc: args.offload.models.openacc,
+                simd_only: args.offload.simd_only,
                 preprocessed,
                 fixed_form: is_fixed_form(session, self.source),
                 source: &self.path,
@@ -135,7 +139,8 @@ impl Job<'_> {
         command.args(ferry_front_fortran::FLANG_FLAGS);
         session.run(command.args(["-emit-llvm", "-c", "-o"]).arg(&raw))?;
         if !args.dry_run {
-            write(&lowered, self.lower(&ferry_front_fortran::prepare(&stand_ins.adapt(&raw)?, &notes)?)?)?;
+            let marked = ferry_front_fortran::prepare(&stand_ins.adapt(&raw)?, &notes)?;
+            write(&lowered, self.lower(&self.rename_files(&marked, &rewritten)?)?)?;
         }
         session.run(self.generate("ir", &lowered).arg("-w"))
     }

@@ -4,6 +4,8 @@
 
 mod fortran;
 mod modules;
+mod paths;
+mod precompiled;
 
 use std::ffi::OsString;
 use std::io::Read;
@@ -17,11 +19,12 @@ pub use self::fortran::preprocess_only;
 use crate::arch::Arch;
 use crate::args::{Role, Source, Stage};
 use crate::failure::{Failure, Result};
-use crate::session::{Messages, Session, discard, read, write};
+use crate::interrupt;
+use crate::session::{Messages, Session, read, write};
 
 fn model_macros(session: &Session) -> Vec<OsString> {
-    let models = session.args.offload.models;
-    let macros = [(models.openmp, "-D_OPENMP=202111"), (models.openacc, "-D_OPENACC=202211")];
+    let (models, simd_only) = (session.args.offload.models, session.args.offload.simd_only);
+    let macros = [(models.openmp && !simd_only, "-D_OPENMP=202111"), (models.openacc, "-D_OPENACC=202211")];
     macros.iter().filter(|(on, _)| *on).map(|(_, flag)| flag.into()).collect()
 }
 
@@ -36,10 +39,8 @@ pub fn source_flags(session: &Session) -> Vec<OsString> {
 /// Compiles source number `number` and returns the file that it wrote. After a failure, that file does not exist.
 pub fn compile(session: &Session, number: usize, source: &Source) -> Result<PathBuf> {
     let job = Job::new(session, number, source)?;
-    let outcome = job.run();
-    if outcome.is_err() && session.args.stage != Stage::Check {
-        discard(&job.output);
-    }
+    let writes = session.args.stage != Stage::Check && !session.args.dry_run;
+    let outcome = if writes { interrupt::writing(&job.output, || job.run()) } else { job.run() };
     outcome.map(|()| job.output)
 }
 
@@ -70,7 +71,8 @@ impl<'a> Job<'a> {
             std::io::stdin().read_to_end(&mut text).map_err(Failure::cannot("read", Path::new("<stdin>")))?;
             job.path = job.scratch("stdin");
             write(&job.path, text)?;
-            job.flags.extend(["-iquote".into(), ".".into()]);
+            let name = OsString::from_iter(["-ffile-prefix-map=".as_ref(), job.path.as_os_str(), "=<stdin>".as_ref()]);
+            job.flags.extend(["-iquote".into(), ".".into(), name]);
         }
         Ok(job)
     }
@@ -83,10 +85,17 @@ impl<'a> Job<'a> {
         let Some(language) = self.source.language() else {
             return session.run(self.generate(&self.source.kind, &self.path).args(self.dependency_flags()));
         };
-        let (preprocessed, warnings) = self.preprocess()?;
+        let (mut preprocessed, warnings) = self.preprocess()?;
+        if session.args.offload.simd_only {
+            preprocessed = ferry_front_c::only_simd(&preprocessed, language)?.into_bytes();
+        }
         let used = ferry_front_c::models_used(&preprocessed);
         let on = session.args.offload.models;
-        let has_work = on.openmp && used.openmp || on.openacc && used.openacc || session.args.offload.check;
+        let needs_renaming = || ferry_middle::declares_own_routines(&String::from_utf8_lossy(&preprocessed));
+        let has_work = on.openmp && used.openmp
+            || on.openacc && used.openacc
+            || session.args.offload.check
+            || on != Models::default() && needs_renaming();
         // Clang repeats the preprocessor's warnings when it compiles the user's source itself.
         if has_work || session.args.verbose {
             warnings.print();
@@ -158,7 +167,7 @@ impl<'a> Job<'a> {
             preprocessed,
             acc_expanded: acc_expanded.as_deref(),
             source: &self.path,
-            clang_flags: &self.flags,
+            clang_flags: &precompiled::as_text(&self.flags),
             remarks: offload.remarks,
         });
         self.session.report(rewritten.diagnostics)?;
@@ -215,7 +224,8 @@ impl<'a> Job<'a> {
 
     fn clang(&self, kind: &str, input: &Path) -> Command {
         let mut command = self.session.clang();
-        command.args(&self.flags).args(["-x", kind]).arg(input);
+        command.args(if input == self.path { self.flags.clone() } else { precompiled::as_text(&self.flags) });
+        command.args(["-x", kind]).arg(input);
         command
     }
 

@@ -6,7 +6,9 @@ use std::io;
 use std::path::Path;
 
 use ferry_middle::DEVICE_SECTION;
-use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache};
+use object::elf::{DT_NEEDED, DT_RPATH, DT_RUNPATH};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache};
 
 use crate::failure::{Failure, Result};
 
@@ -15,6 +17,9 @@ pub struct Linked {
     pub section: Vec<u8>,
     /// The symbols that its host code defines.
     pub symbols: HashSet<String>,
+    /// The libraries that it needs, and the folders that it looks for them in.
+    pub needed: Vec<String>,
+    pub run_path: Vec<String>,
 }
 
 impl Linked {
@@ -31,12 +36,23 @@ impl Linked {
     fn read_if(path: &Path, wanted: impl Fn(ObjectKind) -> bool) -> Result<Option<Self>> {
         let Ok(file) = File::open(path) else { return Ok(None) };
         let cache = ReadCache::new(file);
-        let Some(elf) = object::File::parse(&cache).ok().filter(|elf| wanted(elf.kind())) else { return Ok(None) };
+        let Some(elf) = ElfFile64::<Endianness, _>::parse(&cache).ok().filter(|elf| wanted(elf.kind())) else {
+            return Ok(None);
+        };
         let Some(section) = elf.section_by_name(DEVICE_SECTION) else { return Ok(None) };
         let section =
             section.data().map_err(io::Error::other).map_err(Failure::cannot("read device code from", path))?;
         let defined = elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| symbol.is_definition());
         let symbols = defined.filter_map(|symbol| symbol.name().ok().map(String::from)).collect();
-        Ok(Some(Self { section: section.to_vec(), symbols }))
+        let dynamic = elf.elf_dynamic_table().unwrap_or_default();
+        let words = |tags: &[_]| {
+            let texts = dynamic.iter().filter(|it| tags.contains(&it.tag)).filter_map(|it| dynamic.string(it).ok());
+            texts
+                .flat_map(|text| text.split(|&byte| byte == b':'))
+                .map(|it| String::from_utf8_lossy(it).into())
+                .collect()
+        };
+        let (needed, run_path) = (words(&[DT_NEEDED]), words(&[DT_RUNPATH, DT_RPATH]));
+        Ok(Some(Self { section: section.to_vec(), symbols, needed, run_path }))
     }
 }

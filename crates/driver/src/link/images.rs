@@ -42,8 +42,15 @@ impl Builder<'_> {
             None => self.program.archs.iter().map(|name| Arch::parse(name)).collect::<Result<_, _>>()?,
         };
         let (gpus, cpus): (Vec<_>, Vec<_>) =
-            Arch::resolve(&wishes).into_iter().partition(|arch| matches!(arch, Arch::Gpu(_)));
-        if !gpus.is_empty() {
+            Arch::resolve(&wishes, &self.session.home).into_iter().partition(|arch| matches!(arch, Arch::Gpu(_)));
+        if let Some(gpu) = gpus.first() {
+            if self.session.args.is_static() {
+                let refusal =
+                    format!("a `-static` program cannot load a plugin or a driver, so it cannot run on `{gpu}`");
+                return Err(Diagnostic::error(refusal)
+                    .hint("drop `-static`, or link with `--offload-arch=cpu`")
+                    .into());
+            }
             self.gpu_images(&gpus)?;
         }
         for arch in cpus.iter().map(Arch::to_string) {

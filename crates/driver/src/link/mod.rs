@@ -3,59 +3,71 @@
 
 mod elf;
 mod images;
+mod libraries;
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ferry_diag::Diagnostic;
-use ferry_front_c::Models;
 use ferry_middle::{DEVICE_SECTION, LINK_SYMBOL};
 
 use self::elf::Linked;
 use crate::Driver;
-use crate::args::{Item, Role, Source};
-use crate::failure::Result;
-use crate::session::{Session, discard, write};
+use crate::args::{Item, Role, Source, condense};
+use crate::failure::{Failure, Result};
+use crate::interrupt::{self, discard};
+use crate::session::{Messages, Session, write};
 
 /// `objects` stand for the command line's sources, in order.
 pub fn link(session: &Session, objects: &[PathBuf]) -> Result<()> {
-    let args = &session.args;
-    let output = args.output.as_deref().unwrap_or(Path::new("a.out"));
-    if args.has_flag("-r") {
+    let output = session.args.output.as_deref().unwrap_or(Path::new("a.out"));
+    let steps = || match session.args.has_flag("-r") {
         // The result is an object like any other, with its device section intact.
-        return session.run(&mut command(session, objects, output, |_| true));
-    }
-    let is_static = args.has_flag("-static") || args.has_flag("-static-pie");
-    if is_static && args.offload.models != Models::default() {
-        return Err(Diagnostic::error("`-static` is not supported: Ferry's runtime is a shared library").into());
-    }
-    let mut runtime = if is_static { Vec::new() } else { runtime_flags(&session.home) };
-    if session.driver == Driver::Fortran || args.sources().any(Source::is_fortran) {
-        // It is in Clang's own library folder.
-        runtime.extend(["-lflang_rt.runtime", "-lm"].map(Into::into));
-    }
+        true => finish(attempt(session, command(session, objects, output, |_| true))),
+        false => link_with_images(session, objects, output),
+    };
+    if session.args.dry_run { steps() } else { interrupt::writing(output, steps) }
+}
+
+fn link_with_images(session: &Session, objects: &[PathBuf], output: &Path) -> Result<()> {
+    let args = &session.args;
+    let mut runtime = runtime_flags(session);
 
     // The first link must leave a file that can be read, with its symbols.
     let is_special = output.exists() && !output.is_file();
-    let strips = args.flag_names().any(strips_symbols);
+    let strips = args.flags(Role::Link).any(|flag| strips_symbols(flag));
     let first_output = if is_special { &session.scratch("first-link") } else { output };
-    let mut first = command(session, objects, first_output, |flag| flag != "-s");
-    first.args(&runtime).arg(format!("-Wl,--trace,--defsym={LINK_SYMBOL}=0")).args(strips.then_some("-Wl,-S"));
-    let mut messages = session.run_quietly(&mut first)?;
+    let first = |runtime: &[OsString]| {
+        let mut first = command(session, objects, first_output, |flag| flag != "-s");
+        first.args(runtime).arg(format!("-Wl,--trace,--defsym={LINK_SYMBOL}=0")).args(strips.then_some("-Wl,-S"));
+        attempt(session, first)
+    };
+    let (mut messages, mut outcome) = first(&runtime);
+    // `cc -fopenmp` would add GCC's runtime. Only GCC's own OpenMP code may bring it in, since a stray `omp_` symbol
+    // bound to it would know nothing of Ferry's threads.
+    if outcome.is_err() && String::from_utf8_lossy(&messages.stderr).contains("GOMP_") {
+        runtime.push("-lgomp".into());
+        (messages, outcome) = first(&runtime);
+    }
     let inputs = take_trace(&mut messages.stdout);
-    let linked = if args.dry_run { None } else { Linked::read(first_output)? };
-    if linked.is_none() && !strips && !is_special {
-        messages.print();
-        return Ok(());
+    let linked = if args.dry_run || outcome.is_err() { None } else { Linked::read(first_output)? };
+    if outcome.is_err() || linked.is_none() && !strips && !is_special {
+        return finish((messages, outcome));
     }
 
     let mut second = command(session, objects, output, |_| true);
     if let Some(linked) = linked {
         discard(first_output);
-        let libraries = inputs.iter().filter_map(|path| Linked::read_library(path).transpose());
-        second.args(images::build(session, linked, libraries.collect::<Result<_>>()?, output)?);
+        let (paths, libraries): (Vec<_>, _) =
+            libraries::with_device_code(session, &inputs)?.into_iter().map(|it| (it.path, it.linked)).unzip();
+        let indirect: Vec<_> = paths.into_iter().filter(|path| !inputs.contains(path)).collect();
+        let blame = |failure| name_foreign_input(&[&inputs[..], &indirect].concat()).unwrap_or(failure);
+        second.args(images::build(session, linked, libraries, output).map_err(blame)?);
+        // The images may use these libraries' variables.
+        second.arg("-Wl,--push-state,--as-needed").args(&indirect).arg("-Wl,--pop-state");
         // A shared library keeps its device code for the programs that are linked against it.
         if !args.has_flag("-shared") && reads_inserted_scripts(session) {
             let script = session.scratch("discard.ld");
@@ -63,7 +75,39 @@ pub fn link(session: &Session, objects: &[PathBuf]) -> Result<()> {
             second.arg("-T").arg(script);
         }
     }
-    session.run(second.args(&runtime))
+    second.args(&runtime);
+    finish(attempt(session, second))
+}
+
+fn attempt(session: &Session, link: Command) -> (Messages, Result<()>) {
+    match condense(link, &session.scratch("link.rsp")) {
+        Ok(mut link) => session.attempt(&mut link),
+        Err(failure) => (Messages::default(), Err(failure)),
+    }
+}
+
+/// Only the last link's messages are shown.
+fn finish((mut messages, outcome): (Messages, Result<()>)) -> Result<()> {
+    drop_warnings_about_runtime(&mut messages.stderr);
+    messages.print();
+    outcome
+}
+
+/// The C library warns of each mention of `dlopen` and its kin in a static link. The runtime calls none of them there.
+fn drop_warnings_about_runtime(stderr: &mut Vec<u8>) {
+    let lines: Vec<_> = stderr.split_inclusive(|&byte| byte == b'\n').collect();
+    let has = |at: usize, words| lines.get(at).is_some_and(|line| String::from_utf8_lossy(line).contains(words));
+    let starts_one = |at| has(at, "libferry.a(") && has(at + 1, "in statically linked applications");
+    let kept = (0..lines.len()).filter(|&at| !starts_one(at) && !at.checked_sub(1).is_some_and(starts_one));
+    *stderr = kept.flat_map(|at| lines[at]).copied().collect();
+}
+
+/// The joined section does not say which file each part came from, so the files are searched.
+fn name_foreign_input(inputs: &[PathBuf]) -> Option<Failure> {
+    inputs.iter().find_map(|input| {
+        let error = ferry_middle::foreign_format(&std::fs::read(input).ok()?)?;
+        Some(Diagnostic { message: format!("`{}`: {}", input.display(), error.message), ..error }.into())
+    })
 }
 
 /// The user's own link, in the user's order.
@@ -83,28 +127,35 @@ fn command(session: &Session, objects: &[PathBuf], output: &Path, keep: impl Fn(
 }
 
 /// Adds the runtime and the math library if they are used. A program looks in its own folder first, then in Ferry's.
-fn runtime_flags(home: &Path) -> Vec<OsString> {
-    let mut flags: Vec<OsString> = vec!["-L".into(), home.into()];
-    flags.extend(["-Wl,--push-state,--as-needed,-Bdynamic", "-lferry", "-lm", "-Wl,--pop-state"].map(Into::into));
-    flags.extend(["-Wl,-rpath,$ORIGIN,-rpath", "-Xlinker"].map(Into::into));
-    flags.push(home.into());
+fn runtime_flags(session: &Session) -> Vec<OsString> {
+    let mut flags: Vec<OsString> = vec!["-L".into(), session.home.clone().into()];
+    if session.driver == Driver::Fortran || session.args.sources().any(Source::is_fortran) {
+        // It is in Clang's own library folder.
+        flags.push("-lflang_rt.runtime".into());
+    }
+    if session.args.is_static() {
+        // The runtime's archive has stand-ins for a few math functions, which must not displace the real ones.
+        flags.extend(["-lm", "-lferry", "-lm"].map(Into::into));
+    } else {
+        flags.extend(["-Wl,--push-state,--as-needed,-Bdynamic", "-lferry", "-lm", "-Wl,--pop-state"].map(Into::into));
+        flags.extend(["-Wl,-rpath,$ORIGIN,-rpath".into(), "-Xlinker".into(), session.home.clone().into()]);
+    }
     flags
 }
 
-fn strips_symbols(flag: &str) -> bool {
-    flag == "-s" || flag.starts_with("-Wl,") && flag.split(',').any(|word| word == "-s" || word == "--strip-all")
+fn strips_symbols(flag: &OsStr) -> bool {
+    flag.as_bytes().split(|&byte| byte == b',').any(|word| word == b"-s" || word == b"--strip-all")
 }
 
 /// Takes the lines of `--trace` out of the linker's output, and returns each file that they name, once.
 fn take_trace(stdout: &mut Vec<u8>) -> Vec<PathBuf> {
-    let (mut files, mut rest) = (Vec::new(), Vec::new());
+    let (mut files, mut seen, mut rest) = (Vec::new(), HashSet::new(), Vec::new());
     for line in stdout.split_inclusive(|&byte| byte == b'\n') {
         let path = Path::new(OsStr::from_bytes(line.trim_ascii_end()));
         let archive = line.rsplitn(2, |&byte| byte == b'(').nth(1).map(OsStr::from_bytes).map(Path::new);
-        if path.is_file() {
-            files.extend(path.canonicalize().ok().filter(|path| !files.contains(path)));
-        } else if !archive.is_some_and(Path::is_file) {
-            rest.extend_from_slice(line);
+        match [path].into_iter().chain(archive).find(|path| path.is_file()) {
+            Some(file) => files.extend(file.canonicalize().ok().filter(|file| seen.insert(file.clone()))),
+            None => rest.extend_from_slice(line),
         }
     }
     *stdout = rest;

@@ -3,6 +3,7 @@
 //! The preprocessor has already turned both source forms into one: comments are gone, sentinels start with `!$`, and
 //! lines continue with `&`. Only the meaning of blanks still differs.
 
+mod simd;
 pub mod text;
 
 use std::fmt::Write;
@@ -11,6 +12,7 @@ use std::rc::Rc;
 use ferry_diag::{Diagnostic, Location};
 use ferry_directive::Standard;
 
+pub use self::simd::only_simd;
 use crate::Request;
 
 /// A line of one of the user's files.

@@ -189,7 +189,8 @@ pub struct KindSurvey {
     pub devices: Result<Vec<DeviceFacts>, String>,
 }
 
-/// What `ferry devices` shows. It depends on no program.
-pub fn survey() -> Vec<KindSurvey> {
+/// What `ferry devices` shows. It depends on no program. The plugins are in `folder`.
+pub fn survey(folder: &std::path::Path) -> Vec<KindSurvey> {
+    super::plugin::FOLDER.get_or_init(|| folder.to_owned());
     Kind::ALL.map(|kind| KindSurvey { kind: kind.name(), devices: kind.plugin().and_then(Plugin::probe) }).into()
 }

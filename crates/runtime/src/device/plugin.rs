@@ -94,7 +94,7 @@ pub struct Plugin(&'static abi::Plugin);
 
 impl Plugin {
     fn open_library(kind: Kind) -> Outcome<Plugin> {
-        let path = own_folder().join(format!("libferry_{kind}.so"));
+        let path = FOLDER.get_or_init(own_folder).join(format!("libferry_{kind}.so"));
         if !path.exists() {
             return Err(format!("the plugin {} is missing", path.display()));
         }
@@ -147,6 +147,9 @@ impl Plugin {
         Ok(Link { table: self.0, device: call!(self.0.open, index => _)? })
     }
 }
+
+/// Where the plugins are.
+pub static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
 /// The folder of the file that holds this code.
 fn own_folder() -> PathBuf {

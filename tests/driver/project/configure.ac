@@ -1,0 +1,13 @@
+AC_INIT([sample], [1])
+AM_INIT_AUTOMAKE([foreign])
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_FC
+AC_OPENMP
+AC_LANG([C++])
+AC_OPENMP
+AC_LANG([Fortran])
+AC_OPENMP
+LT_INIT([disable-static])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

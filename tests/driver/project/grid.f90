@@ -1,0 +1,11 @@
+module grid
+  implicit none
+  integer :: spacing = 5
+  !$omp declare target(spacing)
+contains
+  integer function position(cell)
+    !$omp declare target
+    integer, value :: cell
+    position = spacing * cell
+  end function
+end module
