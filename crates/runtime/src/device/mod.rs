@@ -25,6 +25,8 @@ mod ledger;
 mod lifetime;
 mod loader;
 pub(crate) mod mapping;
+#[cfg(all(test, feature = "models"))]
+mod models;
 pub(crate) mod open;
 pub(crate) mod operation;
 pub(crate) mod plugin;

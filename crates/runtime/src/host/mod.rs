@@ -20,6 +20,8 @@ mod display;
 mod exports;
 mod fork;
 mod locks;
+#[cfg(all(test, feature = "models"))]
+mod models;
 mod once_map;
 mod settings;
 mod tasks;

@@ -19,7 +19,7 @@ use super::team::{Loop, LoopRequest};
 use super::*;
 use crate::report::Site;
 
-fn parallel(threads: u32, body: impl Fn(&Frame) + Sync) {
+pub(super) fn parallel(threads: u32, body: impl Fn(&Frame) + Sync) {
     fork::parallel(ParallelFlags::empty(), threads, || current(&body));
 }
 
@@ -31,11 +31,11 @@ fn set_threads(threads: u32) {
     current(|frame| frame.change_icvs(|icvs| icvs.threads = threads));
 }
 
-fn on(address: usize, access: Access) -> Dependence {
+pub(super) fn on(address: usize, access: Access) -> Dependence {
     Dependence { address, access }
 }
 
-fn task_with<F: FnOnce() + Send + 'static>(prepare: impl FnOnce(&mut Task), body: F) {
+pub(super) fn task_with<F: FnOnce() + Send + 'static>(prepare: impl FnOnce(&mut Task), body: F) {
     extern "C" fn call<F: FnOnce()>(body: *mut c_void) {
         // SAFETY: it was boxed below, and a task runs once.
         unsafe { Box::from_raw(body.cast::<F>())() }
@@ -48,11 +48,11 @@ fn task_with<F: FnOnce() + Send + 'static>(prepare: impl FnOnce(&mut Task), body
     });
 }
 
-fn task(body: impl FnOnce() + Send + 'static) {
+pub(super) fn task(body: impl FnOnce() + Send + 'static) {
     task_with(|_| (), body);
 }
 
-fn taskwait() {
+pub(super) fn taskwait() {
     current(|frame| frame.taskwait());
 }
 

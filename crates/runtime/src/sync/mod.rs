@@ -17,6 +17,8 @@ pub use self::signal::{Fenced, Signal, rest};
 pub use self::system::LocalKey;
 pub(crate) use self::system::per_thread;
 pub use self::system::{Futex, HAS_CLOCK, MutexGuard, atomic, thread};
+#[cfg(all(test, feature = "models"))]
+pub use self::system::{Plain, explore};
 pub use self::tally::{FAN, Tally};
 
 /// Gives a value its own pair of cache lines, as processors fetch them two at a time.

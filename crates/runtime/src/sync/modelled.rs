@@ -35,9 +35,9 @@ impl Futex {
         count > 0
     }
 
-    /// A plain load could see an older value, which the kernel does not.
+    /// A plain load could see an older value, which the kernel does not. An exchange that fails writes nothing.
     fn latest(&self) -> u32 {
-        self.word.fetch_add(0, Relaxed)
+        self.word.compare_exchange(u32::MAX, u32::MAX, Relaxed, Relaxed).unwrap_or_else(|latest| latest)
     }
 }
 
@@ -74,3 +74,40 @@ macro_rules! per_thread {
     )*};
 }
 pub(crate) use per_thread;
+
+/// Runs `model` in every way that takes at most `preemptions` forced switches between its threads. A race on a
+/// [`Plain`], a failed assertion or a thread that sleeps for ever fails the test. `LOOM_MAX_PREEMPTIONS` overrides it.
+#[cfg(test)]
+pub fn explore(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
+    // The first use reads files, which takes more stack than a modelled thread has.
+    crate::host::teams_limits();
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(preemptions);
+    builder.max_branches = 10_000;
+    builder.check(model);
+}
+
+/// Ordinary memory, which only the runtime's synchronisation keeps free of races.
+#[cfg(test)]
+#[derive(Default)]
+pub struct Plain(loom::cell::Cell<u32>);
+
+// SAFETY: modelled threads take turns on one real thread, and loom reports the accesses that could have overlapped.
+#[cfg(test)]
+unsafe impl Sync for Plain {}
+
+#[cfg(test)]
+impl Plain {
+    pub fn get(&self) -> u32 {
+        self.0.get()
+    }
+
+    pub fn set(&self, value: u32) {
+        self.0.set(value);
+    }
+
+    /// Writes the next value, having found the `expected` one.
+    pub fn advance_from(&self, expected: u32) {
+        assert_eq!(self.0.replace(expected + 1), expected);
+    }
+}
