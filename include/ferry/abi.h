@@ -119,6 +119,10 @@ void *__ferry_task_storage(void *task, long bytes, long alignment);
 void __ferry_task_depend(void *task, unsigned depend_kind, const void *address);
 /* Makes the task detachable and returns its `omp_event_handle_t`. */
 unsigned long __ferry_task_detach(void *task);
+/* For `count` tasks, at least 1, that differ only in the `number` in their storage and never write to that storage.
+ * Makes `task` stand for some of them: its body runs once for each, as a task of its own, with `*number` set. The
+ * result is non-zero if the caller is to make another. `series` is two words that are zero before the first call. */
+int __ferry_task_series(void *task, void *series, unsigned long count, unsigned long *number);
 /* The middle end emits this. The body runs even in a cancelled taskgroup, to destroy its copies; it tests for that. */
 void __ferry_task_submit(void *task, void (*body)(void *), void *environment);
 void __ferry_taskwait(void);
@@ -130,6 +134,11 @@ void __ferry_taskgroup_exit(void);
 void __ferry_task_reduction_alias(const void *copy, void *original);
 void __ferry_task_reduction_unalias(const void *copy);
 void *__ferry_task_reduction_target(void *item);
+/* The same three for a reduction whose initialiser reads `omp_orig`. A GPU, whose tasks may otherwise combine straight
+ * into the copy, keeps only these; there `unlink` undoes the thread's latest link. */
+void __ferry_task_reduction_link(const void *copy, void *original);
+void __ferry_task_reduction_unlink(const void *copy);
+void *__ferry_task_reduction_linked(void *item);
 /* `object` is an `omp_depend_t`. `update` changes only the kind. */
 void __ferry_depobj_set(void *object, unsigned depend_kind, const void *address);
 void __ferry_depobj_update(void *object, unsigned depend_kind);

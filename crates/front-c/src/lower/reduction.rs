@@ -21,9 +21,13 @@ pub struct Reduced<'u> {
     /// Pointers to the first elements.
     pub original: String,
     pub copy: String,
+    /// What initialisers see as `omp_orig`.
+    pub origin: String,
     /// The number of elements, unless the item is a single one.
-    count: Option<String>,
-    element: String,
+    pub count: Option<String>,
+    pub element: String,
+    /// Whether a copy is too large for the stack, or may be.
+    is_large: bool,
     /// Each way to reduce, with the condition on the type under which it applies; the last has none.
     reducers: Vec<(Option<String>, Reducer<'u>)>,
 }
@@ -95,8 +99,9 @@ impl<'u> Rewriter<'u> {
             }
         };
         let original = original.map_or(own.clone(), |address| format!("(({element} *){address})"));
-        let reduced = Reduced { original, copy, count: Some(count), element, reducers };
-        if self.is_cxx() && !self.is_small(construct, item, &path) && ty.is_none_or(|ty| !ty.shape().is_arithmetic()) {
+        let (origin, is_large) = (original.clone(), !self.is_small(construct, item, &path));
+        let reduced = Reduced { original, copy, origin, count: Some(count), element, is_large, reducers };
+        if self.is_cxx() && is_large && ty.is_none_or(|ty| !ty.shape().is_arithmetic()) {
             let message = "\"a reduction of a section this long needs elements with no destructor\"";
             emit!(self, "_Static_assert(__is_trivially_destructible({}), {message});", reduced.element);
         }
@@ -161,7 +166,8 @@ impl<'u> Rewriter<'u> {
         let reducers = self.reducers(construct, op, span, Some(ty), &element)?;
         let address = original.map_or_else(|| self.address(&lvalue), str::to_owned);
         let original = self.define(&format!("{element} *"), "original", format!("({element} *){address}"));
-        let mut reduced = Reduced { original, copy: String::new(), count: None, element, reducers };
+        let (origin, copy) = (original.clone(), String::new());
+        let mut reduced = Reduced { original, copy, origin, count: None, element, is_large: false, reducers };
         if let (true, None, [(_, reducer)]) = (is_single, allocation, &reduced.reducers[..]) {
             let name = self.bind_local(variable);
             self.initialise(reducer, &reduced.element, &name, &format!("(*{})", reduced.original));
@@ -175,6 +181,24 @@ impl<'u> Rewriter<'u> {
         reduced.count = Some(format!("(long)(sizeof({copy}) / sizeof({}))", reduced.element));
         self.reset(&reduced)?;
         Ok(reduced)
+    }
+
+    /// One more copy for the same original, which no variable is bound to.
+    pub fn second_copy(&mut self, construct: &Construct<'u>, first: &Reduced<'u>) -> Outcome<Reduced<'u>> {
+        let (Reduced { element, origin, .. }, name) = (first, self.fresh("copy"));
+        if let (None, [(_, reducer)]) = (&first.count, &first.reducers[..]) {
+            self.initialise(reducer, element, &name, &format!("(*{origin})"));
+            return Ok(Reduced { copy: self.address(&name), ..first.clone() });
+        }
+        if first.is_large {
+            let memory = self.allocate(&Allocation::plain(self.site(construct)), &first.bytes(), element);
+            emit!(self, "{element} *{name} = ({element} *){memory};");
+        } else {
+            emit!(self, "{element} {name}[{}];", first.count.as_deref().unwrap_or("1"));
+        }
+        let second = Reduced { copy: name, ..first.clone() };
+        self.reset(&Reduced { original: origin.clone(), ..second.clone() })?;
+        Ok(second)
     }
 
     fn reducers(
@@ -343,10 +367,15 @@ impl<'u> Rewriter<'u> {
         })
     }
 
+    /// A constant expression for whether the elements can be moved as bytes.
+    pub fn is_trivial(&self, reduced: &Reduced) -> String {
+        if self.is_cxx() { format!("__is_trivially_copyable({})", reduced.element) } else { "1".into() }
+    }
+
     /// Combines the copy into the original, as other threads do too.
     pub fn combine(&mut self, construct: &Construct, reduced: &Reduced<'u>, flags: ReduceFlags) -> Outcome {
         let Reduced { original, copy, count, element, .. } = reduced;
-        let trivial = if self.is_cxx() { format!("__is_trivially_copyable({element})") } else { "1".into() };
+        let trivial = self.is_trivial(reduced);
         let (count, bytes) = (count.as_deref().unwrap_or("1"), format!("sizeof({element})"));
         self.region(
             "reduce",

@@ -10,6 +10,7 @@ mod scan;
 mod sharing;
 mod sync;
 mod target;
+mod target_reduction;
 mod task;
 mod team;
 mod threadprivate;

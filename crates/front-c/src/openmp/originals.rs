@@ -2,7 +2,8 @@
 //!
 //! `initializer(omp_priv = omp_orig)` must see the original as it was, though others may have finished by then. Threads
 //! wait for each other. Teams and tasks cannot, so each gets a stand-in: teams start from a copy that nobody changes,
-//! and tasks combine into one that is added to the original at the end of their taskgroup.
+//! and tasks combine into one that is added to the original at the end of their taskgroup, or under
+//! `reduction(task, …)` once the whole team's tasks are complete.
 
 use ferry_abi::parallel::ReduceFlags;
 use ferry_directive::{Argument, ClauseKind, Item, Leaf, Reduction, ReductionOp};
@@ -15,6 +16,14 @@ use crate::lower::private::Allocation;
 use crate::lower::reduction::Reduced;
 use crate::rewriter::{Rewriter, call, emit};
 use crate::source::free_words;
+
+/// A private copy that tasks may name, and how they are led away from it.
+pub(super) enum Detour<'u> {
+    /// To the original.
+    Alias,
+    /// The same where initialisers read the original. A thread's tasks then combine into a stand-in.
+    Link(Option<Reduced<'u>>),
+}
 
 fn combine_into(reduced: &mut Reduced, address: &str) {
     reduced.original = format!("((__typeof__({})){address})", reduced.original);
@@ -71,7 +80,7 @@ impl<'u> Rewriter<'u> {
         let prototype = self.openmp.prototypes.iter().find(|(key, _)| *key == (construct.index, item.span));
         let (origin, target) = match (target, prototype) {
             (Some(target), _) if self.reads_original(op) => (
-                Some(self.define("void *", "origin", call("task_reduction_target", &[&target]))),
+                Some(self.define("void *", "origin", call("task_reduction_linked", &[&target]))),
                 Some(target.to_owned()),
             ),
             (None, Some((_, original))) => (None, Some(original.clone())),
@@ -83,9 +92,49 @@ impl<'u> Rewriter<'u> {
     }
 
     /// What a task that reduces `item` combines into.
-    pub(super) fn reduction_target(&mut self, construct: &Construct<'u>, item: &Item) -> Outcome<String> {
+    pub(super) fn reduction_target(
+        &mut self,
+        construct: &Construct<'u>,
+        op: &ReductionOp,
+        item: &Item,
+    ) -> Outcome<String> {
         let address = format!("(void *){}", self.first_address(construct, item)?);
-        Ok(self.define("void *", "target", call("task_reduction_target", &[&address])))
+        let lookup = if self.reads_original(op) { "task_reduction_linked" } else { "task_reduction_target" };
+        Ok(self.define("void *", "target", call(lookup, &[&address])))
+    }
+
+    /// Lets tasks name the copy of a task, or else of a thread.
+    pub(super) fn open_detour(
+        &mut self,
+        construct: &Construct<'u>,
+        op: &ReductionOp,
+        reduced: &Reduced<'u>,
+        is_task: bool,
+    ) -> Outcome<Detour<'u>> {
+        if !self.reads_original(op) {
+            self.call("task_reduction_alias", &[&reduced.copy, &reduced.original]);
+            return Ok(Detour::Alias);
+        }
+        let stand_in = (!is_task).then(|| self.second_copy(construct, reduced)).transpose()?;
+        let target = stand_in.as_ref().map_or(&reduced.original, |stand_in| &stand_in.copy);
+        self.call("task_reduction_link", &[&reduced.copy, target]);
+        stand_in.iter().for_each(|stand_in| self.call("task_reduction_link", &[&stand_in.copy, &reduced.origin]));
+        Ok(Detour::Link(stand_in))
+    }
+
+    /// For when the tasks are complete: the whole team's, if there is a stand-in.
+    pub(super) fn close_detour(
+        &mut self,
+        construct: &Construct<'u>,
+        reduced: &Reduced<'u>,
+        detour: &Detour<'u>,
+    ) -> Outcome {
+        let Detour::Link(stand_in) = detour else {
+            self.call("task_reduction_unalias", &[&reduced.copy]);
+            return Ok(());
+        };
+        stand_in.iter().chain([reduced]).for_each(|it| self.call("task_reduction_unlink", &[&it.copy]));
+        stand_in.iter().try_for_each(|stand_in| self.combine(construct, stand_in, ReduceFlags::empty()))
     }
 
     /// Writes a taskgroup that is the scope of the directive's `task_reduction` clauses, or a `taskloop`'s `reduction`.
@@ -128,14 +177,14 @@ impl<'u> Rewriter<'u> {
                     let sum = w.framed(crate::rewriter::Region::Inline, construct, |w| {
                         w.open_reduction(construct, &reduction.op, item, None, None)
                     })?;
-                    w.call("task_reduction_alias", &[&own, &sum.copy]);
-                    w.call("task_reduction_alias", &[&sum.copy, &own]);
+                    w.call("task_reduction_link", &[&own, &sum.copy]);
+                    w.call("task_reduction_link", &[&sum.copy, &own]);
                     w.scoped(construct, |w| {
                         w.bind_pointer(&variable, &ty, &w.address(&kept), false);
                         w.reduction_scopes(construct, rest, contents)
                     })?;
-                    w.call("task_reduction_unalias", &[&own]);
-                    w.call("task_reduction_unalias", &[&sum.copy]);
+                    w.call("task_reduction_unlink", &[&own]);
+                    w.call("task_reduction_unlink", &[&sum.copy]);
                     w.combine_alone(&sum)
                 })?;
             }

@@ -8,6 +8,7 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, DefaultKind, Item, Leaf, LinearModifier, Reduction, ReductionModifier};
 
 use super::clause;
+use super::originals::Detour;
 use crate::Outcome;
 use crate::analysis::{Construct, Storage, Use, Var, Variable, VariableId};
 use crate::clang::Shape;
@@ -51,6 +52,8 @@ pub(super) struct Copies<'u> {
     is_last: Option<String>,
     position: Option<String>,
     has_taskgroup: bool,
+    /// For each of the `reductions` that tasks may join.
+    detours: Vec<Detour<'u>>,
 }
 
 impl Copies<'_> {
@@ -222,7 +225,7 @@ impl<'u> Rewriter<'u> {
                 let target = targets.next().map(String::as_str);
                 let reduced = self.open_share(construct, (&reduction.op, item), target, allocation.as_ref())?;
                 if modifier == ReductionModifier::Task {
-                    self.call("task_reduction_alias", &[&reduced.copy, &reduced.original]);
+                    copies.detours.push(self.open_detour(construct, &reduction.op, &reduced, is_task)?);
                 }
                 copies.reductions.push((modifier, reduced));
             }
@@ -319,6 +322,10 @@ impl<'u> Rewriter<'u> {
         let is_alone =
             flags.is_empty() && !construct.directive.has(Leaf::Task) && !construct.directive.has(Leaf::Taskloop);
         copies.has_taskgroup.then(|| self.call("taskgroup_exit", &[]));
+        if copies.detours.iter().any(|detour| matches!(detour, Detour::Link(Some(_)))) {
+            // Other threads' tasks may have yet to read the original.
+            self.call("barrier", &[]);
+        }
         if let Some(is_last) = &copies.is_last {
             self.under(format!("if ({is_last})"), |w| {
                 for (variable, original) in &copies.last {
@@ -344,11 +351,12 @@ impl<'u> Rewriter<'u> {
         }
         // Threads that are cancelled, or tasks that join in, cannot take turns.
         let is_orderly = !self.openmp.exits.iter().any(|(leaf, label)| *leaf == Leaf::Parallel && label.is_some());
+        let mut detours = copies.detours.iter();
         for (modifier, reduced) in &copies.reductions {
             match modifier {
                 ReductionModifier::Inscan => {}
                 ReductionModifier::Task => {
-                    self.call("task_reduction_unalias", &[&reduced.copy]);
+                    detours.next().map(|detour| self.close_detour(construct, reduced, detour)).transpose()?;
                     self.combine(construct, reduced, ReduceFlags::empty())?;
                 }
                 ReductionModifier::Default if is_alone => self.combine_alone(reduced)?,

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use ferry_abi::data::MapFlags;
-use ferry_abi::parallel::ReduceFlags;
+use ferry_abi::data::{DependKind, MapFlags};
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, DefaultmapBehavior, Item, Leaf, VariableCategory};
 
@@ -28,17 +27,14 @@ fn results(kind: &ClauseKind) -> &[Item] {
 
 impl<'u> Rewriter<'u> {
     pub(super) fn target(&mut self, construct: &Construct<'u>) -> Outcome {
-        self.scoped(construct, |w| {
-            // The host's share of a task reduction is a private copy, which the kernel sees as an ordinary variable.
-            let shares = w.join_task_reductions(construct)?;
-            w.offload(construct, shares.is_empty())?;
-            shares.iter().try_for_each(|share| w.combine(construct, share, ReduceFlags::empty()))
-        })
+        self.with_task_reductions(construct, |w, awaited| w.offload(construct, awaited))
     }
 
-    fn offload(&mut self, construct: &Construct<'u>, may_defer: bool) -> Outcome {
+    /// A later task has an `in` dependence on the address `awaited`.
+    fn offload(&mut self, construct: &Construct<'u>, awaited: Option<&str>) -> Outcome {
         let teams = self.only_teams(construct)?;
-        let op = self.device_operation(construct, may_defer)?;
+        let op = self.device_operation(construct, true)?;
+        awaited.inspect(|address| self.call("op_depend", &[&op, &(DependKind::Out as u32), address]));
         self.map_clauses(construct, &op, Some(MapFlags::TO | MapFlags::IMPLICIT))?;
         let mapped = self.listed(construct, |kind| matches!(kind, ClauseKind::Map(_)));
         for item in construct.directive.kinds().flat_map(results) {

@@ -9,11 +9,22 @@ use super::sharing::{Sources, reduction_items};
 use super::{clause, has};
 use crate::Outcome;
 use crate::analysis::{Construct, Storage, Var, Variable};
-use crate::lower::reduction::Reduced;
+use crate::clang::Shape;
 use crate::rewriter::{Region, Rewriter, call, emit, first_uses};
 
 /// The tasks that a `taskloop` makes for each thread, if no clause says how many.
 const TASKS_PER_THREAD: u32 = 8;
+
+/// The variables by which a `taskloop` counts its tasks.
+struct Series {
+    count: String,
+    /// The task's own, from 0.
+    number: String,
+    /// The runtime's.
+    state: String,
+    /// Whether another task is to be made.
+    more: String,
+}
 
 /// Something that a task is handed the address of.
 struct Handed<'u> {
@@ -55,19 +66,6 @@ impl<'u> Rewriter<'u> {
         let first =
             if item.has_section() { self.path(construct, item)?.first() } else { self.expr(construct, item.span) };
         Ok(self.void_address(&first))
-    }
-
-    /// Makes the copies for the `in_reduction` clauses of a construct that runs at once.
-    pub(super) fn join_task_reductions(&mut self, construct: &Construct<'u>) -> Outcome<Vec<Reduced<'u>>> {
-        let mut shares = Vec::new();
-        for kind in construct.directive.kinds() {
-            let ClauseKind::InReduction(reduction) = kind else { continue };
-            for item in &reduction.items {
-                let target = self.reduction_target(construct, item)?;
-                shares.push(self.open_share(construct, (&reduction.op, item), Some(&target), None)?);
-            }
-        }
-        Ok(shares)
     }
 
     /// Whether all the threads of the innermost team share the variable (OpenMP 5.2, section 5.1.2).
@@ -165,9 +163,9 @@ impl<'u> Rewriter<'u> {
             emit!(self, "__builtin_memcpy({address}, (const void *)&{name}, sizeof({ty}));");
             handed.push(Handed { address, ty, role: Role::Temporary(name.clone()) });
         }
-        for (_, item) in reduction_items(construct) {
+        for (reduction, item) in reduction_items(construct) {
             handed.push(Handed {
-                address: self.reduction_target(construct, item)?,
+                address: self.reduction_target(construct, &reduction.op, item)?,
                 ty: String::new(),
                 role: Role::Target,
             });
@@ -213,27 +211,58 @@ impl<'u> Rewriter<'u> {
         self.listed(construct, |kind| matches!(kind, ClauseKind::Firstprivate(_))).contains(&variable.id)
     }
 
+    /// Moves on in a series. If the task's copies are cheap to make again, it can stand for many; they are then given.
+    fn advance(&mut self, series: &Series, task: &str, handed: &[Handed<'u>]) -> Vec<Var<'u>> {
+        let Series { count, number, state, more } = series;
+        let copies = Vec::from_iter(handed.iter().filter_map(|it| match &it.role {
+            Role::Copy(variable, _) => Some(variable.clone()),
+            _ => None,
+        }));
+        let slot = handed.iter().find(|it| matches!(&it.role, Role::Temporary(name) if name == number));
+        match slot.filter(|_| copies.iter().all(|it| it.shape.is_arithmetic() || it.shape == Shape::Pointer)) {
+            Some(Handed { address, .. }) => {
+                let slot = format!("(unsigned long *){address}");
+                emit!(self, "{more} = {};", call("task_series", &[&task, state, count, &slot]));
+                copies
+            }
+            None => {
+                emit!(self, "{more} = ++{number} < {count};");
+                Vec::new()
+            }
+        }
+    }
+
     /// Creates one task. `body` gets the sources of its private copies.
     fn spawn(
         &mut self,
         construct: &Construct<'u>,
         temporaries: &[String],
+        series: Option<&Series>,
         body: impl FnOnce(&mut Self, &Sources) -> Outcome,
     ) -> Outcome {
         let task = self.new_task(construct)?;
         let handed = self.hand_over(construct, &task, temporaries)?;
+        let renewed = series.map(|series| self.advance(series, &task, &handed)).unwrap_or_default();
         let addresses: String = handed.iter().map(|it| format!(", (const void *){}", it.address)).collect();
         self.region("task", &[&self.site(construct), &format!("{task}{addresses}")], |w, id| {
             w.framed(Region::Task, construct, |w| {
                 let sources = w.take_over(construct, &handed, id)?;
                 let is_wanted = format!("if (!{})", call("cancelled", &[&(CancelKind::Taskgroup as u32)]));
-                w.under(is_wanted, |w| w.scoped(construct, |w| body(w, &sources)))
+                w.under(is_wanted, |w| {
+                    w.scoped(construct, |w| {
+                        renewed
+                            .iter()
+                            .filter(|it| sources.copied.contains(&it.id))
+                            .for_each(|it| w.firstprivatise(it, None));
+                        body(w, &sources)
+                    })
+                })
             })
         })
     }
 
     pub(super) fn task(&mut self, construct: &Construct<'u>) -> Outcome {
-        self.spawn(construct, &[], |w, sources| {
+        self.spawn(construct, &[], None, |w, sources| {
             let copies = w.open_copies(construct, sources)?;
             w.cancellable(construct, Leaf::Task, |w| w.body(construct))?;
             w.close_copies(construct, copies, None, ReduceFlags::empty())
@@ -247,8 +276,8 @@ impl<'u> Rewriter<'u> {
             self.find_last_iteration(construct, &mut nest)?;
         }
         let total = self.define("unsigned long", "total", nest.total());
-        let grain =
-            clause!(construct, ClauseKind::Grainsize { strict, size } => (*strict, self.expr(construct, *size)));
+        let grain = clause!(construct, ClauseKind::Grainsize { strict, size } => (*strict, *size))
+            .map(|(strict, size)| (strict, self.define("unsigned long", "grain", self.expr(construct, size))));
         let wanted = match (&grain, clause!(construct, ClauseKind::NumTasks { count, .. } => *count)) {
             (Some((true, size)), _) => format!("({total} + {size} - 1) / {size}"),
             (Some((false, size)), _) => format!("{total} / {size}"),
@@ -262,15 +291,28 @@ impl<'u> Rewriter<'u> {
             "tasks",
             format!("{total} < {wanted} || !{total} ? {total} : {wanted} + !{wanted}"),
         );
-        let start_of = |k: &str| match &grain {
-            Some((true, size)) => format!("({k} * {size} < {total} ? {k} * {size} : {total})"),
-            _ => format!("{k} * ({total} / {tasks}) + ({k} < {total} % {tasks} ? {k} : {total} % {tasks})"),
-        };
+        // Each task has this many iterations, and the first few one more.
+        let [each, extra] = match &grain {
+            Some((true, size)) => [size.clone(), "0".into()],
+            _ => ['/', '%'].map(|operator| format!("{tasks} ? {total} {operator} {tasks} : 0")),
+        }
+        .map(|value| self.define("unsigned long", "share", value));
         let mut spawn_all = |w: &mut Self| {
-            w.repeat(&tasks, |w, k| {
-                let start = w.define("unsigned long", "start", start_of(k));
-                let end = w.define("unsigned long", "end", start_of(&format!("({k} + 1)")));
-                w.spawn(construct, &[nest.temporaries(), vec![start.clone(), end.clone()]].concat(), |w, sources| {
+            let (state, k) = (w.fresh("series"), w.define("unsigned long", "number", 0));
+            emit!(w, "unsigned long {state}[2] = {{0, 0}};");
+            let more = w.define("int", "more", format!("{tasks} != 0"));
+            let temporaries = [nest.temporaries(), [&k, &total, &each, &extra].map(String::clone).to_vec()].concat();
+            let series = Series { count: tasks.clone(), number: k.clone(), state, more };
+            w.under(format!("while ({})", series.more), |w| {
+                w.spawn(construct, &temporaries, Some(&series), |w, sources| {
+                    let start =
+                        w.define("unsigned long", "start", format!("{k} * {each} + ({k} < {extra} ? {k} : {extra})"));
+                    let length = w.define("unsigned long", "length", format!("{each} + ({k} < {extra})"));
+                    let end = w.define(
+                        "unsigned long",
+                        "end",
+                        format!("{length} < {total} - {start} ? {start} + {length} : {total}"),
+                    );
                     let copies = w.open_copies(construct, sources)?;
                     w.iterate_range(construct, &nest, &sharing, &start..&end, |w| {
                         w.start_iteration(&copies, &nest.position(), &nest.is_last());

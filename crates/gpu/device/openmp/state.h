@@ -18,6 +18,13 @@ typedef struct {
   omp_allocator_handle_t allocator;
 } Controls;
 
+/* One call of `__ferry_task_reduction_link`. It is on the heap, since a team's threads inherit their primary's. */
+typedef struct Link {
+  const void *copy;
+  void *original;
+  struct Link *earlier;
+} Link;
+
 /* One thread's state. It lives on the kernel's stack and is passed to the functions that need it, so inlining turns
  * it into constants. */
 typedef struct {
@@ -39,6 +46,7 @@ typedef struct {
   /* Whether the thread is in an iteration of an ordered loop that has yet to pass on its turn, and which. */
   int holds_iteration;
   unsigned long iteration;
+  Link *latest_link;
 } Context;
 
 /* The largest value that is reduced by shuffles. */

@@ -22,6 +22,12 @@ void *__ferry_task_storage(void *task, long bytes, long alignment) {
   return __ferry_gpu_push(&((Task *)task)->storage, bytes, alignment);
 }
 
+int __ferry_task_series(void *, void *series, unsigned long count, unsigned long *number) {
+  unsigned long *created = series;
+  *number = (*created)++;
+  return *created < count;
+}
+
 /* Between these two, the thread runs the task's body. */
 INLINE void __ferry_gpu_enter_task(Context *saved, const Task *task) {
   *saved = *SELF;
@@ -51,6 +57,27 @@ void __ferry_taskyield(void) { __ferry_gpu_pause(); }
 void __ferry_task_reduction_alias(const void *, void *) {}
 void __ferry_task_reduction_unalias(const void *) {}
 void *__ferry_task_reduction_target(void *item) { return item; }
+
+void __ferry_task_reduction_link(const void *copy, void *original) {
+  Link *link = __ferry_gpu_allocate(sizeof(Link));
+  if (!link)
+    FAIL("the device's heap has no room for a task reduction");
+  *link = (Link){copy, original, SELF->latest_link};
+  SELF->latest_link = link;
+}
+
+void __ferry_task_reduction_unlink(const void *) {
+  Link *link = SELF->latest_link;
+  SELF->latest_link = link->earlier;
+  __ferry_gpu_release(link);
+}
+
+void *__ferry_task_reduction_linked(void *item) {
+  for (const Link *link = SELF->latest_link; link; link = link->earlier)
+    if (link->copy == item)
+      return link->original;
+  return item;
+}
 
 /* A depend object may be mapped back to the host and used there. */
 typedef struct {

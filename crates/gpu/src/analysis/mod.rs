@@ -52,7 +52,13 @@ pub fn synchronises(instruction: Value) -> bool {
 
 /// Whether the instruction changes what the runtime's queries answer in the calling thread.
 pub fn changes_context(instruction: Value) -> bool {
-    let changers = ["__ferry_omp_set_", "__ferry_gpu_enter_task", "__ferry_taskgroup_"];
+    let changers = [
+        "__ferry_omp_set_",
+        "__ferry_gpu_enter_task",
+        "__ferry_taskgroup_",
+        "__ferry_task_reduction_link",
+        "__ferry_task_reduction_unlink",
+    ];
     calls_any(instruction, &changers) && !takes_lock(instruction)
 }
 

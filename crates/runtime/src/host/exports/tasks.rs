@@ -11,7 +11,7 @@ use ferry_abi::parallel::TaskFlags;
 use super::Region;
 use crate::host::context::current;
 use crate::host::settings::PROCESS;
-use crate::host::tasks::{self, DependObject, Dependence, EventId, Task};
+use crate::host::tasks::{self, DependObject, Dependence, EventId, Series, Task};
 use crate::report::{Site, fatal};
 
 #[unsafe(no_mangle)]
@@ -34,6 +34,17 @@ unsafe extern "C" fn __ferry_task_depend(task: &mut Task, kind: u32, address: *c
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_task_detach(task: &mut Task) -> EventId {
     task.detach()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __ferry_task_series(
+    task: &mut Task,
+    series: &mut Series,
+    count: u64,
+    number: NonNull<u64>,
+) -> c_int {
+    // SAFETY: compiled code passes an address in the task's storage.
+    unsafe { series.add(task, count, current(|frame| frame.seat.team.size), number) }.into()
 }
 
 #[unsafe(no_mangle)]
@@ -75,6 +86,21 @@ extern "C" fn __ferry_task_reduction_unalias(copy: usize) {
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_task_reduction_target(item: usize) -> usize {
+    tasks::reduction_target(item)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_task_reduction_link(copy: usize, original: usize) {
+    tasks::alias(copy, original);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_task_reduction_unlink(copy: usize) {
+    tasks::unalias(copy);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_task_reduction_linked(item: usize) -> usize {
     tasks::reduction_target(item)
 }
 

@@ -13,6 +13,7 @@ mod node;
 mod pace;
 mod reduction;
 mod scheduler;
+mod series;
 mod spares;
 mod storage;
 mod target;
@@ -37,6 +38,8 @@ pub use self::node::Token;
 pub use self::pace::Pace;
 pub use self::reduction::{alias, reduction_target, unalias};
 pub use self::scheduler::Scheduler;
+use self::series::Runner;
+pub use self::series::Series;
 pub use self::spares::Spares;
 use self::storage::Storage;
 use self::target::TargetWork;
@@ -69,6 +72,7 @@ pub struct Task {
     priority: u32,
     pub dependences: Vec<Dependence>,
     event: Option<EventId>,
+    runner: Option<Runner>,
     enrolment: Option<Enrolment>,
     pub storage: Storage,
 }
@@ -97,6 +101,7 @@ impl Task {
             priority: 0,
             dependences: Vec::new(),
             event: None,
+            runner: None,
             enrolment: None,
             storage: Storage::new(),
         })
@@ -118,6 +123,10 @@ impl Task {
         *self.event.get_or_insert_with(event::create)
     }
 
+    fn is_undeferred(&self) -> bool {
+        self.flags.contains(TaskFlags::UNDEFERRED)
+    }
+
     fn enrolment(&self) -> &Enrolment {
         self.enrolment.as_ref().expect("the task is enrolled")
     }
@@ -126,9 +135,9 @@ impl Task {
     #[inline]
     pub fn submit(self: Box<Self>, parent: &Frame, body: Region) {
         let seat = parent.seat;
-        let now = self.flags.contains(TaskFlags::UNDEFERRED)
+        let now = self.is_undeferred()
             || seat.team.size == 1
-            || seat.scheduler().is_some_and(|scheduler| scheduler.overflows(seat.number));
+            || self.runner.is_none() && seat.scheduler().is_some_and(|scheduler| scheduler.overflows(seat.number));
         if now && self.event.is_none() && self.dependences.is_empty() {
             self.run_at_once(parent, body);
         } else {
@@ -138,7 +147,7 @@ impl Task {
 
     #[inline(never)]
     fn submit_among_siblings(mut self: Box<Self>, parent: &Frame, body: Region, now: bool) {
-        if self.flags.contains(TaskFlags::UNDEFERRED) {
+        if self.is_undeferred() {
             parent.await_dependences(&self.dependences);
         }
         if now && self.event.is_none() && !parent.has_obstacles(&self.dependences) {
@@ -158,8 +167,8 @@ impl Task {
     fn run_at_once(mut self: Box<Self>, parent: &Frame, body: Region) {
         let ancestry = parent.children.get().map(|children| &children.family).or(parent.ancestry);
         let frame = Frame::explicit(parent.seat, parent.icvs.get(), self.flags, ancestry, parent.taskgroup.take());
-        frame.enter(|| body.call());
-        parent.taskgroup.swap(&frame.taskgroup);
+        let taskgroup = run_body(frame, body, &mut self.runner);
+        *parent.taskgroup.borrow_mut() = taskgroup;
         self.storage.clear();
         parent.seat.recycle(self, parent.seat.number);
     }
@@ -203,10 +212,8 @@ impl Task {
         };
         let frame = Frame::explicit(seat, *icvs, self.flags, Some(family), taskgroup.take());
         let start = timed.then(Instant::now);
-        frame.enter(|| body.call());
+        *taskgroup = run_body(frame, *body, &mut self.runner);
         let spent = start.map(|start| start.elapsed());
-        *taskgroup = frame.taskgroup.take();
-        drop(frame);
         let finished = match self.event.take() {
             Some(event) => event::hold_until_fulfilled(event, self, scheduler),
             None => Some(self),
@@ -243,6 +250,29 @@ impl Task {
         match self.enrolment().work {
             Work::Target(_) => target::start(self, scheduler.clone()),
             Work::Region(_) => scheduler.push(thread, self),
+        }
+    }
+}
+
+/// Runs a task in its frame, or each of a runner's in a frame that is as good as new. Gives back the taskgroup.
+#[inline(always)]
+fn run_body(mut frame: Frame, body: Region, runner: &mut Option<Runner>) -> Option<Arc<Taskgroup>> {
+    if runner.is_none() {
+        frame.enter(|| body.call());
+    } else if let Some(runner) = runner.take() {
+        run_series(&mut frame, body, &runner);
+    }
+    frame.taskgroup.into_inner()
+}
+
+#[inline(never)]
+fn run_series(frame: &mut Frame, body: Region, runner: &Runner) {
+    let icvs = frame.icvs.get();
+    while runner.advance() {
+        frame.enter(|| body.call());
+        frame.icvs.set(icvs);
+        if frame.children.get().is_some() {
+            frame.children.take();
         }
     }
 }
