@@ -8,6 +8,7 @@ mod declared;
 mod hosted;
 mod ir;
 mod lower;
+mod messages;
 mod openacc;
 mod openmp;
 mod rewriter;
@@ -22,6 +23,7 @@ use std::path::Path;
 use ferry_diag::Diagnostic;
 use ferry_directive::Standard;
 pub use ir::{Notes, prepare};
+pub use messages::read_messages;
 
 use declared::Declared;
 use rewriter::Rewriter;
@@ -49,6 +51,8 @@ pub struct Request<'a> {
     pub flang: &'a Path,
     /// What Flang needs in order to check the file, with no flag about outputs or the source form.
     pub flang_flags: &'a [OsString],
+    /// The further flags with which it made `preprocessed`.
+    pub source_flags: &'a [OsString],
     /// An empty folder. Flang must look there for modules when it compiles the rewritten text.
     pub scratch: &'a Path,
     /// Whether `do concurrent` is offloaded.
@@ -59,8 +63,10 @@ pub struct Request<'a> {
 
 #[derive(Default)]
 pub struct Rewritten {
-    /// Free-form source with no directive left; `None` after an error.
+    /// Free-form source with no directive left, to be read with `-fbackslash`; `None` after an error.
     pub text: Option<String>,
+    /// Whether Flang's warnings about the program are among the diagnostics already.
+    pub has_warned: bool,
     /// For [`prepare`].
     pub notes: Notes,
     pub diagnostics: Vec<Diagnostic>,
@@ -90,7 +96,7 @@ pub fn rewrite(request: &Request) -> Rewritten {
 }
 
 fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
-    let lines = source::read(request);
+    let lines = source::read(request).map_err(|error| vec![*error])?;
     let lines = if request.simd_only { source::only_simd(lines) } else { lines };
     let lines = if request.do_concurrent { syntax::offload_concurrent(lines) } else { lines };
     let statements = || lines.iter().filter_map(|line| if let Line::Statement(it) = line { Some(it) } else { None });
@@ -113,11 +119,12 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let mut support = Support::default();
     let first = analyse(lines.clone(), &mut support)?;
     let (tree, symbols, (declared, _)) = &first;
+    let warnings = symbols.warnings.clone();
     let exposed = hosted::expose(&lines, &tree.nodes, symbols, declared, &mut support).map_err(|error| vec![*error])?;
     let (tree, symbols, (declared, mut diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
     let (lines, notes, own) = Rewriter::run(request, &symbols, &declared, &mut support, &tree.nodes);
     support.write(request.scratch, &notes.calls)?;
     diagnostics.extend(own);
     let text = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| source::write(lines));
-    Ok(Rewritten { text, notes, diagnostics })
+    Ok(Rewritten { text, has_warned: true, notes, diagnostics: [warnings, diagnostics].concat() })
 }

@@ -28,11 +28,13 @@ const NEEDLESS: &str = "\
     -fallow-argument-mismatch -fallow-invalid-boz -fall-intrinsics -fbacktrace -fno-backtrace -fcray-pointer \
     -fdollar-ok -fexternal-blas -ffrontend-optimize -fno-frontend-optimize -ffpe-summary=* -finline-matmul-limit=* \
     -fmax-array-constructor=* -fmax-identifier-length=* -fmax-stack-var-size=* -fno-range-check -frecursive \
-    -fprotect-parens -fno-protect-parens -fno-second-underscore -fno-f2c -static-libgfortran";
+    -fprotect-parens -fno-protect-parens -fno-second-underscore -fno-f2c -static-libgfortran \
+    -falign-commons -fcheck=no-* -fno-bounds-check -fno-check-array-temporaries -fdec -fdec-structure -fdec-math \
+    -fdump-core -frecord-marker=4 -fsign-zero -faggressive-function-elimination -ffrontend-loop-interchange \
+    -fno-frontend-loop-interchange -finline-arg-packing -fno-inline-arg-packing -std=f2008ts";
 
 /// Aids to debugging that Flang lacks. A correct program runs the same without them.
-const LACKING: &str =
-    "-fcheck=* -fbounds-check -fcheck-array-temporaries -ffpe-trap=* -finit-real=snan -finit-real=nan";
+const LACKING: &str = "-fcheck=* -fbounds-check -fcheck-array-temporaries -ffpe-trap=* -finit-real=snan -finit-real=nan -finit-real=inf -finit-real=-inf -finit-integer=-* -finit-derived";
 
 /// Flags for Clang that Flang must not see, since they concern warnings, C, or only the making of machine code.
 const NOT_FOR_FLANG: &str = "\
@@ -40,7 +42,21 @@ const NOT_FOR_FLANG: &str = "\
     -fno-trapping-math -ferror-limit=* -fmessage-length=* -fstack-protector* -fno-stack-protector -fexceptions \
     -fasynchronous-unwind-tables -fno-strict-aliasing -fstrict-aliasing -fno-plt -finline-functions \
     -ffile-prefix-map=* -fdebug-prefix-map=* -fmacro-prefix-map=* -fstack-clash-protection -fcf-protection* \
-    -ffat-lto-objects -fno-fat-lto-objects -fvisibility=* -fdiagnostics-color* -mno-omit-leaf-frame-pointer";
+    -ffat-lto-objects -fno-fat-lto-objects -fvisibility=* -fdiagnostics-color* -mno-omit-leaf-frame-pointer \
+    -fno-inline -ftrapv -ftrapping-math -fsignaling-nans -ffloat-store -mfpmath=sse -ffinite-math-only \
+    -fno-finite-math-only -funsafe-math-optimizations -fno-unsafe-math-optimizations -fcommon -fno-common \
+    -fno-semantic-interposition -traditional-cpp";
+
+/// What Flang calls a flag that it knows by another name, or does not tell apart from another.
+const SPELLINGS: [(&str, &str); 7] = [
+    ("-Og", "-O1"),
+    ("-Os -Oz", "-O2"),
+    ("-Ofast", "-O3 -ffast-math"),
+    ("-g3 -ggdb -ggdb1 -ggdb2 -ggdb3", "-g"),
+    ("-pedantic-errors", "-pedantic"),
+    ("-fcx-limited-range", "-fcomplex-arithmetic=basic"),
+    ("-fcx-fortran-rules", "-fcomplex-arithmetic=improved"),
+];
 
 /// Processor features, which Flang's driver does not take as `-mNAME`.
 const FEATURES: &str = "sse* ssse3 avx* fma f16c bmi* popcnt lzcnt";
@@ -85,8 +101,9 @@ impl Fortran {
             }
             flag if listed(SOURCE, flag) => self.source_flags.push(argument.into()),
             flag if listed(LANGUAGE, flag) => self.language_flags.push(argument.into()),
+            flag if listed(NEEDLESS, flag) => {}
             flag if listed(LACKING, flag) => self.unheeded.push(flag.into()),
-            flag => return Ok(listed(NEEDLESS, flag)),
+            _ => return Ok(false),
         }
         Ok(true)
     }
@@ -95,6 +112,9 @@ impl Fortran {
 /// What Flang gets for a flag that is not only for Fortran. It is the one to refuse what is left unknown.
 pub fn for_flang(words: &[OsString]) -> Vec<OsString> {
     let flag = words[0].to_string_lossy();
+    if let Some((_, own)) = SPELLINGS.iter().find(|(names, _)| listed(names, &flag)) {
+        return own.split(' ').map(Into::into).collect();
+    }
     if let Some(name) = flag.strip_prefix("-m") {
         let (sign, name) = name.strip_prefix("no-").map_or(('+', name), |name| ('-', name));
         if listed(FEATURES, name) {

@@ -5,10 +5,11 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ferry_diag::Diagnostic;
+use ferry_diag::{Diagnostic, Severity};
 use ferry_front_c::Models;
 use ferry_front_fortran::Request;
 
@@ -65,8 +66,24 @@ pub fn preprocess_only(session: &Session, source: &Source) -> Result<()> {
             .into());
     }
     let mut command = on_source(session, source, &source.path, true)?;
-    let output = session.args.output.iter().flat_map(|output| ["-o".as_ref(), output.as_os_str()]);
-    session.run(command.arg("-E").args(output))
+    let expanded = session.scratch("expanded.i");
+    session.run(command.arg("-E").arg("-o").arg(&expanded))?;
+    if session.args.dry_run {
+        return Ok(());
+    }
+    let mut text = read(&expanded)?;
+    if !session.args.fortran.language_flags.contains(&"-fbackslash".into()) {
+        // Flang has doubled each backslash, though the text will be read without escapes.
+        let mut is_first = false;
+        text.retain(|&byte| {
+            is_first ^= byte == b'\\';
+            byte != b'\\' || is_first
+        });
+    }
+    match session.args.output.as_deref().filter(|output| *output != Path::new("-")) {
+        Some(output) => write(output, text),
+        None => std::io::stdout().write_all(&text).map_err(Failure::cannot("write", Path::new("standard output"))),
+    }
 }
 
 impl Job<'_> {
@@ -109,7 +126,7 @@ impl Job<'_> {
         let (session, args) = (self.session, &self.session.args);
         let [rewritten, raw, lowered] = ["ferry.f90", "marked.bc", "host.bc"].map(|extension| self.scratch(extension));
         let (flang, flags) = (toolchain::flang()?, [stand_ins.flags(), common_flags(session, self.source)].concat());
-        let mut notes = ferry_front_fortran::Notes::default();
+        let (mut notes, mut has_warned) = (ferry_front_fortran::Notes::default(), false);
         let scratch = crate::session::scratch_folder()?;
         if !args.dry_run {
             let outcome = ferry_front_fortran::rewrite(&Request {
@@ -121,28 +138,46 @@ impl Job<'_> {
                 source: &self.path,
                 flang: &flang,
                 flang_flags: &flags,
+                source_flags: &args.fortran.source_flags,
                 scratch: scratch.path(),
                 do_concurrent: args.fortran.do_concurrent,
                 remarks: args.offload.remarks,
             });
-            session.report(outcome.diagnostics)?;
-            notes = outcome.notes;
+            self.report(outcome.diagnostics)?;
+            (notes, has_warned) = (outcome.notes, outcome.has_warned);
             write(&rewritten, outcome.text.ok_or_else(Failure::default)?)?;
         }
         let mut command = Command::new(flang);
-        command.args(flags).args(self.module_flags()).args(["-w", "-nocpp", "-I"]).arg(scratch.path()).arg(&rewritten);
+        command.args(flags).args(self.module_flags()).args(has_warned.then_some("-w"));
+        command.args(["-fbackslash", "-fno-color-diagnostics", "-nocpp", "-I"]).arg(scratch.path()).arg(&rewritten);
         if args.stage == Stage::Check {
             // It still writes the modules.
-            return session.run(command.arg("-fsyntax-only"));
+            return self.run_on_rewritten(command.arg("-fsyntax-only"));
         }
         command.args((!args.debug_information).then_some("-gline-tables-only"));
         command.args(ferry_front_fortran::FLANG_FLAGS);
-        session.run(command.args(["-emit-llvm", "-c", "-o"]).arg(&raw))?;
+        self.run_on_rewritten(command.args(["-emit-llvm", "-c", "-o"]).arg(&raw))?;
         if !args.dry_run {
             let marked = ferry_front_fortran::prepare(&stand_ins.adapt(&raw)?, &notes)?;
             write(&lowered, self.lower(&self.rename_files(&marked, &rewritten)?)?)?;
         }
         session.run(self.generate("ir", &lowered).arg("-w"))
+    }
+
+    /// Runs Flang, and quotes the user's own lines in its messages.
+    fn run_on_rewritten(&self, command: &mut Command) -> Result<()> {
+        let (messages, outcome) = self.session.attempt(command);
+        self.report(ferry_front_fortran::read_messages(&messages.stderr, outcome.is_ok()))
+    }
+
+    /// Flang's warnings heed `-w` and `-Wno-NAME`, but are never errors: `-Werror` was written with gfortran's in mind.
+    fn report(&self, mut diagnostics: Vec<Diagnostic>) -> Result<()> {
+        let args = &self.session.args;
+        let is_off = |it: &Diagnostic| {
+            args.has_flag("-w") || it.option.as_ref().is_some_and(|name| args.has_flag(&format!("-Wno-{name}")))
+        };
+        diagnostics.retain(|it| it.severity != Severity::Warning || !is_off(it));
+        self.session.report(diagnostics)
     }
 
     /// Where modules are looked for, in order.

@@ -15,8 +15,7 @@ use ferry_diag::Diagnostic;
 use ferry_middle::{DEVICE_SECTION, LINK_SYMBOL};
 
 use self::elf::Linked;
-use crate::Driver;
-use crate::args::{Item, Role, Source, condense};
+use crate::args::{Item, Role, condense};
 use crate::failure::{Failure, Result};
 use crate::interrupt::{self, discard};
 use crate::session::{Messages, Session, write};
@@ -129,8 +128,8 @@ fn command(session: &Session, objects: &[PathBuf], output: &Path, keep: impl Fn(
 /// Adds the runtime and the math library if they are used. A program looks in its own folder first, then in Ferry's.
 fn runtime_flags(session: &Session) -> Vec<OsString> {
     let mut flags: Vec<OsString> = vec!["-L".into(), session.home.clone().into()];
-    if session.driver == Driver::Fortran || session.args.sources().any(Source::is_fortran) {
-        // It is in Clang's own library folder.
+    if crate::toolchain::flang().is_ok() {
+        // Any object may be Fortran's. This is an archive in Clang's own folder, so others take nothing from it.
         flags.push("-lflang_rt.runtime".into());
     }
     if session.args.is_static() {

@@ -1,8 +1,9 @@
 //! From the output of `flang -E` to whole statements and directives, and back to text.
 //!
 //! The preprocessor has already turned both source forms into one: comments are gone, sentinels start with `!$`, and
-//! lines continue with `&`. Only the meaning of blanks still differs.
+//! lines continue with `&`. Only the meaning of blanks still differs. In strings, a backslash starts an escape.
 
+mod include;
 mod simd;
 pub mod text;
 
@@ -13,7 +14,7 @@ use ferry_diag::{Diagnostic, Location};
 use ferry_directive::Standard;
 
 pub use self::simd::only_simd;
-use crate::Request;
+use crate::{Outcome, Request};
 
 /// A line of one of the user's files.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -105,9 +106,23 @@ fn follow_marker(marker: &str, next: &mut Place) {
     next.line = number.unwrap_or(next.line);
 }
 
+/// The bytes as text. One that is not UTF-8 can only be in a string, so it becomes an escape.
+fn decode(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\{byte:03o}"));
+    }
+    text
+}
+
 /// The statements, and the directives of the models that are on.
-pub fn read(request: &Request) -> Vec<Line> {
-    let preprocessed = String::from_utf8_lossy(request.preprocessed);
+pub fn read(request: &Request) -> Outcome<Vec<Line>> {
+    include::expand(request, lines_of(request, request.preprocessed), 0)
+}
+
+fn lines_of(request: &Request, preprocessed: &[u8]) -> Vec<Line> {
+    let preprocessed = decode(preprocessed);
     let mut next = Place { file: request.source.to_string_lossy().into(), line: 1 };
     let (mut lines, mut open) = (Vec::new(), None::<(Place, Sentinel, String)>);
     for physical in preprocessed.lines() {
@@ -141,7 +156,11 @@ pub fn read(request: &Request) -> Vec<Line> {
 
 fn finish(place: Place, kind: Sentinel, joined: &str, fixed_form: bool, lines: &mut Vec<Line>) {
     match kind {
-        Sentinel::Directive(standard) => lines.push(Line::Directive { place, standard, text: text::lower(joined) }),
+        Sentinel::Directive(standard) => {
+            // In fixed form, a zero after the sentinel marks a first line.
+            let text = text::lower(joined.strip_prefix('0').filter(|_| fixed_form).unwrap_or(joined).trim_start());
+            lines.push(Line::Directive { place, standard, text });
+        }
         Sentinel::Compiler => {
             lines.push(Line::Statement(Statement { place, text: format!("!dir$ {joined}"), ..Statement::default() }));
         }

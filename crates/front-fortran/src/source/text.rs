@@ -12,7 +12,12 @@ fn plain_bytes(text: &str) -> impl Iterator<Item = (usize, u8)> {
             at += 1;
             match byte {
                 b'"' | b'\'' => {
-                    at = bytes[at..].iter().position(|&it| it == byte).map_or(bytes.len(), |end| at + end + 1)
+                    while let Some(&next) = bytes.get(at) {
+                        at += 1 + usize::from(next == b'\\');
+                        if next == byte {
+                            break;
+                        }
+                    }
                 }
                 _ => {
                     at += hollerith_length(&bytes[..at]);
@@ -27,7 +32,13 @@ fn plain_bytes(text: &str) -> impl Iterator<Item = (usize, u8)> {
 fn hollerith_length(before: &[u8]) -> usize {
     let [start @ .., b'h' | b'H'] = before else { return 0 };
     let (lead, digits) = start.split_at(start.iter().rposition(|it| !it.is_ascii_digit()).map_or(0, |last| last + 1));
-    let starts_operand = lead.trim_ascii_end().last().is_some_and(|last| b"(,/=".contains(last));
+    let first_word = &lead[lead.iter().position(u8::is_ascii_alphabetic).unwrap_or(0)..];
+    let is_in = |word: &[u8]| first_word.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    let starts_operand = match lead.trim_ascii_end().last() {
+        Some(b'x' | b'X') => is_in(b"format(") || is_in(b"format "),
+        Some(b'*') => is_in(b"data"),
+        last => last.is_some_and(|last| b"(,/=".contains(last)),
+    };
     str::from_utf8(digits)
         .ok()
         .and_then(|digits| digits.parse::<u16>().ok())

@@ -87,6 +87,8 @@ pub struct Symbols {
     modules: Vec<ScopeId>,
     /// Whether a `use` statement gives a variable another name.
     pub has_renames: bool,
+    /// What Flang had to say of the program.
+    pub warnings: Vec<ferry_diag::Diagnostic>,
     /// The scope of each anchor, where Flang kept it.
     anchors: Vec<Option<ScopeId>>,
 }

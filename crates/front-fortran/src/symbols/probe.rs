@@ -4,11 +4,12 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use ferry_diag::{Diagnostic, Location};
+use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, Expr, Leaf};
 
 use super::{Entity, Scope, Symbol, Symbols, dump};
 use crate::Request;
+use crate::messages::read_messages;
 use crate::source::{self, Place};
 use crate::support::Support;
 use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind};
@@ -78,11 +79,12 @@ impl Probe<'_> {
 /// The flags that change what a program means. Flang's front end takes them as its driver does, and few others.
 fn analysis_flags(flags: &[OsString]) -> Vec<&OsString> {
     const WITH_FOLDER: [&str; 2] = ["-I", "-fintrinsic-modules-path"];
-    const STARTS: [&str; 9] = [
+    const STARTS: [&str; 10] = [
         "-I",
         "-fdefault-",
         "-fimplicit-none",
-        "-fbackslash",
+        "-falternative-parameter-statement",
+        "-pedantic",
         "-flogical-abbreviations",
         "-fxor-operator",
         "-funsigned",
@@ -96,31 +98,26 @@ fn analysis_flags(flags: &[OsString]) -> Vec<&OsString> {
     flags.iter().enumerate().filter(is_kept).map(|(_, flag)| flag).collect()
 }
 
-/// Runs Flang's analysis, and returns what it prints.
-fn analyse(request: &Request, text: &str) -> Result<String, Vec<Diagnostic>> {
+/// Runs Flang's analysis, and returns the symbols that it prints and its warnings.
+fn analyse(request: &Request, text: &str) -> Result<(String, Vec<Diagnostic>), Vec<Diagnostic>> {
     let failure = |error| vec![Diagnostic::error(format!("cannot run `{}`: {error}", request.flang.display()))];
     // The program's own modules must not be found here later.
     let folder = request.scratch.join("probe");
     let file = folder.join("probe.f90");
     std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&file, text)).map_err(failure)?;
     let mut command = Command::new(request.flang);
-    command.args(["-fc1", "-w", "-fdebug-dump-symbols", "-module-dir"]).arg(&folder).arg("-I").arg(request.scratch);
+    command
+        .args(["-fc1", "-fbackslash", "-fdebug-dump-symbols", "-module-dir"])
+        .arg(&folder)
+        .arg("-I")
+        .arg(request.scratch);
     let output = command.args(analysis_flags(request.flang_flags)).arg(file).output().map_err(failure)?;
+    let messages = read_messages(&output.stderr, output.status.success());
     if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        Ok((String::from_utf8_lossy(&output.stdout).into_owned(), messages))
+    } else {
+        Err(messages)
     }
-    let messages = String::from_utf8_lossy(&output.stderr);
-    let errors: Vec<_> = messages.lines().filter_map(flang_error).collect();
-    Err(if errors.is_empty() { vec![Diagnostic::error(format!("Flang failed: {}", messages.trim()))] } else { errors })
-}
-
-/// Reads `FILE:LINE:COLUMN: error: MESSAGE`. The column is that of rewritten text, so it is dropped.
-fn flang_error(line: &str) -> Option<Diagnostic> {
-    let (position, message) = line.split_once(": error: ")?;
-    let (file, line) = position.rsplit_once(':')?.0.rsplit_once(':')?;
-    let location =
-        Location { file: file.trim_start_matches("./").to_owned(), line: line.parse().ok()?, column: 0, width: 0 };
-    Some(Diagnostic::error(message).at(location))
 }
 
 /// Flang's errors in text that has no directives.
@@ -132,7 +129,8 @@ pub fn probe(request: &Request, tree: &Tree, support: &mut Support) -> Result<Sy
     let mut probe = Probe { anchors: &tree.anchors, support, lines: Vec::new() };
     tree.nodes.iter().for_each(|node| probe.node(node));
     probe.support.write(request.scratch, &[])?;
-    let mut symbols = dump::read(&analyse(request, &source::write(probe.lines))?);
+    let (printed, warnings) = analyse(request, &source::write(probe.lines))?;
+    let mut symbols = Symbols { warnings, ..dump::read(&printed) };
     let is_renamed = |it: &Symbol| matches!(&it.entity, Entity::Use { original, .. } if *original != it.name);
     let is_variable = |it: &Symbol| {
         let id = symbols.look_up(it.scope, &it.name).filter(|&id| !symbols.all[id].has("PARAMETER"));

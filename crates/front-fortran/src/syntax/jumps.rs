@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ferry_directive::Association;
 
-use super::statement::{after, guarded, jump_targets, named};
+use super::statement::{after, depth_change, guarded, jump_targets, named};
 use super::{Construct, Node, statements_in};
 use crate::Outcome;
 use crate::source::Statement;
@@ -19,6 +19,7 @@ struct Target<'n> {
 
 /// `may_leave_loop` is for a directive whose loop stays as it is.
 pub fn check_jumps(construct: &Construct, may_leave_loop: bool) -> Outcome {
+    check_balance(construct)?;
     let labels: HashSet<_> = statements_in(&construct.body).filter_map(|statement| statement.label).collect();
     let is_associated = construct.directive.association() == Association::LoopNest && !may_leave_loop;
     match leaving(&construct.body, is_associated, &labels, &mut Vec::new()) {
@@ -28,6 +29,19 @@ pub fn check_jumps(construct: &Construct, may_leave_loop: bool) -> Outcome {
         }
         None => Ok(()),
     }
+}
+
+/// Fails if the region holds only a part of an `if`, `where`, `forall` or `select` construct.
+fn check_balance(construct: &Construct) -> Outcome {
+    const BRANCHES: [&str; 7] = ["else", "case", "typeis(", "classis(", "classdefault", "rank(", "rankdefault"];
+    let (mut depth, mut straddles) = (0, false);
+    for statement in construct.body.iter().filter_map(Node::head) {
+        depth += depth_change(&statement.code);
+        straddles |= depth < 0 || depth == 0 && BRANCHES.iter().any(|word| after(&statement.code, word).is_some());
+    }
+    let error =
+        || construct.error(format!("the region of `{}` must end in the block where it starts", construct.name()));
+    if straddles || depth != 0 { Err(error()) } else { Ok(()) }
 }
 
 fn leaving<'n>(
