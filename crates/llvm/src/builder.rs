@@ -94,6 +94,13 @@ impl Builder {
         self.insert(Value(ffi!(LLVMInstructionClone(instruction.instruction()))))
     }
 
+    /// Inserts a copy of an instruction with other operands.
+    pub fn copy_with(&self, instruction: Value, operands: &[Value]) -> Value {
+        let copy = self.copy(instruction);
+        operands.iter().enumerate().for_each(|(index, &operand)| copy.set_operand(index, operand));
+        copy
+    }
+
     fn insert(&self, instruction: Value) -> Value {
         let location = instruction.location();
         ffi!(LLVMInsertIntoBuilder(self.0, instruction.0));
@@ -314,12 +321,18 @@ impl Builder {
 impl Builder {
     /// Replaces an instruction, whose value is unused, by whatever `build` makes, branches included.
     pub fn replace<T>(instruction: Value, build: impl FnOnce(&Builder) -> T) -> T {
+        let result = Self::insert_before(instruction, build);
+        instruction.erase();
+        result
+    }
+
+    /// Puts whatever `build` makes, branches included, before an instruction.
+    pub fn insert_before<T>(instruction: Value, build: impl FnOnce(&Builder) -> T) -> T {
         let (builder, head) = (Self::before(instruction), instruction.block());
         let tail = head.split_at(instruction);
         builder.go_to(head);
         let result = build(&builder);
         builder.branch(tail);
-        instruction.erase();
         result
     }
 

@@ -194,6 +194,11 @@ impl Value {
         can && self.is_instruction() && ffi!(LLVMGetNSW(self.0)) != 0
     }
 
+    /// Whether this is a `zext` of a number that is known not to be negative.
+    pub fn is_not_negative(self) -> bool {
+        self.is_instruction() && self.is(Opcode::LLVMZExt) && ffi!(LLVMGetNNeg(self.0)) != 0
+    }
+
     /// Whether this is an `or` of numbers with no bit in common.
     pub fn is_disjoint(self) -> bool {
         self.is_instruction() && self.is(Opcode::LLVMOr) && ffi!(LLVMGetIsDisjoint(self.0)) != 0

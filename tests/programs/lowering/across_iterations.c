@@ -1,5 +1,6 @@
 // Outer iterations that share a vector give exactly the serial results: with branches, inner loops of different
-// lengths, strides, gathers, divisions that some lanes must not do, reductions, and iterations left over.
+// lengths and with several exits, stores in them, strides, gathers, divisions that some lanes must not do,
+// reductions, and iterations left over.
 // only-on cpu: this is how the CPU device vectorises
 // env: OMP_NUM_THREADS=2
 // env: OMP_NUM_TEAMS=2
@@ -55,5 +56,31 @@ int main(void) {
   SAME(distribute parallel for, unsigned seed = i;
        for (int j = 0; j < n; j++) for (int k = 0; k < j; k++) seed = seed * 1664525u + k;
        total += seed >> 20;)
+  SAME(distribute parallel for schedule(static, 1), float x = b[i].y; int steps = 0;
+       for (; steps < n; steps++) {
+         if (x > 40) { b[i].push = x; break; }
+         x = x * x * 0.75f + b[i].y * 0.3f;
+         if (steps == i) { x = -x; break; }
+       }
+       b[i].pull = x, total += steps;)
+  SAME(distribute parallel for, __label__ found; float x = 0;
+       for (int j = 0; j < n; j++) {
+         for (int k = j; k < n; k++) { x = x * 0.99f + b[i].y * grid[k]; if (x > 0.9f + j) goto found; if (k > i) break; }
+         x -= 0.01f;
+       }
+       x += 100; found: b[i].pull = x;)
+
+  // Short bodies take several registers. The sums stay in memory, and the inner region runs inline.
+  float product[2][N * 8] = {{0}}, *to = product[0], *from = grid;
+  volatile int hidden = N;
+  int size = hidden;
+#pragma omp target teams distribute map(to[:N * 8], from[:N * N])
+  for (int row = 0; row < 4; row++)
+#pragma omp parallel for
+    for (int i = 0; i < size; i++)
+      for (int k = 0; k < size; k++) to[row * size + i] += from[k * size + i], to[(row + 4) * size + i] -= from[row + k];
+  for (int at = 0; at < 4 * N; at++)
+    for (int k = 0; k < N; k++) product[1][at] += grid[k * N + at % N], product[1][at + 4 * N] -= grid[at / N + k];
+  mismatches += memcmp(product[0], product[1], sizeof product[0]) != 0;
   printf("%d mismatches\n", mismatches);
 }

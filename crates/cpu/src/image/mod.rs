@@ -80,11 +80,8 @@ fn optimise(
     // Kernels are a program's hot code, so `-O2` gets the loop transformations of `-O3`.
     let level = if program.level > 1 { 3 } else { 1 };
     tune::simplify(module, machine, level)?;
-    if level > 1 {
-        let unit = tune::math::VectorUnit::new(&processor.features, program.vector_math);
-        tune::across::vectorise(module, &unit)?;
-        module.verify()?;
-        unit.offer_library(module);
+    match level {
+        1 => module.run_passes("default<O1>", Some(machine)),
+        _ => tune::optimise(module, machine, &tune::math::VectorUnit::new(&processor.features, program.vector_math)),
     }
-    module.run_passes(&format!("default<O{level}>"), Some(machine))
 }

@@ -1,9 +1,13 @@
 //! Replaces each neutral operation by loops and calls of the entry points in [`ferry_abi::cpu`].
 
+mod indifference;
+mod league;
 mod nest;
 mod serial;
 mod tiny;
 mod unwinding;
+
+use std::collections::HashMap;
 
 use ferry_abi::parallel::{LoopFlags, ReduceFlags};
 use ferry_diag::Location;
@@ -29,7 +33,17 @@ pub fn lower(module: &Module) -> Result<Vec<LoweredLoop>> {
     region::propagate_constants(module).map_err(internal_error)?;
     let serial = serial::serialise(module);
     let forks = Region::outer_first(module).into_iter().filter(|call| !serial.contains(call));
-    forks.filter_map(Region::of).for_each(|region| _ = tiny::limit(&region));
+    for region in forks.filter_map(Region::of) {
+        league::prefer_teams(&region);
+        tiny::limit(&region);
+    }
+    // This reads the regions around each loop, which are gone by the time that it is lowered.
+    let properties_of = |region: Region| match &region.construct {
+        Construct::Loop(nest) => Some((region.call, nest::properties(&region, nest, serial.contains(&region.call)))),
+        _ => None,
+    };
+    let regions = Region::outer_first(module).into_iter().filter_map(Region::of);
+    let properties: HashMap<_, _> = regions.filter_map(properties_of).collect();
     tune::accumulators::seed(module);
     let mut loops = Vec::new();
     for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
@@ -51,7 +65,7 @@ pub fn lower(module: &Module) -> Result<Vec<LoweredLoop>> {
                 let (location, directive) = region.directive();
                 let serialised = serial.contains(&region.call);
                 inline(&region);
-                nest::lower(module, &region, nest, loops.len());
+                nest::lower(module, &region, nest, loops.len(), &properties[&region.call]);
                 loops.push(LoweredLoop { location, directive, flags: nest.flags, serialised });
             }
             Construct::Reduce(reduce) => combine(module, &region, reduce, serial.contains(&region.call)),

@@ -5,23 +5,51 @@
 
 use ferry_abi::cpu::LoopState;
 use ferry_abi::parallel::{LoopFlags, Schedule};
-use ferry_llvm::{Builder, Metadata, Module, Type, Value};
+use ferry_llvm::{Builder, Metadata, Module, Opcode, Type, Value};
 use ferry_middle::Region;
 use ferry_middle::region::{Dimension, Loop};
 
 use super::LOOP_NUMBER;
-use crate::tune::across::UNSCHEDULED;
+use super::indifference::is_anonymous;
+use crate::tune::across::{ANONYMOUS, Several};
 use crate::tune::independence::INDEPENDENT;
+use crate::tune::streaming::SPREAD;
 
-pub fn lower(module: &Module, region: &Region, nest: &Loop, number: usize) {
-    let mut properties = vec![Metadata::property(LOOP_NUMBER, &[Metadata::value(Value::i64(number as i64))])];
-    let is_shared = nest.flags.intersects(LoopFlags::TEAMS | LoopFlags::THREADS);
-    let is_optimised = !region.body.has_flag("optnone");
-    if is_optimised && nest.flags.contains(LoopFlags::INDEPENDENT) && nest.safe_lanes.is_zero() {
-        properties.push(Metadata::property(INDEPENDENT, &[]));
-    } else if is_shared && nest.schedule == Schedule::Default && nest.team_chunk.is_zero() {
-        properties.push(Metadata::property(UNSCHEDULED, &[Metadata::value(Value::i64(nest.flags.bits().into()))]));
+/// The ranges of a loop this long begin at multiples of [`RANGE_ALIGNMENT`], so that vectors fill whole cache lines.
+const LONG_LOOP: i64 = 1 << 18;
+const RANGE_ALIGNMENT: i64 = 16;
+
+/// What tuning may assume of the innermost loop. A `serialised` loop's threads were folded into one.
+pub fn properties(region: &Region, nest: &Loop, serialised: bool) -> Vec<Metadata> {
+    let mut properties = Vec::new();
+    if region.body.has_flag("optnone") {
+        return properties;
     }
+    let is_unscheduled = nest.schedule == Schedule::Default;
+    if nest.flags.contains(LoopFlags::INDEPENDENT) && nest.safe_lanes.is_zero() {
+        properties.push(Metadata::property(INDEPENDENT, &[]));
+    } else if nest.team_chunk.is_zero() {
+        let mut several = Several::empty();
+        several.set(Several::TEAMS, nest.flags.contains(LoopFlags::TEAMS));
+        several.set(Several::THREADS, nest.flags.contains(LoopFlags::THREADS) && is_unscheduled);
+        several.set(Several::FOLDED_THREADS, serialised && is_unscheduled);
+        properties.extend(several.property());
+        properties.extend(is_anonymous(region, nest).then(|| Metadata::property(ANONYMOUS, &[])));
+    }
+    properties.extend(is_spread(nest).then(|| Metadata::property(SPREAD, &[])));
+    properties
+}
+
+/// Whether teams share one plain loop, each in one range of Ferry's choosing.
+fn is_spread(nest: &Loop) -> bool {
+    let is_unscheduled = nest.schedule == Schedule::Default && nest.chunk.is_zero() && nest.team_chunk.is_zero();
+    nest.flags.contains(LoopFlags::TEAMS) && is_unscheduled && nest.dimensions.len() == 1
+}
+
+pub fn lower(module: &Module, region: &Region, nest: &Loop, number: usize, properties: &[Metadata]) {
+    let number = Metadata::property(LOOP_NUMBER, &[Metadata::value(Value::i64(number as i64))]);
+    let properties = [&[number], properties].concat();
+    let is_shared = nest.flags.intersects(LoopFlags::TEAMS | LoopFlags::THREADS);
     Builder::replace(region.call, |builder| {
         let emitter = Emitter { builder, region, nest, properties };
         if is_shared {
@@ -63,6 +91,7 @@ impl Emitter<'_> {
         let is_static = matches!(nest.schedule, Schedule::Default | Schedule::Static);
         if is_static && nest.chunk.is_zero() && nest.team_chunk.is_zero() {
             let (begin, end) = bounds(first);
+            let [begin, end] = [begin, end].map(|bound| if is_spread(nest) { self.aligned(bound) } else { bound });
             return builder.if_then(builder.below(begin, end), || self.range(begin, end));
         }
         let current = builder.function().add_local(range);
@@ -76,6 +105,13 @@ impl Emitter<'_> {
             self.range(begin, end);
             builder.store(module.call(builder, "__ferry_loop_next", range, &[state]), current);
         });
+    }
+
+    /// Moves a bound between two ranges, in the same way for both.
+    fn aligned(&self, bound: Value) -> Value {
+        let (builder, total) = (self.builder, self.nest.total(self.builder));
+        let moves = builder.and(builder.below(Value::i64(LONG_LOOP - 1), total), builder.below(bound, total));
+        builder.select(moves, builder.and(bound, Value::i64(-RANGE_ALIGNMENT)), bound)
     }
 
     /// Runs the nest's iterations `begin..end`, of which there is at least one.
@@ -115,9 +151,37 @@ impl Emitter<'_> {
         builder.while_loop(|| builder.is_not_zero(load(left)), walk_row);
     }
 
+    /// One loop over the numbers `begin..end`. No vector unit divides 64-bit numbers, even by a constant, so a body
+    /// that does gets a second loop for the ranges in which its variable fits in 32 bits.
+    fn one_loop(&self, dimension: &Dimension, begin: Value, end: Value, outer: &[Value]) {
+        let builder = self.builder;
+        let divides = |instruction: Value| {
+            use Opcode::*;
+            let is_division = matches!(instruction.opcode(), Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem));
+            let is_slow = |divisor: i64| divisor > 0 && divisor.count_ones() > 1;
+            is_division && instruction.ty() == Type::i64() && instruction.operand(1).as_int().is_some_and(is_slow)
+        };
+        let is_innermost = outer.len() / 2 + 1 == self.nest.dimensions.len();
+        let has_small_step = dimension.step.as_int().is_some_and(|step| (1..=i32::MAX.into()).contains(&step));
+        if !(is_innermost
+            && dimension.bits == 64
+            && has_small_step
+            && self.region.body.instructions().into_iter().any(divides))
+        {
+            return self.counted(dimension, begin, end, outer);
+        }
+        let fits = |number| builder.below(dimension.index(builder, number), Value::i64(1 << 32));
+        let narrow = Dimension { bits: 32, signed: false, ..*dimension };
+        builder.if_else(
+            builder.and(fits(begin), fits(end)),
+            || self.counted(&narrow, begin, end, outer),
+            || self.counted(dimension, begin, end, outer),
+        );
+    }
+
     /// One loop over the numbers `begin..end`. Its variable is an induction variable of the width that it has in the
     /// source, and is known not to wrap, which is what lets LLVM widen it for addresses or keep it narrow in vectors.
-    fn one_loop(&self, dimension: &Dimension, begin: Value, end: Value, outer: &[Value]) {
+    fn counted(&self, dimension: &Dimension, begin: Value, end: Value, outer: &[Value]) {
         let builder = self.builder;
         // Narrow variables are stepped as `int`, as C does.
         let (ty, signed) = (Type::int(dimension.bits.clamp(32, 64)), dimension.signed || dimension.bits < 32);

@@ -3,18 +3,18 @@
 //! Inside a loop that teams share, the teams already fill the cores, so a fork per iteration would only cost. The
 //! region's loops then become plain loops, which can be vectorised.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
-use ferry_llvm::{Attribute, Function, Linkage, Module, Place, Value};
-use ferry_middle::region::{ACCUMULATOR, Parallel};
+use ferry_llvm::{Module, Value};
+use ferry_middle::region::Parallel;
 use ferry_middle::{Construct, Region};
 
-use crate::tune::math;
+use super::indifference::{Indifference, own_calls};
 
 /// Returns the calls of the parallel regions to run inline, and of the loops and reductions that now need no runtime.
 pub fn serialise(module: &Module) -> HashSet<Value> {
-    let mut serialiser = Serialiser { serial: HashSet::new(), indifferent: HashMap::new() };
+    let mut serialiser = Serialiser { serial: HashSet::new(), indifference: Indifference::new(true) };
     for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
         if let Construct::Parallel(parallel) = region.construct {
             serialiser.consider(&region, parallel);
@@ -25,8 +25,7 @@ pub fn serialise(module: &Module) -> HashSet<Value> {
 
 struct Serialiser {
     serial: HashSet<Value>,
-    /// Whether each function that has been examined does the same in any thread of any team.
-    indifferent: HashMap<Function, bool>,
+    indifference: Indifference,
 }
 
 /// What a call that synchronises a team comes to when the team has one thread.
@@ -37,25 +36,6 @@ fn answer_when_alone(call: Value) -> Option<Value> {
         "__ferry_broadcast" => Some(call.operand(0)),
         _ => None,
     }
-}
-
-/// Whether a function with no body is an intrinsic, or has no effect, and does the same in every thread.
-pub fn is_plain_declaration(function: Function) -> bool {
-    if function.is_intrinsic() {
-        return !function.name().starts_with("llvm.threadlocal");
-    }
-    function.attribute(Place::Function, "memory") == Some(Attribute::no_memory()) || math::is_pure(&function.name())
-}
-
-/// The calls that a region's own threads make: those in its body, and in its loops and combiners.
-fn own_calls(body: Function) -> Vec<Value> {
-    let mut calls: Vec<_> = body.instructions().into_iter().filter(|call| call.is_call()).collect();
-    for inner in Region::within(body) {
-        if matches!(inner.construct, Construct::Loop(_) | Construct::Reduce(_)) {
-            calls.extend(own_calls(inner.body));
-        }
-    }
-    calls
 }
 
 impl Serialiser {
@@ -94,7 +74,7 @@ impl Serialiser {
             Some(Construct::Loop(_) | Construct::Reduce(_)) => true,
             Some(Construct::Parallel(inner)) => inner.flags.contains(ParallelFlags::OPTIONAL),
             Some(_) => false,
-            None => answer_when_alone(call).is_some() || self.is_indifferent(call),
+            None => answer_when_alone(call).is_some() || self.indifference.holds_for(call),
         }
     }
 
@@ -114,35 +94,5 @@ impl Serialiser {
             Construct::Reduce(reduce) if reduce.flags.contains(ReduceFlags::THREADS) => _ = self.serial.insert(call),
             _ => {}
         }
-    }
-
-    fn is_indifferent(&mut self, call: Value) -> bool {
-        const KNOWN: &[&str] = &[
-            ACCUMULATOR,
-            "__assert_fail",
-            "__ferry_atomic_enter",
-            "__ferry_atomic_exit",
-            "__ferry_critical_enter",
-            "__ferry_critical_exit",
-            "__ferry_private_alloc",
-            "__ferry_private_free",
-            "__ferry_report",
-            "abs",
-            "printf",
-        ];
-        let Some(callee) = call.callee() else { return false };
-        if callee.is_declaration() {
-            return is_plain_declaration(callee) || KNOWN.contains(&callee.name().as_str());
-        }
-        if let Some(&known) = self.indifferent.get(&callee) {
-            return known;
-        }
-        // While it is being examined, a recursive call counts against it.
-        self.indifferent.insert(callee, false);
-        let mut calls = callee.instructions().into_iter().filter(|inner| inner.is_call());
-        let indifferent =
-            callee.linkage() != Linkage::LLVMWeakAnyLinkage && calls.all(|inner| self.is_indifferent(inner));
-        self.indifferent.insert(callee, indifferent);
-        indifferent
     }
 }

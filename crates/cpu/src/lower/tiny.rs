@@ -11,7 +11,7 @@ use ferry_middle::flow::Dominators;
 use ferry_middle::region::{ACCUMULATOR, Loop};
 use ferry_middle::{Construct, Region};
 
-use super::serial::is_plain_declaration;
+use super::indifference::is_plain_declaration;
 
 /// The work, in unoptimised instructions, that takes about as long as a fork and join.
 const WORTH_A_FORK: u64 = 1 << 15;
@@ -114,16 +114,22 @@ fn recompute(builder: &Builder, value: Value, known: &mut HashMap<Value, Value>)
     if let Some(outside) = known.get(&value).copied().or(value.is_constant().then_some(value)) {
         return Some(outside);
     }
-    (value.is_phi() || is_arithmetic(value)).then_some(())?;
+    value.is_instruction().then_some(())?;
+    // A member or a descriptor's field may be loaded early, if the region begins by loading it anyway.
+    let is_first_load = || {
+        let mut before =
+            value.function().entry().instructions().into_iter().take_while(|&other| Region::of(other).is_none());
+        value.is_load() && value.is_plain_access() && before.any(|other| other == value)
+    };
+    (value.is_phi() || is_arithmetic(value) || value.is(Opcode::LLVMGetElementPtr) || is_first_load()).then_some(())?;
     let operands = value.operands().into_iter().map(|operand| recompute(builder, operand, known));
     let operands: Vec<_> = operands.collect::<Option<_>>()?;
     let copy = if value.is_phi() {
         value.ty().int_bits()?;
         operands.into_iter().reduce(|left, right| builder.select(builder.below(left, right), right, left))?
     } else {
-        let copy = builder.copy(value);
+        let copy = builder.copy_with(value, &operands);
         copy.set_location(builder.function().artificial_location());
-        operands.into_iter().enumerate().for_each(|(index, operand)| copy.set_operand(index, operand));
         copy
     };
     known.insert(value, copy);

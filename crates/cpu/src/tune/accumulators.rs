@@ -78,6 +78,7 @@ pub fn release(module: &Module) {
     let mut known: HashSet<_> = values.iter().copied().collect();
     let mut next = 0;
     while let Some(&value) = values.get(next) {
+        value.users().into_iter().for_each(|user| _ = narrow_update(module, user));
         values.extend(value.users().into_iter().filter(|&user| carries(user, value) && known.insert(user)));
         next += 1;
     }
@@ -99,6 +100,32 @@ pub fn release(module: &Module) {
 
 fn is_intrinsic(instruction: Value, name: &str) -> bool {
     instruction.callee_name().is_some_and(|callee| callee.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')))
+}
+
+/// Where a `float` accumulator is widened, updated and rounded again, rounds the item instead. That is what a thread
+/// with only this iteration would have brought to the reduction.
+fn narrow_update(module: &Module, widened: Value) -> Option<()> {
+    let [update] = widened.is(Opcode::LLVMFPExt).then(|| widened.users())?[..] else { return None };
+    let [rounded] = update.users()[..] else { return None };
+    let (accumulator, builder) = (widened.operand(0), Builder::before(rounded));
+    (rounded.is(Opcode::LLVMFPTrunc) && rounded.ty() == accumulator.ty() && carries(update, widened)).then_some(())?;
+    let narrow = |item| builder.cast(Opcode::LLVMFPTrunc, item, accumulator.ty());
+    let item = || update.operands().into_iter().find(|&operand| operand != widened).map(narrow);
+    let new = match update.opcode()? {
+        opcode @ (Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul) => {
+            builder.binary(opcode, accumulator, item()?)
+        }
+        _ if is_intrinsic(update, "llvm.fmuladd") => {
+            let product = builder.binary(Opcode::LLVMFMul, update.operand(0), update.operand(1));
+            builder.binary(Opcode::LLVMFAdd, accumulator, narrow(product))
+        }
+        _ => {
+            let name = ["llvm.maxnum", "llvm.minnum"].into_iter().find(|name| is_intrinsic(update, name))?;
+            builder.call(module.intrinsic(name, &[accumulator.ty()]), &[accumulator, item()?])
+        }
+    };
+    rounded.replace_uses_with(new);
+    Some(())
 }
 
 /// Whether `user` is the accumulator's next value, given that `value` is its present one.

@@ -65,6 +65,14 @@ const COMPLEX: &[&str] = &["__mulsc3", "__muldc3", "__divsc3", "__divdc3"];
 /// The functions that every libmvec has, each with its number of arguments.
 const VECTOR: &[(&str, usize)] = &[("cos", 1), ("exp", 1), ("log", 1), ("pow", 2), ("sin", 1)];
 
+/// Those that it has had since glibc 2.35.
+#[rustfmt::skip]
+const LATER_VECTOR: &[(&str, usize)] = &[
+    ("acos", 1), ("acosh", 1), ("asin", 1), ("asinh", 1), ("atan", 1), ("atan2", 2), ("atanh", 1), ("cbrt", 1),
+    ("cosh", 1), ("erf", 1), ("erfc", 1), ("exp10", 1), ("exp2", 1), ("expm1", 1), ("hypot", 2), ("log10", 1),
+    ("log1p", 1), ("log2", 1), ("sinh", 1), ("tan", 1), ("tanh", 1),
+];
+
 /// libmvec's instruction sets: the letter in its names, the feature that it needs, and the bits in a vector.
 const INSTRUCTION_SETS: [(char, &str, u64); 3] = [('b', "+sse2", 128), ('d', "+avx2", 256), ('e', "+avx512f", 512)];
 
@@ -79,24 +87,34 @@ pub fn drop_errno(module: &Module) {
     }
 }
 
+/// That of this machine, which also links the program.
+fn glibc_version() -> Vec<u32> {
+    // SAFETY: glibc returns a constant string.
+    let version = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) };
+    version.to_string_lossy().split('.').map_while(|number| number.parse().ok()).collect()
+}
+
 /// What a processor's vectors can do.
 pub struct VectorUnit {
     /// The width of the widest.
     pub bits: u64,
     /// The instruction sets whose libmvec functions may be called.
     library: Vec<(char, u64)>,
+    functions: Vec<(&'static str, usize)>,
 }
 
 impl VectorUnit {
     pub fn new(features: &str, vector_math: bool) -> Self {
         let sets = INSTRUCTION_SETS.into_iter().filter(|&(_, needed, _)| features.split(',').any(|has| has == needed));
         let sets: Vec<_> = sets.map(|(letter, _, bits)| (letter, bits)).collect();
-        Self { bits: sets.last().map_or(0, |&(_, bits)| bits), library: if vector_math { sets } else { Vec::new() } }
+        let functions = [VECTOR, if glibc_version() >= [2, 35].into() { LATER_VECTOR } else { &[] }].concat();
+        let bits = sets.last().map_or(0, |&(_, bits)| bits);
+        Self { bits, library: if vector_math { sets } else { Vec::new() }, functions }
     }
 
     /// The library's version, for vectors of type `ty`, of the function whose `double` name is `name`.
     pub fn library_function(&self, module: &Module, name: &str, ty: Type) -> Option<Function> {
-        let &(_, arity) = VECTOR.iter().find(|&&(known, _)| known == name)?;
+        let &(_, arity) = self.functions.iter().find(|&&(known, _)| known == name)?;
         let &(set, _) = self.library.iter().find(|&&(_, bits)| bits == 8 * module.size_of(ty))?;
         let suffix = if ty.parts() == [Type::f32()] { "f" } else { "" };
         let symbol = format!("_ZGV{set}N{}{}_{name}{suffix}", ty.length()?, "v".repeat(arity));
@@ -109,7 +127,7 @@ impl VectorUnit {
     /// Lists the library's versions on each call that has them, for LLVM's vectoriser.
     pub fn offer_library(&self, module: &Module) {
         let mut offered = Vec::new();
-        for &(name, arity) in VECTOR {
+        for &(name, arity) in &self.functions {
             for (ty, suffix, overload) in [(Type::f64(), "", "f64"), (Type::f32(), "f", "f32")] {
                 let spellings = [format!("{name}{suffix}"), format!("llvm.{name}.{overload}")];
                 let scalars = spellings.iter().filter_map(|spelling| module.function(spelling));

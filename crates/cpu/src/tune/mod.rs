@@ -3,10 +3,31 @@
 
 pub mod accumulators;
 pub mod across;
+mod division;
 pub mod independence;
 pub mod math;
+mod pipeline;
+mod rotation;
+mod shape;
+pub mod streaming;
+mod tally;
 
-use ferry_llvm::{Block, Function, Metadata, Module, TargetMachine};
+use ferry_llvm::{Attribute, Block, Function, Metadata, Module, Opcode, Place, TargetMachine, Value};
+
+pub use self::pipeline::optimise;
+
+/// Whether an instruction's only effect is its value.
+pub fn is_pure(instruction: Value) -> bool {
+    use Opcode::*;
+    match instruction.opcode() {
+        Some(LLVMCall) => instruction.callee().is_some_and(|callee| {
+            let has_no_effect = callee.attribute(Place::Function, "memory") == Some(Attribute::no_memory());
+            callee.is_declaration() && has_no_effect && callee.has_flag("willreturn")
+        }),
+        Some(LLVMPHI | LLVMAlloca | LLVMFence | LLVMVAArg | LLVMLandingPad) | None => false,
+        Some(_) => !instruction.is_terminator() && instruction.accessed_pointer().is_none(),
+    }
+}
 
 /// The property `name` of the loop that `latch` repeats.
 pub fn loop_property(latch: Block, name: &str) -> Option<Metadata> {

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use ferry_llvm::{Block, Opcode, Type, Value};
 
 use super::Widener;
-use super::shape::Shape;
-use super::values::{Lanes, is_pure};
+use super::values::Lanes;
+use crate::tune::is_pure;
+use crate::tune::shape::Shape;
 
 /// The lanes that are running: all of those in `each`, if `common` holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +19,10 @@ pub struct Mask {
 impl Mask {
     pub fn all() -> Self {
         Self { common: Value::bool(true), each: None }
+    }
+
+    pub fn is_common(self) -> bool {
+        self.each.is_none()
     }
 
     pub fn of(each: Value) -> Self {
@@ -38,7 +43,8 @@ impl<'a> Widener<'a> {
                 nested.extend(&inner.blocks);
                 continue;
             }
-            let mask = if self.dominators.dominates(block, shape.latch) { running } else { self.arrivals(block)? };
+            let takes_all = shape.only_exit().is_some() && self.dominators.dominates(block, shape.latch);
+            let mask = if takes_all || block == shape.header { running } else { self.arrivals(block)? };
             for instruction in block.instructions() {
                 if instruction.is_terminator() {
                     self.leave(block, mask)?;
@@ -137,25 +143,31 @@ impl<'a> Widener<'a> {
 
     fn run_loop(&mut self, shape: &'a Shape) -> Option<()> {
         let entering = *self.edges.get(&(shape.preheader, shape.header))?;
-        let results = self.guarded(entering, |this| this.repeat(shape, entering.each))?;
-        for (phi, result) in shape.exit.phis().into_iter().zip(results) {
-            self.lanes.insert(phi, if result.ty() == phi.ty() { Lanes::Same(result) } else { Lanes::Each(result) });
+        let mut values = self.guarded(entering, |this| this.repeat(shape, entering.each))?.into_iter();
+        for (original, result) in shape.results().into_iter().zip(&mut values) {
+            let lanes = if result.ty() == original.ty() { Lanes::Same(result) } else { Lanes::Each(result) };
+            self.lanes.insert(original, lanes);
         }
-        self.edges.insert((shape.latch, shape.exit), entering);
+        for (&edge, taken) in shape.exits.iter().zip(values.map(Mask::of).chain([entering])) {
+            self.edges.insert(edge, taken);
+        }
         Some(())
     }
 
-    /// Emits an inner loop, and returns the values of its exit's phis.
+    /// Emits an inner loop. Returns its results, and then, unless it has only one exit, the lanes that took each.
     fn repeat(&mut self, shape: &'a Shape, entering: Option<Value>) -> Option<Vec<Value>> {
-        let (phis, results) = (shape.header.phis(), shape.exit.phis());
-        let diverges = !self.will_be_same(shape, shape.condition);
+        let (phis, results) = (shape.header.phis(), shape.results());
+        let exits = if shape.only_exit().is_some() { &[][..] } else { &shape.exits };
+        let diverges = shape.only_exit().is_none() || !self.will_be_same(shape, shape.latch.condition()?);
+        self.is_irregular |= diverges;
         let starts: Vec<_> = phis.iter().map(|&phi| self.loop_start(shape, phi)).collect::<Option<_>>()?;
         let mut initial: Vec<_> = starts.iter().map(|start| start.representative()).collect();
         if diverges {
-            // Then come each result as its lane left it, and the lanes still running.
+            // Then come each result as its lane left it, the lanes that took each exit, and the lanes still running.
             for result in &results {
                 initial.push(self.vector_type(result.ty())?.zero());
             }
+            initial.extend(exits.iter().map(|_| Type::i1().vector(self.width).zero()));
             initial.push(self.bits(Mask { each: entering, ..Mask::all() }));
         }
         let before = self.builder.block();
@@ -176,14 +188,17 @@ impl<'a> Widener<'a> {
             next.push(if matches!(start, Lanes::Each(_)) { self.vector(lanes) } else { self.lane(lanes, 0) });
         }
         let mut values = Vec::new();
-        for (index, result) in results.iter().enumerate() {
-            values.push(match self.get(result.operand(0))? {
+        for (index, &result) in results.iter().enumerate() {
+            values.push(match self.get(result)? {
                 lanes if diverges => {
                     self.builder.select(running.each?, self.vector(lanes), carried[phis.len() + index])
                 }
                 Lanes::Same(value) => value,
                 lanes => self.vector(lanes),
             });
+        }
+        for (edge, &earlier) in exits.iter().zip(carried.iter().skip(phis.len() + results.len())) {
+            values.push(self.builder.or(earlier, self.bits(*self.edges.get(edge)?)));
         }
         let again = *self.edges.get(&(shape.latch, shape.header))?;
         if diverges {

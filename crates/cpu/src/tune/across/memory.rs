@@ -4,8 +4,8 @@ use ferry_llvm::{Attribute, Builder, Opcode, Place, Type, Value};
 
 use super::Widener;
 use super::control::Mask;
-use super::shape::Shape;
 use super::values::Lanes;
+use crate::tune::shape::Shape;
 
 /// An address as another one and a constant number of bytes.
 fn split_offset(address: Value) -> (Value, i64) {
@@ -37,9 +37,11 @@ impl Widener<'_> {
             self.count(true);
             return Some(self.masked("load", original, ty, &[first, self.bits(mask), ty.zero()], 0));
         }
-        // Separate loads beat a gather instruction, and cost no more than they did in the original loop.
+        self.is_irregular |= !self.open.is_empty();
+        // Separate loads beat a gather instruction, and cost no more than they did, unless that loop had vectors.
         if mask == Mask::all() && matches!(address, Lanes::Linear { .. }) {
-            return Some(self.lane_by_lane(ty, |lane| self.copy_with(original, &[self.lane(address, lane)])));
+            self.slow += usize::from(self.open.last().is_some_and(|(shape, _)| shape.ordered_recurrences().is_empty()));
+            return Some(self.lane_by_lane(ty, |lane| self.builder.copy_with(original, &[self.lane(address, lane)])));
         }
         let gather =
             |this: &Self, bits, others| this.masked("gather", original, ty, &[this.vector(address), bits, others], 0);
@@ -66,7 +68,11 @@ impl Widener<'_> {
         let (element, pointer) = (original.operand(0).ty(), original.operand(1));
         let ty = self.vector_type(element)?;
         match &self.private {
-            Some(private) => (!private.contains(&pointer) && !matches!(address, Lanes::Same(_))).then_some(())?,
+            Some(private) => {
+                // Under a mask, one lane at most stores to a common address, or all store the same.
+                let is_common = matches!(address, Lanes::Same(_)) && mask.is_common();
+                (!private.contains(&pointer) && !is_common).then_some(())?
+            }
             None => self.claim(pointer, address)?,
         }
         let first = self.consecutive(address, element);

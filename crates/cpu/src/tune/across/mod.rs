@@ -9,70 +9,108 @@
 //!
 //! This needs independent iterations. Either the program promises that, or it left the schedule to Ferry and the loop
 //! really has several threads: then any two iterations might have run at the same time. They may still share memory
-//! that belongs to their thread, so in that case each may store only to its own elements.
+//! that belongs to their thread. So unless the threads are [`ANONYMOUS`], each may store only to its own elements.
 
 mod control;
 mod memory;
-mod shape;
 mod values;
 
 use std::collections::{HashMap, HashSet};
 
-use ferry_abi::parallel::LoopFlags;
-use ferry_llvm::{Block, Builder, Function, Metadata, Module, Type, Value};
+use ferry_llvm::{Block, Builder, Metadata, Module, Type, Value};
 use ferry_middle::flow::Dominators;
 
 use self::control::Mask;
-use self::shape::Shape;
 use self::values::Lanes;
 use super::independence::{INDEPENDENT, private_pointers};
 use super::math::VectorUnit;
+use super::shape::Shape;
 use crate::lower::LOOP_NUMBER;
 
-/// The property of a loop with no schedule; its value is the levels that share it.
-pub const UNSCHEDULED: &str = "ferry.unscheduled";
+/// The property of a loop whose threads own no memory but the function's variables.
+pub const ANONYMOUS: &str = "ferry.anonymous";
 /// The property of the loops that this module makes.
 pub const ACROSS: &str = "ferry.across";
+/// The vectors of the loops to make, in registers. A short body waits on its own last result, unless it has several.
+pub const REGISTERS: [u32; 2] = [4, 1];
 
+/// The most vector operations in a body that counts as short.
+const SHORT_BODY: usize = 8;
 /// An operation that goes lane by lane must have this many true vector operations to pay for it.
 const SLOW_COST: usize = 6;
 
-pub fn vectorise(module: &Module, unit: &VectorUnit) -> Result<(), String> {
-    for function in module.definitions().into_iter().filter(|function| !function.has_flag("optnone")) {
-        let candidates = |function| [INDEPENDENT, UNSCHEDULED].map(|name| super::latches(function, name)).concat();
-        if candidates(function).is_empty() {
-            continue;
-        }
-        function.run_passes("loop-simplify,lcssa", None)?;
-        for (latch, _) in candidates(function) {
-            if vectorise_loop(module, unit, function, latch).is_none() {
-                function.remove_unreachable_blocks();
-            }
-        }
+bitflags::bitflags! {
+    /// Who shares a loop as Ferry sees fit. If there are several of one kind, any two iterations might be concurrent.
+    #[derive(Clone, Copy)]
+    pub struct Several: u32 {
+        const TEAMS = 1;
+        const THREADS = 1 << 1;
+        /// The threads of an inner region that runs inline, of which there might have been several.
+        const FOLDED_THREADS = 1 << 2;
     }
-    Ok(())
+}
+
+impl Several {
+    const PROPERTY: &str = "ferry.several";
+
+    pub fn property(self) -> Option<Metadata> {
+        (!self.is_empty())
+            .then(|| Metadata::property(Self::PROPERTY, &[Metadata::value(Value::i32(self.bits() as i32))]))
+    }
+
+    fn of(id: Metadata) -> Option<Self> {
+        Self::from_bits(id.find_property(Self::PROPERTY)?.operand(1)?.as_value()?.as_int()? as u32)
+    }
+
+    /// Asks the runtime.
+    fn test(self, module: &Module, builder: &Builder) -> Option<Value> {
+        let several = |query| builder.below(Value::i32(1), module.call(builder, query, Type::i32(), &[]));
+        let teams = || several("__ferry_omp_get_num_teams");
+        let tests = [
+            self.contains(Self::TEAMS).then(teams),
+            self.contains(Self::THREADS).then(|| several("__ferry_omp_get_num_threads")),
+            self.contains(Self::FOLDED_THREADS).then(|| builder.and(teams(), several("__ferry_omp_get_thread_limit"))),
+        ];
+        tests.into_iter().flatten().reduce(|one, other| builder.or(one, other))
+    }
+}
+
+/// Puts a loop with vectors of so many registers in front of `outer`, if that is allowed and pays.
+pub fn vectorise(module: &Module, unit: &VectorUnit, dominators: &Dominators, outer: &Shape, registers: u32) {
+    let function = outer.header.function();
+    let blocks = function.blocks().len();
+    if vectorise_loop(module, unit, dominators, outer, registers).is_none() && function.blocks().len() != blocks {
+        function.remove_unreachable_blocks();
+    }
 }
 
 /// Builds the vector loop out of reach, and links it in only if every instruction could be widened.
-fn vectorise_loop(module: &Module, unit: &VectorUnit, function: Function, latch: Block) -> Option<()> {
-    let dominators = Dominators::of(function);
-    let outer = Shape::of(&dominators, latch)?;
-    let inner = outer.inner_loops(&dominators)?;
-    let ordered = inner.values().flat_map(|shape| shape.ordered_recurrences());
-    let widest = ordered.map(|phi| module.size_of(phi.ty()).max(4)).max()?;
-    let id = latch.terminator()?.metadata("llvm.loop")?;
+fn vectorise_loop(
+    module: &Module,
+    unit: &VectorUnit,
+    dominators: &Dominators,
+    outer: &Shape,
+    registers: u32,
+) -> Option<()> {
+    let id = outer.latch.terminator()?.metadata("llvm.loop")?;
     let is_promised = id.find_property(INDEPENDENT).is_some();
+    (is_promised || Several::of(id).is_some()).then_some(())?;
+    let inner = outer.inner_loops(dominators)?;
+    let ordered = inner.values().flat_map(|shape| shape.ordered_recurrences());
+    let widest = ordered.map(|value| module.size_of(value.ty()).max(4)).max()?;
+    let owns_only_variables = is_promised || id.find_property(ANONYMOUS).is_some();
 
     let entry = outer.preheader.new_after();
     let mut widener = Widener {
         module,
         unit,
         builder: Builder::at_end(entry),
-        width: Some((unit.bits / 8 / widest) as u32).filter(|&width| width > 1)?,
+        width: Some((unit.bits / 8 / widest) as u32).filter(|&width| width > 1)? * registers,
+        registers,
         inside: outer.blocks.iter().copied().collect(),
-        serial: outer.serial_slice(&dominators, &inner)?,
-        private: if is_promised { private_pointers(function) } else { None },
-        dominators: &dominators,
+        serial: outer.serial_slice(dominators, &inner)?,
+        private: if owns_only_variables { private_pointers(entry.function()) } else { None },
+        dominators,
         inner: &inner,
         lanes: HashMap::new(),
         edges: HashMap::new(),
@@ -80,21 +118,13 @@ fn vectorise_loop(module: &Module, unit: &VectorUnit, function: Function, latch:
         open: Vec::new(),
         fast: 0,
         slow: 0,
+        is_irregular: false,
     };
-    let allowed = if is_promised { Value::bool(true) } else { has_several_threads(module, &widener.builder, id)? };
+    let allowed = if is_promised { Value::bool(true) } else { Several::of(id)?.test(module, &widener.builder)? };
     let number = id.find_property(LOOP_NUMBER)?;
-    widener.build(&outer, allowed, Metadata::self_referring(&[number, Metadata::property(ACROSS, &[])]))?;
+    widener.build(outer, allowed, Metadata::self_referring(&[number, Metadata::property(ACROSS, &[])]))?;
     outer.preheader.terminator()?.set_operand(0, entry.as_value());
     Some(())
-}
-
-fn has_several_threads(module: &Module, builder: &Builder, id: Metadata) -> Option<Value> {
-    let levels = id.find_property(UNSCHEDULED)?.operand(1)?.as_value()?.as_int()?;
-    let queries =
-        [(LoopFlags::TEAMS, "__ferry_omp_get_num_teams"), (LoopFlags::THREADS, "__ferry_omp_get_num_threads")];
-    let asked = queries.into_iter().filter(|&(level, _)| LoopFlags::from_bits_retain(levels as u32).contains(level));
-    let several = asked.map(|(_, query)| builder.below(Value::i32(1), module.call(builder, query, Type::i32(), &[])));
-    several.reduce(|teams, threads| builder.or(teams, threads))
 }
 
 /// Emits the vector form of one loop. A method answers `None` if it meets something that it cannot widen.
@@ -103,11 +133,12 @@ struct Widener<'a> {
     unit: &'a VectorUnit,
     builder: Builder,
     width: u32,
+    registers: u32,
     /// The outer loop's blocks.
     inside: HashSet<Block>,
     /// The instructions that carry values from one outer iteration to the next, such as a reduction's update.
     serial: Vec<Value>,
-    /// If iterations are promised to be independent, the pointers that the promise does not cover.
+    /// If iterations can depend on each other only through the function's variables, the pointers to those.
     private: Option<HashSet<Value>>,
     dominators: &'a Dominators,
     /// By header.
@@ -122,12 +153,14 @@ struct Widener<'a> {
     /// The vector and the lane-by-lane operations made inside any of those.
     fast: usize,
     slow: usize,
+    /// Whether any of those has lanes that end apart, or a load that is not consecutive.
+    is_irregular: bool,
 }
 
 impl Widener<'_> {
     /// Leaves the original loop to be entered from the new blocks alone.
     fn build(&mut self, outer: &Shape, allowed: Value, id: Metadata) -> Option<()> {
-        let phis = outer.header.phis();
+        let (phis, exit) = (outer.header.phis(), outer.only_exit()?);
         let starts: Vec<_> = phis.iter().map(|&phi| outer.start(phi)).collect::<Option<_>>()?;
         let trips = outer.trips(&self.builder)?;
         let width = trips.ty().constant(self.width.into());
@@ -147,18 +180,19 @@ impl Widener<'_> {
         current.iter().zip(&next).for_each(|(phi, &next)| phi.add_incoming(next, latch));
         self.builder.branch_if(enough(&self.builder, left_next), body, finished).set_metadata("llvm.loop", Some(id));
 
-        let result = |exit: &Value| {
-            let position = phis.iter().position(|&phi| outer.next(phi) == Some(exit.operand(0)));
-            position.map(|position| next[position]).or(Some(exit.operand(0)).filter(|&v| !outer.defines(v)))
+        let result = |used: &Value| {
+            let position = phis.iter().position(|&phi| outer.next(phi) == Some(used.operand(0)));
+            position.map(|position| next[position]).or(Some(used.operand(0)).filter(|&v| !outer.defines(v)))
         };
-        let results: Vec<_> = outer.exit.phis().iter().map(result).collect::<Option<_>>()?;
-        if self.slow * SLOW_COST > self.fast {
+        let results: Vec<_> = exit.phis().iter().map(result).collect::<Option<_>>()?;
+        let is_short = self.slow == 0 && self.fast <= SHORT_BODY && !self.is_irregular;
+        if self.slow * SLOW_COST > self.fast || (self.registers > 1 && !is_short) {
             return None;
         }
 
         self.builder.go_to(finished);
-        self.builder.branch_if(self.builder.is_not_zero(left_next), rest, outer.exit);
-        outer.exit.phis().iter().zip(results).for_each(|(phi, result)| phi.add_incoming(result, finished));
+        self.builder.branch_if(self.builder.is_not_zero(left_next), rest, exit);
+        exit.phis().iter().zip(results).for_each(|(phi, result)| phi.add_incoming(result, finished));
         self.builder.go_to(rest);
         let resume =
             |(&start, next): (&Value, Value)| self.builder.phi(start.ty(), &[(start, entry), (next, finished)]);
@@ -188,7 +222,7 @@ impl Widener<'_> {
             for &original in &self.serial {
                 let operand = |old: Value| values.get(&old).copied().or_else(|| Some(self.lane(self.get(old)?, lane)));
                 let operands: Vec<_> = original.operands().into_iter().map(operand).collect::<Option<_>>()?;
-                values.insert(original, self.copy_with(original, &operands));
+                values.insert(original, self.builder.copy_with(original, &operands));
             }
             for &phi in phis.iter().filter(|&&phi| outer.step(phi).is_none()) {
                 let next = outer.next(phi)?;

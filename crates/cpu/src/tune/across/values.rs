@@ -1,9 +1,10 @@
 //! Arithmetic across lanes.
 
-use ferry_llvm::{Attribute, Opcode, Place, Type, Value};
+use ferry_llvm::{Opcode, Type, Value};
 
 use super::Widener;
 use super::control::Mask;
+use crate::tune::is_pure;
 
 /// One value of the original loop, in all the lanes.
 #[derive(Clone, Copy)]
@@ -42,19 +43,6 @@ const ELEMENTWISE: &[&str] = &[
 
 /// Calls that only inform the optimiser.
 const HINTS: &[&str] = &["llvm.assume", "llvm.experimental.noalias.scope.decl"];
-
-/// Whether an instruction's only effect is its value.
-pub fn is_pure(instruction: Value) -> bool {
-    use Opcode::*;
-    match instruction.opcode() {
-        Some(LLVMCall) => instruction.callee().is_some_and(|callee| {
-            let has_no_effect = callee.attribute(Place::Function, "memory") == Some(Attribute::no_memory());
-            callee.is_declaration() && has_no_effect && callee.has_flag("willreturn")
-        }),
-        Some(LLVMPHI | LLVMAlloca | LLVMFence | LLVMVAArg | LLVMLandingPad) | None => false,
-        Some(_) => !instruction.is_terminator() && instruction.accessed_pointer().is_none(),
-    }
-}
 
 fn may_trap(instruction: Value) -> bool {
     use Opcode::*;
@@ -111,12 +99,6 @@ impl Widener<'_> {
         (0..self.width).fold(ty.poison(), |vector, lane| self.builder.insert_lane(vector, make(lane), lane))
     }
 
-    pub(super) fn copy_with(&self, original: Value, operands: &[Value]) -> Value {
-        let copy = self.builder.copy(original);
-        operands.iter().enumerate().for_each(|(index, &operand)| copy.set_operand(index, operand));
-        copy
-    }
-
     pub(super) fn count(&mut self, is_fast: bool) {
         *(if is_fast { &mut self.fast } else { &mut self.slow }) += usize::from(!self.open.is_empty());
     }
@@ -133,7 +115,7 @@ impl Widener<'_> {
         let lanes = if operands.iter().all(|operand| matches!(operand, Lanes::Same(_))) {
             let operands: Vec<_> = operands.iter().map(|operand| operand.representative()).collect();
             let needs_guard = original.is_load() || may_trap(original);
-            let copy = |this: &mut Self| Some(vec![this.copy_with(original, &operands)]);
+            let copy = |this: &mut Self| Some(vec![this.builder.copy_with(original, &operands)]);
             Lanes::Same(self.guarded(if needs_guard { mask } else { Mask::all() }, copy)?[0])
         } else if original.is_load() {
             Lanes::Each(self.load(original, operands[0], mask)?)
@@ -170,6 +152,14 @@ impl Widener<'_> {
             }
             (LLVMTrunc | LLVMSExt, &[Linear { first, stride, exact }]) if exact || opcode == LLVMTrunc => {
                 (builder.resize(first, ty, true), builder.resize(stride, ty, true), exact)
+            }
+            (LLVMZExt, &[Linear { first, stride, exact: true }]) if original.is_not_negative() => {
+                // A lane that is not running may be negative, and the first lane may be one of those.
+                return Some(Linear {
+                    first: builder.resize(first, ty, true),
+                    stride: builder.resize(stride, ty, true),
+                    exact: true,
+                });
             }
             (LLVMGetElementPtr, [base, indices @ ..]) => {
                 let indices: Vec<_> = indices.iter().map(|&index| parts(index)).collect::<Option<_>>()?;

@@ -1,4 +1,4 @@
-//! Loops in the one form that widening handles: entered from a preheader, and left only from the latch.
+//! Loops in the form that `loop-simplify` and `lcssa` leave: entered from a preheader, and repeated from one latch.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,26 +9,50 @@ pub struct Shape {
     pub preheader: Block,
     pub header: Block,
     pub latch: Block,
-    /// Only the latch leads here, and every later use of the loop's values goes through a phi here.
-    pub exit: Block,
     /// Each comes after the blocks that lead to it, apart from back edges.
     pub blocks: Vec<Block>,
-    /// The latch's condition, and the value of it that repeats the loop.
-    pub condition: Value,
-    pub repeats_if: bool,
+    /// The edges that leave the loop. Every later use of its values goes through a phi at the end of one.
+    pub exits: Vec<(Block, Block)>,
 }
 
 impl Shape {
     pub fn of(dominators: &Dominators, latch: Block) -> Option<Self> {
         let (header, blocks) = dominators.natural_loop(latch)?;
-        let other = |pair: Vec<Block>, one| <[Block; 2]>::try_from(pair).ok()?.into_iter().find(|&block| block != one);
-        let (preheader, exit) = (other(header.predecessors(), latch)?, other(latch.successors(), header)?);
+        let preheader =
+            <[Block; 2]>::try_from(header.predecessors()).ok()?.into_iter().find(|&block| block != latch)?;
         let inside: HashSet<_> = blocks.iter().collect();
-        let stays = |block: &Block| *block == latch || block.successors().iter().all(|next| inside.contains(next));
-        let is_simple = preheader.successors() == [header] && exit.predecessors() == [latch] && !inside.contains(&exit);
-        (is_simple && blocks.iter().all(stays)).then_some(())?;
-        let (condition, repeats_if) = (latch.condition()?, latch.successors()[0] == header);
-        Some(Self { preheader, header, latch, exit, blocks, condition, repeats_if })
+        let edges = blocks.iter().flat_map(|&from| from.successors().into_iter().map(move |to| (from, to)));
+        let exits = edges.filter(|(_, to)| !inside.contains(to)).collect();
+        (preheader.successors() == [header]).then_some(Self { preheader, header, latch, blocks, exits })
+    }
+
+    /// Where the loop ends, if only its latch leaves it and nothing else leads there.
+    pub fn only_exit(&self) -> Option<Block> {
+        let [(from, to)] = self.exits[..] else { return None };
+        (from == self.latch && to.predecessors() == [from]).then_some(to)
+    }
+
+    pub fn instructions(&self) -> Vec<Value> {
+        self.blocks.iter().flat_map(|block| block.instructions()).collect()
+    }
+
+    /// The loop's values that are used after it.
+    pub fn results(&self) -> Vec<Value> {
+        let phis = self.exits.iter().flat_map(|(_, to)| to.phis());
+        let mut seen = HashSet::new();
+        phis.flat_map(Value::operands).filter(|&value| self.defines(value) && seen.insert(value)).collect()
+    }
+
+    /// Computes before the loop what `value` is in the first iteration.
+    pub fn first_value(&self, builder: &Builder, value: Value) -> Option<Value> {
+        if !self.defines(value) {
+            return Some(value);
+        } else if value.is_phi() {
+            return self.start(value).filter(|_| value.block() == self.header);
+        }
+        super::is_pure(value).then_some(())?;
+        let operands = value.operands().into_iter().map(|operand| self.first_value(builder, operand));
+        Some(builder.copy_with(value, &operands.collect::<Option<Vec<_>>>()?))
     }
 
     /// The loops at any depth inside this one, by header.
@@ -43,7 +67,7 @@ impl Shape {
     }
 
     pub fn stores(&self) -> bool {
-        self.blocks.iter().flat_map(|block| block.instructions()).any(Value::is_store)
+        self.instructions().into_iter().any(Value::is_store)
     }
 
     /// A header phi's first value.
@@ -71,9 +95,10 @@ impl Shape {
     /// The number of iterations of a loop that counts up by one, computed before it.
     pub fn trips(&self, builder: &Builder) -> Option<Value> {
         use IntPredicate::*;
-        let test = (self.condition.int_predicate()?, self.repeats_if);
+        let condition = self.latch.condition()?;
+        let test = (condition.int_predicate()?, self.latch.successors()[0] == self.header);
         matches!(test, (LLVMIntNE | LLVMIntULT | LLVMIntSLT, true) | (LLVMIntEQ, false)).then_some(())?;
-        let (counted, end) = (self.condition.operand(0), self.condition.operand(1));
+        let (counted, end) = (condition.operand(0), condition.operand(1));
         let counter = self.header.phis().into_iter().find(|&phi| self.next(phi) == Some(counted))?;
         (self.step(counter)?.as_int() == Some(1) && !self.defines(end)).then_some(())?;
         Some(builder.sub(end, self.start(counter)?))
@@ -90,7 +115,14 @@ impl Shape {
                 _ => update.is_call(),
             })
         };
-        self.header.phis().into_iter().filter(|&phi| self.step(phi).is_none() && !is_reduction(phi)).collect()
+        // A number that one iteration loads and the next one uses is no obstacle.
+        let is_reloaded = |phi: Value| phi.ty().is_float() && self.next(phi).is_some_and(Value::is_load);
+        let is_ordered = |&phi: &Value| {
+            self.step(phi).is_none() && (self.only_exit().is_none() || !is_reduction(phi)) && !is_reloaded(phi)
+        };
+        let in_memory =
+            self.instructions().into_iter().filter(|store| store.is_store() && !self.defines(store.operand(1)));
+        self.header.phis().into_iter().filter(is_ordered).chain(in_memory.map(|store| store.operand(0))).collect()
     }
 
     /// The instructions, in order, that depend on an earlier iteration other than through an induction variable. `None`
@@ -104,7 +136,7 @@ impl Shape {
                 if instruction.operands().iter().any(|operand| carried.contains(operand)) {
                     let is_nested = inner.values().any(|shape| shape.defines(instruction));
                     let runs_once = dominators.dominates(block, self.latch) && !is_nested;
-                    (runs_once && super::values::is_pure(instruction)).then_some(())?;
+                    (runs_once && super::is_pure(instruction)).then_some(())?;
                     carried.insert(instruction);
                     slice.push(instruction);
                 }

@@ -1,0 +1,98 @@
+//! What code can find out about the thread or team that runs it. Where it can find out nothing, lowering is free to
+//! choose how many there are.
+
+use std::collections::HashMap;
+
+use ferry_abi::parallel::LoopFlags;
+use ferry_llvm::{Attribute, Function, Linkage, Place, Value};
+use ferry_middle::region::{ACCUMULATOR, Loop};
+use ferry_middle::{Construct, Region};
+
+use crate::tune::math;
+
+/// The calls that do the same in every thread.
+const INDIFFERENT: &[&str] =
+    &[ACCUMULATOR, "__assert_fail", "__ferry_private_alloc", "__ferry_private_free", "__ferry_report", "abs", "printf"];
+/// These do too, but by taking turns threads can give themselves numbers.
+const LOCKS: &[&str] =
+    &["__ferry_atomic_enter", "__ferry_atomic_exit", "__ferry_critical_enter", "__ferry_critical_exit"];
+
+/// Whether a function with no body is an intrinsic, or has no effect, and does the same in every thread.
+pub fn is_plain_declaration(function: Function) -> bool {
+    if function.is_intrinsic() {
+        return !function.name().starts_with("llvm.threadlocal");
+    }
+    function.attribute(Place::Function, "memory") == Some(Attribute::no_memory()) || math::is_pure(&function.name())
+}
+
+/// The calls that a region's own threads make: those in its body, and in its loops and combiners.
+pub fn own_calls(body: Function) -> Vec<Value> {
+    let mut calls: Vec<_> = body.instructions().into_iter().filter(|call| call.is_call()).collect();
+    for inner in Region::within(body) {
+        if matches!(inner.construct, Construct::Loop(_) | Construct::Reduce(_)) {
+            calls.extend(own_calls(inner.body));
+        }
+    }
+    calls
+}
+
+/// Judges instructions, and remembers the functions that it has examined.
+pub struct Indifference {
+    allows_turns: bool,
+    examined: HashMap<Function, bool>,
+}
+
+impl Indifference {
+    /// For code that may take turns, by atomic operations and critical sections, or else for code that may not.
+    pub fn new(allows_turns: bool) -> Self {
+        Self { allows_turns, examined: HashMap::new() }
+    }
+
+    /// Whether an instruction does the same in any thread of any team.
+    pub fn holds_for(&mut self, instruction: Value) -> bool {
+        if !instruction.is_call() {
+            return self.allows_turns || !instruction.is_atomic();
+        }
+        let Some(callee) = instruction.callee() else { return false };
+        if callee.is_declaration() {
+            let is_in = |names: &[&str]| names.contains(&callee.name().as_str());
+            return is_plain_declaration(callee) || is_in(INDIFFERENT) || (self.allows_turns && is_in(LOCKS));
+        }
+        if let Some(&known) = self.examined.get(&callee) {
+            return known;
+        }
+        // While it is being examined, a recursive call counts against it.
+        self.examined.insert(callee, false);
+        let holds = callee.linkage() != Linkage::LLVMWeakAnyLinkage
+            && callee.instructions().into_iter().all(|inner| self.holds_for(inner));
+        self.examined.insert(callee, holds);
+        holds
+    }
+}
+
+/// Whether those who share a loop meet it with no memory of their own, other than the variables of the function that
+/// holds it: nothing outside the loop has told them apart, so they can have chosen no part of an array for themselves.
+pub fn is_anonymous(region: &Region, nest: &Loop) -> bool {
+    let Some(fork) = Region::around(region.call.function()) else { return false };
+    let is_all_there_is = |inner: &Region| {
+        let mut indifference = Indifference::new(false);
+        inner.call.function().instructions().into_iter().all(|other| match Region::of(other) {
+            Some(sibling) => other == inner.call || matches!(sibling.construct, Construct::Reduce(_)),
+            None => other.callee_name().as_deref() == Some("__ferry_barrier") || indifference.holds_for(other),
+        })
+    };
+    let is_team_private = |pointer: Value| {
+        let position = fork.live_parameters().iter().position(|&parameter| parameter == pointer.base_pointer());
+        let outside = position.map(|position| fork.live_ins[position].base_pointer());
+        outside.is_some_and(|outside| outside.is_alloca() || outside.is_call())
+    };
+    is_all_there_is(region)
+        && match fork.construct {
+            Construct::Parallel(_) if nest.flags.contains(LoopFlags::TEAMS) => {
+                is_all_there_is(&fork)
+                    && !region.live_ins.iter().any(|&live| live.ty().is_pointer() && is_team_private(live))
+            }
+            Construct::Parallel(_) | Construct::Teams(_) => true,
+            _ => false,
+        }
+}

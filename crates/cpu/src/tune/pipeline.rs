@@ -1,0 +1,65 @@
+//! The order in which the CPU device's code is optimised: LLVM's `-O3`, in three parts, with Ferry's passes between.
+
+use ferry_llvm::{Function, Module, TargetMachine};
+use ferry_middle::flow::Dominators;
+
+use super::math::VectorUnit;
+use super::shape::Shape;
+use super::{across, division, loop_property, rotation, streaming, tally};
+use crate::lower::LOOP_NUMBER;
+
+/// Tidies what Ferry's passes made. It leaves out GVN, which would undo [`rotation`].
+const TIDY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
+    loop-mssa(licm,loop-rotate,simple-loop-unswitch<nontrivial>),simplifycfg,instcombine<no-verify-fixpoint>,adce";
+const VECTORISE: &str = "float2int,lower-constant-intrinsics,loop(loop-rotate,loop-deletion),loop-distribute,\
+    inject-tli-mappings,loop-vectorize,infer-alignment,loop-load-elim,instcombine<no-verify-fixpoint>,\
+    simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-lookup;no-keep-loops;hoist-common-insts;sink-common-insts>";
+const FINISH: &str = "slp-vectorizer,vector-combine,instcombine<no-verify-fixpoint>,loop-unroll<O3>,sroa<preserve-cfg>,\
+    infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),alignment-from-assumptions,loop-sink,instsimplify,\
+    div-rem-pairs,tailcallelim,simplifycfg<switch-range-to-icmp>";
+
+/// Follows [`super::simplify`].
+pub fn optimise(module: &Module, machine: &TargetMachine, unit: &VectorUnit) -> Result<(), String> {
+    let everywhere = |passes: &str| module.run_passes(&format!("function({passes})"), Some(machine));
+    let is_parallel = |shape: &Shape| loop_property(shape.latch, LOOP_NUMBER).is_some();
+    for_each_loop(module, |_, shape| rotation::reload(module, shape))?;
+    for_each_loop(module, |_, shape| {
+        is_parallel(shape).then(|| division::multiply_instead(module, shape)).unwrap_or(())
+    })?;
+    for_each_loop(module, |_, shape| _ = is_parallel(shape).then(|| tally::defer_additions(module, shape)))?;
+    for registers in across::REGISTERS {
+        for_each_loop(module, |dominators, shape| across::vectorise(module, unit, dominators, shape, registers))?;
+    }
+    module.verify()?;
+    everywhere(TIDY)?;
+    unit.offer_library(module);
+    module.run_passes("elim-avail-extern,globaldce,recompute-globalsaa", Some(machine))?;
+    everywhere(VECTORISE)?;
+    for_each_loop(module, |dominators, shape| _ = streaming::stream(module, dominators, shape))?;
+    module.verify()?;
+    everywhere(FINISH)?;
+    module.run_passes("globaldce,constmerge", Some(machine))
+}
+
+/// Visits each loop, inner ones first, in the form that [`Shape`] describes. A visit may change its function at will,
+/// but must keep the branches that repeat loops.
+fn for_each_loop(module: &Module, mut visit: impl FnMut(&Dominators, &Shape)) -> Result<(), String> {
+    let has_parallel_loop = |function: &Function| !super::latches(*function, LOOP_NUMBER).is_empty();
+    for function in module.definitions().into_iter().filter(|f| !f.has_flag("optnone")).filter(has_parallel_loop) {
+        function.run_passes("loop-simplify,lcssa", None)?;
+        let (mut dominators, mut blocks) = (Dominators::of(function), function.blocks().len());
+        let repeats = dominators
+            .order
+            .iter()
+            .filter_map(|&latch| Some((dominators.natural_loop(latch)?.1.len(), latch.terminator()?)));
+        let mut repeats: Vec<_> = repeats.collect();
+        repeats.sort_by_key(|&(size, _)| size);
+        for (_, repeat) in repeats {
+            Shape::of(&dominators, repeat.block()).inspect(|shape| visit(&dominators, shape));
+            if function.blocks().len() != blocks {
+                (dominators, blocks) = (Dominators::of(function), function.blocks().len());
+            }
+        }
+    }
+    Ok(())
+}
