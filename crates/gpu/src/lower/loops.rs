@@ -10,11 +10,14 @@
 //! With one, each team takes its chunks in turn, and within each of those each thread takes its own.
 
 use ferry_abi::parallel::{LoopFlags, Schedule};
-use ferry_llvm::{Builder, Type, Value};
-use ferry_middle::Region;
+use ferry_llvm::{Builder, Metadata, Type, Value};
 use ferry_middle::region::{Dimension, Loop};
+use ferry_middle::{Construct, Region};
 
 use crate::library::Unit;
+
+/// Enough loads in flight to fill the memory's pipeline, and few enough registers to keep every warp resident.
+const UNROLLING: i32 = 4;
 
 /// A thread's or a team's place among those that share the iterations.
 #[derive(Clone, Copy)]
@@ -70,7 +73,7 @@ pub fn lower(unit: &Unit, region: &Region, nest: &Loop) {
         if is_strided(nest) && nest.dimensions.len() > 1 {
             return strided_nest(unit, builder, teams.split(builder, threads), region, nest);
         }
-        let (total, counter) = (nest.total(builder), counter_type(&nest.dimensions));
+        let (total, counter) = (nest.total(builder), (counter_type(&nest.dimensions), Trips::of(region, nest)));
         let run = |flat: Value| {
             call_body(builder, region, nest, &nest.numbers(builder, flat));
         };
@@ -112,17 +115,59 @@ fn bounded(unit: &Unit, builder: &Builder, number: Value, count: Value) -> Value
     builder.resize(number, Type::i64(), false)
 }
 
-/// Runs `body` on each of the share's numbers below `length`, which fits in `counter`. Counting the trips first keeps
-/// the counter from wrapping, and lets the loop be unrolled.
-fn strided(unit: &Unit, builder: &Builder, share: Share, length: Value, counter: Type, body: impl FnOnce(Value)) {
+/// How many trips each thread is expected to make.
+#[derive(Clone, Copy)]
+enum Trips {
+    /// The launch has about a thread for each iteration, so a division or an unrolled copy would only cost registers.
+    Few,
+    /// A kernel that reduces across teams fills the card just once. Counting the trips first lets the loop be unrolled.
+    Many,
+}
+
+impl Trips {
+    fn of(region: &Region, nest: &Loop) -> Self {
+        let is_reduction = |sibling: &Region| matches!(sibling.construct, Construct::Reduce(_));
+        let reduces = Region::within(region.call.function()).iter().any(is_reduction);
+        if reduces && nest.flags.contains(LoopFlags::TEAMS) { Self::Many } else { Self::Few }
+    }
+}
+
+/// Runs `body` on each of the share's numbers below `length`, which fits in `counter`. The counter never wraps.
+fn strided(
+    unit: &Unit,
+    builder: &Builder,
+    share: Share,
+    length: Value,
+    (counter, trips): (Type, Trips),
+    body: impl FnOnce(Value),
+) {
     builder.if_then(builder.below(share.number, length), || {
         let narrow = |value| builder.resize(value, counter, false);
-        let (first, end, one) = (narrow(share.number), narrow(length), counter.constant(1));
+        // Frozen, the first number is one register, and not a sum that each unrolled copy builds up again.
+        let (first, end, one) = (builder.freeze(narrow(share.number)), narrow(length), counter.constant(1));
         let stride = narrow(builder.unsigned_min(share.count, length));
-        let trips = builder.add_nuw(builder.udiv(builder.sub(builder.sub(end, first), one), stride), one);
-        builder.counted_loop(counter.zero(), trips, one, |trip| {
-            body(bounded(unit, builder, builder.add_nuw(first, builder.mul(trip, stride)), end));
-        });
+        let (repeat, unrolling) = match trips {
+            Trips::Many => {
+                let trips = builder.add_nuw(builder.udiv(builder.sub(builder.sub(end, first), one), stride), one);
+                let repeat = builder.counted_loop(counter.zero(), trips, one, |trip| {
+                    body(bounded(unit, builder, builder.add_nuw(first, builder.mul(trip, stride)), end));
+                });
+                (repeat, Metadata::property("llvm.loop.unroll.count", &[Metadata::value(Value::i32(UNROLLING))]))
+            }
+            Trips::Few => {
+                let (before, inside, last) = (builder.block(), builder.block().new_after(), builder.sub(end, stride));
+                let done = inside.new_after();
+                builder.branch(inside);
+                builder.go_to(inside);
+                let number = builder.phi(counter, &[(first, before)]);
+                body(bounded(unit, builder, number, end));
+                number.add_incoming(builder.add(number, stride), builder.block());
+                let repeat = builder.branch_if(builder.below(number, last), inside, done);
+                builder.go_to(done);
+                (repeat, Metadata::property("llvm.loop.unroll.disable", &[]))
+            }
+        };
+        repeat.set_metadata("llvm.loop", Some(Metadata::self_referring(&[unrolling])));
     });
 }
 
