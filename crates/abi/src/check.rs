@@ -1,62 +1,182 @@
-//! The calls that `-fsanitize=offload` adds to host code and to the CPU device's image.
+//! The calls that `-fsanitize=offload` adds to host code and to the CPU device's image, and the data that both the
+//! added code and the runtime read. Each name below has the prefix `__ferry_check_`.
 //!
 //! ```c
-//! /* From each file's constructor. */
-//! void __ferry_check_start(void);
+//! /* From each file's constructor and destructor, with the file's variables. */
+//! void start(const struct Variable *, unsigned long count);
+//! void stop(const struct Variable *, unsigned long count);
 //!
-//! /* Before each access. */
-//! void __ferry_check_host_read(struct Place *, const void *address, unsigned long bytes);
-//! void __ferry_check_host_write(struct Place *, const void *address, unsigned long bytes);
-//! void __ferry_check_device_read(struct Place *, const void *address, unsigned long bytes);
-//! void __ferry_check_device_write(struct Place *, const void *address, unsigned long bytes);
+//! /* Before an access, unless the place's window lets it through. */
+//! void access(struct Place *, const void *address, unsigned long bytes);
+//! /* Before a loop. If the result is not 0, all these accesses are right and count as made. */
+//! int sweeps(const struct Sweep *, unsigned long count);
 //!
-//! /* A host object has begun, or is about to end by being freed or by leaving its scope. A kernel's own allocations
-//!  * are `foreign`: whatever host object was there is gone. */
-//! void __ferry_check_object(struct Place *, const void *address, unsigned long bytes);
-//! void __ferry_check_free(struct Place *, const void *address);
-//! void __ferry_check_scope_end(const void *address);
-//! void __ferry_check_foreign(const void *address, unsigned long bytes);
+//! /* What a library reads or writes: an MPI buffer, or a Fortran array given by its descriptor. */
+//! void message(struct Place *, const void *buffer, int count, unsigned long datatype);
+//! void fortran_message(struct Place *, const void *buffer, const int *count, const int *datatype);
+//! void array(struct Place *, const void *descriptor);
 //!
-//! /* For races, in device code. `fork` precedes a league (`level` TEAMS) or a team (THREADS), whose `share`d local
-//!  * variables last until `unshare`. Each thread brackets a shared loop, and numbers each iteration as it begins. */
-//! void __ferry_check_fork(unsigned level);
-//! void __ferry_check_share(const char *site, const char *name, const void *address, unsigned long bytes);
-//! void __ferry_check_unshare(const void *address);
-//! void __ferry_check_loop(unsigned levels);
-//! void __ferry_check_iteration(unsigned long number);
-//! void __ferry_check_loop_end(void);
-//! /* A lock is taken (1) or released (-1). */
-//! void __ferry_check_guard(int change);
-//! /* The code tells these levels' threads apart or orders their iterations itself, so they cannot be judged. */
-//! void __ferry_check_excuse(unsigned levels);
+//! /* A host object begins or ends. A kernel's allocation is `foreign`: whatever host object was there is gone. */
+//! void heap(struct Place *, const void *address, unsigned long bytes);
+//! void free(struct Place *, const void *address);
+//! void local(struct Place *, const void *address, unsigned long bytes);
+//! void local_end(const void *address);
+//! void foreign(const void *address, unsigned long bytes);
+//! /* Around a call of Flang's runtime that may allocate or free the array or its components. */
+//! void reallocating(const void *descriptor);
+//! void reallocated(struct Place *, const void *descriptor);
+//! /* Before a Fortran list item is mapped: its descriptor, and that of the whole variable. */
+//! void item(void *op, const char *name, const void *part, const void *whole, int is_holder);
+//!
+//! /* What the host waits for. A group is a `taskgroup` or a region that ends with all its tasks. */
+//! void taskwait(void);
+//! void barrier(void);
+//! void group(void);
+//! void group_end(void);
+//! void depend(unsigned kind, const void *address);
+//! void detach(void);
+//!
+//! /* Whether the race check is on. The rest matter only if it is. */
+//! int races(void);
+//! /* A league (`level` TEAMS) or a team (THREADS) is about to start, with the size that its clauses ask for. */
+//! void race_fork(unsigned level, long size, long thread_limit);
+//! /* The local variables that it shares. */
+//! void race_share(const char *site, const char *name, const void *address, unsigned long bytes);
+//! void race_unshare(const void *address);
+//! /* A thread begins its part of a league, a team, a task (`level` 0) or a shared loop, and leaves it. */
+//! void race_enter(const char *site, unsigned level);
+//! void race_loop(const char *site, unsigned levels);
+//! void race_leave(void);
+//! void race_iteration(unsigned long number);
+//! void race_barrier(void);
+//! /* A lock is taken (1) or released (-1), or the thread may have learnt of another's progress (0). */
+//! void race_guard(int change);
+//! /* The code tells these levels' threads apart, or orders its work in a way that the checker does not follow. */
+//! void race_identify(unsigned levels);
+//! void race_excuse(void);
 //! ```
 //!
 //! Levels are [`crate::parallel::LoopFlags`].
 
 use std::ffi::c_char;
-use std::sync::atomic::AtomicU16;
+use std::sync::atomic::{AtomicPtr, AtomicU16, AtomicUsize};
 
 use bitflags::bitflags;
+
+/// The name of the metadata on a Fortran array in IR. It holds the numbers of [`Variable::bounds`].
+pub const BOUNDS: &str = "ferry.bounds";
+pub const PREFIX: &str = "__ferry_check_";
 
 /// One access or allocation in the source, in writable static storage.
 #[repr(C)]
 pub struct Place {
-    /// "FILE:LINE".
-    pub text: *const c_char,
-    /// The size of an element of the array that is accessed, or 0.
-    pub element: u32,
+    /// The memory that it last touched. It is never null.
+    pub window: AtomicPtr<Window>,
+    /// 0 until the runtime numbers it, which it does before it gives a write a window.
+    pub number: AtomicU16,
     /// [`AccessFlags`].
     pub flags: u16,
-    /// 0 until the runtime numbers it.
-    pub number: AtomicU16,
+    /// "FILE:LINE".
+    pub text: *const c_char,
+    /// How the address is computed, outermost step first, with spaces between: `*8` indexes elements of 8 bytes, `?8`
+    /// takes the first such element, and `x@16+4` selects the member `x` of 4 bytes at offset 16. It may be empty.
+    /// If it starts from a pointer that is a member, `p>` comes first.
+    pub path: *const c_char,
+}
+
+/// Memory in which one side's accesses can be judged with no call. It is never freed, only closed or moved.
+///
+/// An access that lies within it is right if `states` is 0, or if each of its bytes' states passes
+/// [`Side::quiet_state`]. A write must then put its place's number in `writers`.
+#[derive(Default)]
+#[repr(C)]
+pub struct Window {
+    pub begin: AtomicUsize,
+    /// 0 while it is closed.
+    pub bytes: AtomicUsize,
+    /// The address of one `u8` for each byte.
+    pub states: usize,
+    /// The address of one `u16` for each [`GRANULE`].
+    pub writers: usize,
+}
+
+/// How many bytes share a record of who wrote or read them.
+pub const GRANULE: usize = 4;
+/// The most loops that a [`Sweep`] spans.
+pub const SWEEP_DEPTH: usize = 3;
+
+/// The accesses that one place makes in a loop nest. A read's may be fewer; a write's are exactly these.
+#[repr(C)]
+pub struct Sweep {
+    pub place: &'static Place,
+    pub first: usize,
+    pub bytes: usize,
+    /// For each loop, the distance in bytes from one access to the next, and how many there are.
+    pub steps: [[isize; 2]; SWEEP_DEPTH],
+}
+
+/// A variable in static storage.
+#[repr(C)]
+pub struct Variable {
+    pub address: usize,
+    pub bytes: usize,
+    /// For a Fortran array that devices have too, the lower bound and the extent of each dimension.
+    pub bounds: *const [isize; 2],
+    pub rank: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Host,
+    Device,
+}
+
+/// The bits of a byte's state.
+impl Side {
+    pub const fn other(self) -> Side {
+        match self {
+            Side::Host => Side::Device,
+            Side::Device => Side::Host,
+        }
+    }
+
+    /// The other side has a newer value.
+    pub const fn stale(self) -> u8 {
+        1 << self as u8
+    }
+
+    pub const fn undefined(self) -> u8 {
+        4 << self as u8
+    }
+
+    pub const fn doubts(self) -> u8 {
+        self.stale() | self.undefined()
+    }
+
+    /// A mask, and the value that a state has under it if an access is right and leaves the state as it is.
+    pub const fn quiet_state(self, writes: bool) -> (u8, u8) {
+        let expected = if writes { self.other().stale() } else { 0 };
+        (self.doubts() | expected, expected)
+    }
 }
 
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct AccessFlags: u16 {
+        /// It is in device code.
+        const DEVICE = 1;
+        const WRITES = 1 << 1;
         /// The bytes are only moved, so they may be undefined.
-        const MOVES = 1;
-        /// It cannot race: it is atomic, or stores a constant that every iteration would agree on.
-        const ORDERED = 1 << 1;
+        const MOVES = 1 << 2;
+        /// It cannot race: it is atomic, or stores a value that every thread would agree on.
+        const ORDERED = 1 << 3;
+        /// A library writes some of the bytes, or none.
+        const PERHAPS = 1 << 4;
+    }
+}
+
+impl AccessFlags {
+    pub const fn side(self) -> Side {
+        if self.contains(AccessFlags::DEVICE) { Side::Device } else { Side::Host }
     }
 }

@@ -26,9 +26,11 @@ pub fn compile(marked: &[u8], options: &Options) -> Result<Vec<u8>> {
             module.strip_debug_info();
         }
         lower::lower(&module)?;
-        if tune::has_work(&module) {
+        let tunes_checks = options.check && options.level > 0;
+        if tunes_checks || tune::has_work(&module) {
             let machine = TargetMachine::new(&module.triple(), "", "", options.level).map_err(internal_error)?;
-            tune::simplify(&module, &machine, options.level).map_err(internal_error)?;
+            let simplify = || tune::simplify(&module, &machine, options.level);
+            if tunes_checks { check::around(&module, simplify) } else { simplify() }.map_err(internal_error)?;
         }
         ferry_middle::check(&module)?;
         Ok(module.to_bitcode())

@@ -129,6 +129,7 @@ impl Declared {
         let name = symbols.link_name(id);
         if symbols.all[id].entity != Entity::Procedure && annotation != "ferry.device.never" {
             self.on_device.insert(name.clone());
+            self.notes.bounds.extend(symbols.object(id, &name).and_then(|array| Some((name.clone(), array.fixed?))));
             self.linked.extend((annotation == "ferry.device.link").then(|| name.clone()));
         }
         self.notes.annotations.push((name, annotation));

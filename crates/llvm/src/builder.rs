@@ -83,10 +83,15 @@ impl Builder {
         ffi!(LLVMSetCurrentDebugLocation2(self.0, Metadata::raw(location)));
     }
 
-    /// Moves an instruction here. It keeps its source location.
+    /// Moves an instruction here. It keeps its name and source location.
     pub fn take(&self, instruction: Value) {
         ffi!(LLVMInstructionRemoveFromParent(instruction.instruction()));
+        // Inserting clears the name.
+        let name = instruction.name();
         self.insert(instruction);
+        if !name.is_empty() {
+            instruction.set_name(&name);
+        }
     }
 
     /// Inserts a copy of an instruction, with the same operands and source location.

@@ -63,6 +63,21 @@ impl Value {
             column: ffi!(LLVMGetDebugLocColumn(self.0)),
         })
     }
+
+    /// An instruction's line, and then those of the calls that it was inlined at.
+    pub fn inlined_lines(self) -> Vec<SourceLine> {
+        let chain = std::iter::successors(self.location(), |at| Metadata::new(ffi!(LLVMDILocationGetInlinedAt(at.0))));
+        let line = |at: Metadata| {
+            let file = Metadata::new(ffi!(LLVMDIScopeGetFile(LLVMDILocationGetScope(at.0))))?;
+            Some(SourceLine {
+                file: text_from(|length| ffi!(LLVMDIFileGetFilename(file.0, length))),
+                directory: text_from(|length| ffi!(LLVMDIFileGetDirectory(file.0, length))),
+                line: Some(ffi!(LLVMDILocationGetLine(at.0))).filter(|&line| line > 0)?,
+                column: ffi!(LLVMDILocationGetColumn(at.0)),
+            })
+        };
+        chain.filter_map(line).collect()
+    }
 }
 
 impl Function {

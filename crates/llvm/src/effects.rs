@@ -22,6 +22,11 @@ impl Attribute {
     pub fn reads_hidden_state() -> Self {
         Self::number("memory", HIDDEN_BITS & READ_BITS)
     }
+
+    /// `memory(inaccessiblemem: readwrite)`.
+    pub fn changes_hidden_state() -> Self {
+        Self::number("memory", HIDDEN_BITS)
+    }
 }
 
 impl Value {

@@ -23,7 +23,7 @@ pub use environment::{Environment, companion};
 pub use paths::rename_files;
 pub use reach::{Reach, references};
 pub use region::{Construct, Region};
-pub use source::{display_name, internal_error, kernel_site, kernel_slots, location, parse_site};
+pub use source::{display_name, internal_error, kernel_site, kernel_slots, location, location_of, parse_site};
 
 use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;

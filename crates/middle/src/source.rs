@@ -1,7 +1,7 @@
 //! Speaking of IR in the user's terms: names as written, and places in the source.
 
 use ferry_diag::{Diagnostic, Location};
-use ferry_llvm::{Function, Value};
+use ferry_llvm::{Function, SourceLine, Value};
 
 /// The attribute of a kernel or a region's body that holds its site.
 pub(crate) const SITE: &str = "ferry-site";
@@ -31,10 +31,14 @@ pub fn parse_site(site: &str) -> (Option<Location>, String) {
 /// Where an instruction, function or variable was written. Rewriting keeps lines but not always columns, so this
 /// stands for the whole line.
 pub fn location(value: Value) -> Option<Location> {
-    let at = value.source_line()?;
+    value.source_line().map(location_of)
+}
+
+/// The same for a line that is known.
+pub fn location_of(at: SourceLine) -> Location {
     let here = std::env::current_dir().is_ok_and(|here| here.as_os_str() == at.directory.as_str());
     let path = std::path::Path::new(if here { "" } else { &at.directory }).join(&at.file);
-    Some(Location { file: path.to_string_lossy().into_owned(), line: at.line, column: 0, width: 0 })
+    Location { file: path.to_string_lossy().into_owned(), line: at.line, column: 0, width: 0 }
 }
 
 /// A symbol's name in the source, with its scope but no parameters.

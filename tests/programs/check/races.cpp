@@ -7,16 +7,10 @@
 // says: data race
 // says: sum
 // says: scratch
-// says: a queue may be copying it
+// says: an unfinished `async` operation may be copying it
 #include <cstdio>
 
-#ifdef FIXED
-#define FIX(...) __VA_ARGS__
-#define EITHER(wrong, right) right
-#else
-#define FIX(...)
-#define EITHER(wrong, right) wrong
-#endif
+#include "either.h"
 
 int main() {
   const int n = 32;

@@ -1,23 +1,59 @@
 //! Checks on loads, stores, atomic updates and block copies.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use ferry_abi::check::AccessFlags;
-use ferry_llvm::{Builder, Opcode, Type, Value};
+use ferry_abi::check::{AccessFlags, Side};
+use ferry_llvm::{AtomicOp, Builder, Module, Opcode, Type, Value};
+use ferry_middle::{Construct, Region};
 
-use super::{Emitter, Side, call};
+use super::{ACCESS, Emitter, flags_of, hook, path, unobtrusive_call};
+
+/// A constant block copy of up to this size is taken for the assignment of one value.
+const LARGEST_VALUE: i64 = 256;
 
 /// Whether it is a local variable whose address nothing else can learn.
 pub fn is_hidden(local: Value) -> bool {
     fn is_only_accessed(pointer: Value) -> bool {
         pointer.users().into_iter().all(|user| match user.opcode() {
-            Some(Opcode::LLVMLoad) => true,
+            Some(Opcode::LLVMLoad | Opcode::LLVMICmp) => true,
             Some(Opcode::LLVMStore) => user.operand(0) != pointer,
             Some(Opcode::LLVMGetElementPtr) => is_only_accessed(user),
-            _ => user.callee().is_some_and(|callee| callee.is_intrinsic()),
+            _ => {
+                user.callee().is_some_and(|callee| callee.is_intrinsic())
+                    || hook(user).is_some_and(|name| name != "race_share" && name != "item")
+                    || user.callee_name().is_some_and(|name| name == "__ferry_op_arg_value")
+            }
         })
     }
     local.is_alloca() && is_only_accessed(local)
+}
+
+/// The caller's value for a parameter of a body that the calling thread runs itself.
+pub fn through_loops(value: Value, function: ferry_llvm::Function) -> Value {
+    let own = Region::around(function).filter(|it| matches!(it.construct, Construct::Loop(_) | Construct::Reduce(_)));
+    let outer = own.filter(|_| value.is_argument()).and_then(|region| {
+        let position = region.live_parameters().iter().position(|&parameter| parameter == value)?;
+        Some(through_loops(region.live_ins[position], region.call.function()))
+    });
+    outer.unwrap_or(value)
+}
+
+/// Drops the checks on the local variables that need none, and tells whether there were any.
+pub fn drop_private(module: &Module) -> bool {
+    let (mut known, mut any) = (HashMap::new(), false);
+    for (name, position) in [(ACCESS, 1), ("local", 1), ("local_end", 0)] {
+        for call in module.calls_of(&format!("{}{name}", ferry_abi::check::PREFIX)) {
+            let local = call.operand(position).base_pointer();
+            let is_device = name == ACCESS && flags_of(call).is_some_and(|flags| flags.side() == Side::Device);
+            let is_shared = || local.users().into_iter().any(|user| hook(user).is_some_and(|it| it == "race_share"));
+            let is_private = || if is_device { !is_shared() } else { is_hidden(local) };
+            if local.is_alloca() && *known.entry(local).or_insert_with(is_private) {
+                call.erase();
+                any = true;
+            }
+        }
+    }
+    any
 }
 
 /// Whether the load only keeps the neighbours of bits that are being set: `*p = *p & mask | bits`.
@@ -29,97 +65,91 @@ fn sets_bit_field(load: Value) -> bool {
     end.is_some_and(|end| end.is_store() && end.operand(1) == load.operand(0))
 }
 
+/// Whether all threads that compute the value get the same: a constant, or what a routine says of the whole region.
+fn is_agreed(value: Value, depth: usize) -> bool {
+    use Opcode::*;
+    const QUERIES: [&str; 6] =
+        ["get_num_", "get_max_", "is_initial_device", "get_device_num", "thread_limit", "on_device"];
+    match value.opcode() {
+        _ if value.is_constant() => true,
+        Some(LLVMCall) => value.callee_name().is_some_and(|name| {
+            ["omp_", "acc_"].iter().any(|it| name.contains(it)) && QUERIES.iter().any(|query| name.contains(query))
+        }),
+        Some(LLVMZExt | LLVMSExt | LLVMTrunc | LLVMSIToFP | LLVMICmp | LLVMXor | LLVMAdd | LLVMSub | LLVMMul) => {
+            depth > 0 && value.operands().into_iter().all(|operand| is_agreed(operand, depth - 1))
+        }
+        _ => false,
+    }
+}
+
 impl Emitter<'_> {
-    pub(super) fn accesses(&mut self, instruction: Value, hidden: &HashSet<Value>) {
-        let operand = |index| instruction.operand(index);
-        let module = self.module;
-        let size_of = |value: Value| Value::i64(module.size_of(value.ty()) as i64);
-        let mut check = |verb, pointer, bytes, flags| self.access(instruction, hidden, verb, pointer, bytes, flags);
-        let when = |condition: bool, flags| if condition { flags } else { AccessFlags::empty() };
+    pub(super) fn accesses(&mut self, instruction: Value) {
+        use AccessFlags as Flags;
+        let (module, operand) = (self.module, |index| instruction.operand(index));
+        let size_of = |value: Value| {
+            // These types have padding, which is neither read nor written.
+            let is_long_double = value.ty().kind() == ferry_llvm::TypeKind::LLVMX86_FP80TypeKind;
+            let odd_bytes = value.ty().int_bits().map(|bits| bits.div_ceil(8).into()).or(is_long_double.then_some(10));
+            Value::i64(odd_bytes.unwrap_or_else(|| module.size_of(value.ty())) as i64)
+        };
+        let mut check =
+            |pointer, bytes, flags| self.access(&Builder::before(instruction), instruction, pointer, bytes, flags);
+        let when = |condition: bool, flags| if condition { flags } else { Flags::empty() };
         match instruction.opcode() {
             Some(Opcode::LLVMLoad) => {
-                let moves = when(sets_bit_field(instruction), AccessFlags::MOVES);
-                check(
-                    "read",
-                    operand(0),
-                    size_of(instruction),
-                    moves | when(instruction.is_atomic(), AccessFlags::ORDERED),
-                );
+                let moves = when(sets_bit_field(instruction) || instruction.ty().is_aggregate(), Flags::MOVES);
+                check(operand(0), size_of(instruction), moves | when(instruction.is_atomic(), Flags::ORDERED));
             }
             Some(Opcode::LLVMStore) => {
-                let ordered = instruction.is_atomic() || operand(0).is_constant();
-                check("write", operand(1), size_of(operand(0)), when(ordered, AccessFlags::ORDERED));
+                let ordered = instruction.is_atomic() || is_agreed(operand(0), 4);
+                check(operand(1), size_of(operand(0)), Flags::WRITES | when(ordered, Flags::ORDERED));
             }
             Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => {
-                let exchanges = instruction.atomic_op() == Some(ferry_llvm::AtomicOp::LLVMAtomicRMWBinOpXchg);
-                check(
-                    "read",
-                    operand(0),
-                    size_of(operand(1)),
-                    AccessFlags::ORDERED | when(exchanges, AccessFlags::MOVES),
-                );
-                check("write", operand(0), size_of(operand(1)), AccessFlags::ORDERED);
+                let exchanges = instruction.atomic_op() == Some(AtomicOp::LLVMAtomicRMWBinOpXchg);
+                check(operand(0), size_of(operand(1)), Flags::ORDERED | when(exchanges, Flags::MOVES));
+                check(operand(0), size_of(operand(1)), Flags::ORDERED | Flags::WRITES);
             }
             _ => {
                 let name = instruction.callee_name().unwrap_or_default();
                 // `llvm.memcpy.p0.p0.i64` and the C function take the same first arguments.
                 match name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next()).unwrap_or(&name) {
-                    "memcpy" | "memmove" if instruction.arguments().len() >= 3 => {
-                        check("read", operand(1), operand(2), AccessFlags::MOVES);
-                        check("write", operand(0), operand(2), AccessFlags::empty());
+                    "memcpy" | "memmove" | "__memcpy_chk" | "__memmove_chk" if instruction.arguments().len() >= 3 => {
+                        let is_element = operand(1).is(Opcode::LLVMGetElementPtr)
+                            && operand(2).as_int().is_some_and(|bytes| {
+                                bytes <= LARGEST_VALUE && path::is_structure(module, operand(1), bytes as u64)
+                            });
+                        check(operand(1), operand(2), when(!is_element, Flags::MOVES));
+                        check(operand(0), operand(2), Flags::WRITES);
                     }
-                    "memset" if instruction.arguments().len() >= 3 => {
-                        check("write", operand(0), operand(2), AccessFlags::ORDERED);
+                    "memset" | "__memset_chk" if instruction.arguments().len() >= 3 => {
+                        check(operand(0), operand(2), Flags::WRITES | Flags::ORDERED);
                     }
-                    "__ferry_op_arg_value" | "__ferry_op_arg_copy" => {
-                        check("read", operand(1), operand(2), AccessFlags::MOVES);
-                    }
+                    "__ferry_op_arg_value" | "__ferry_op_arg_copy" => check(operand(1), operand(2), Flags::MOVES),
                     _ => {}
                 }
             }
         }
     }
 
-    fn access(
+    /// `origin` is the instruction that makes the access.
+    pub(super) fn access(
         &mut self,
-        instruction: Value,
-        hidden: &HashSet<Value>,
-        verb: &str,
+        builder: &Builder,
+        origin: Value,
         pointer: Value,
         bytes: Value,
         flags: AccessFlags,
     ) {
-        let base = pointer.base_pointer();
+        let base = through_loops(pointer.base_pointer(), origin.function());
         let is_constant = base.is_variable() && base.is_read_only();
         // A kernel's own variable matters only to the threads that share it, and they see it as a parameter.
-        let is_own = hidden.contains(&base) || self.side == Side::Device && base.is_alloca();
-        if is_constant || is_own || pointer.ty() != Type::ptr() || bytes.ty().int_bits().is_none() {
+        let is_private = base.is_alloca()
+            && (self.side == Side::Device || *self.private.entry(base).or_insert_with(|| is_hidden(base)));
+        if is_constant || is_private || pointer.ty() != Type::ptr() || bytes.ty().int_bits().is_none() {
             return;
         }
-        let is_field = pointer.is(Opcode::LLVMGetElementPtr) && pointer.operand_count() > 2;
-        let own_size = bytes.as_int().filter(|_| !is_field).map(|bytes| bytes as u64);
-        let element = self.element_size(pointer).or(own_size).unwrap_or(0);
-        let (place, builder) = (self.place(instruction, element, flags), Builder::before(instruction));
-        let side = if self.side == Side::Host { "host" } else { "device" };
-        call(
-            self.module,
-            &builder,
-            &format!("{side}_{verb}"),
-            &[place, pointer, builder.resize(bytes, Type::i64(), false)],
-        );
-    }
-
-    /// The size of an element of the outermost array that `pointer` indexes.
-    fn element_size(&self, pointer: Value) -> Option<u64> {
-        if !pointer.is(Opcode::LLVMGetElementPtr) {
-            return None;
-        }
-        self.element_size(pointer.operand(0)).or_else(|| {
-            let stepped = pointer.stepped_type();
-            let element = std::iter::successors(Some(stepped), |ty| ty.length().map(|_| ty.parts()[0])).last()?;
-            // An offset in bytes says nothing, and neither does a structure's field.
-            let indexes = stepped.length().is_some() || pointer.operand_count() == 2 && stepped != Type::i8();
-            indexes.then(|| self.module.size_of(element))
-        })
+        let own_size = bytes.as_int().filter(|_| origin.accessed_pointer().is_some());
+        let place = self.place(origin, flags, path::of(self.module, pointer, own_size));
+        unobtrusive_call(self.module, builder, ACCESS, &[place, pointer, builder.resize(bytes, Type::i64(), false)]);
     }
 }

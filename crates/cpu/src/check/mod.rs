@@ -1,33 +1,44 @@
-//! `-fsanitize=offload`: adds the calls of [`ferry_abi::check`] to outlined, unoptimised code.
+//! `-fsanitize=offload`: adds the calls of [`ferry_abi::check`] to outlined, unoptimised code, and later makes them cheap.
 //!
 //! ```text
-//! store double %x, ptr %p    →    call void @__ferry_check_device_write(ptr @place, ptr %p, i64 8)
+//! store double %x, ptr %p    →    call void @__ferry_check_access(ptr @place, ptr %p, i64 8)
 //!                                 store double %x, ptr %p
 //! ```
+//!
+//! | Step | When | What |
+//! |---|---|---|
+//! | [`host`], [`device`] | Before lowering | Adds the calls. They stand for the source's accesses, whatever becomes of those |
+//! | [`prune`] | Before simplifying | Inlines, and drops the calls on variables that turn out to be private |
+//! | [`finish`] | Before vectorising | Checks whole loops at once, and writes out the usual case of other checks in loops |
 
 mod accesses;
+mod headers;
+mod inline;
+mod libraries;
+mod loops;
 mod objects;
+mod path;
 mod races;
+mod waits;
 
 use std::collections::HashMap;
 
-use ferry_abi::check::AccessFlags;
-use ferry_llvm::{Builder, Function, Module, Type, Value};
-use ferry_middle::{Result, internal_error, location};
+use ferry_abi::check::{AccessFlags, PREFIX, Side};
+use ferry_llvm::{Attribute, Builder, Function, Module, Place, Type, Value};
+use ferry_middle::{Result, internal_error, location_of};
 
-/// The checker starts before any constructor of the program's own.
-const START_PRIORITY: i32 = 100;
+type Passed = std::result::Result<(), String>;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Side {
-    Host,
-    Device,
-}
+const ACCESS: &str = "access";
+/// The position of `flags` in a [`ferry_abi::check::Place`].
+const FLAGS_FIELD: usize = 2;
 
 pub fn host(module: &Module) -> Result<()> {
+    objects::describe_fortran_items(module);
+    let variables = objects::static_variables(module);
     instrument(module, Side::Host)?;
-    let start = module.declare("__ferry_check_start", Type::void().function(&[]));
-    module.extend_list("llvm.global_ctors", &[Value::structure(&[Value::i32(START_PRIORITY), *start, Value::null()])]);
+    waits::mark(module);
+    objects::register(module, &variables);
     Ok(())
 }
 
@@ -40,49 +51,123 @@ pub fn device(module: &Module) -> Result<()> {
 fn instrument(module: &Module, side: Side) -> Result<()> {
     // Variables that live in registers need no check.
     module.run_passes("function(sroa<preserve-cfg>)", None).map_err(internal_error)?;
-    let mut emitter = Emitter { module, side, texts: HashMap::new() };
+    headers::inline(module).map_err(internal_error)?;
+    let closed = module.add_constant("ferry.window", Type::i64().array(4).zero());
+    closed.set_alignment(module.align_of(Type::i64()));
+    let mut emitter = Emitter { module, side, closed, texts: HashMap::new(), private: HashMap::new() };
     for function in module.definitions().into_iter().filter(|function| !function.has_flag("naked")) {
         emitter.function(function);
     }
     Ok(())
 }
 
+/// Makes the checks in lowered code cheap. `simplify` runs LLVM's passes up to vectorising.
+pub fn around(module: &Module, simplify: impl FnOnce() -> Passed) -> Passed {
+    prune(module)?;
+    simplify()?;
+    finish(module)
+}
+
+/// Each round may put variables in registers that hold the addresses of others.
+fn prune(module: &Module) -> Passed {
+    const ROUNDS: usize = 3;
+    module.run_passes("always-inline,cgscc(inline,function(sroa,early-cse,simplifycfg))", None)?;
+    for _ in 0..ROUNDS {
+        if !accesses::drop_private(module) {
+            break;
+        }
+        module.run_passes("function(sroa,early-cse)", None)?;
+    }
+    Ok(())
+}
+
+fn finish(module: &Module) -> Passed {
+    if accesses::drop_private(module) {
+        module.run_passes("function(sroa,early-cse,loop-mssa(licm))", None)?;
+    }
+    for function in module.definitions().into_iter().filter(|function| !function.has_flag("optnone")) {
+        if function.instructions().into_iter().any(|it| hook(it).is_some()) {
+            loops::check_ahead(module, function)?;
+            inline::expand(module, function);
+        }
+    }
+    // What is written out reads memory that these calls change.
+    for function in module.functions().into_iter().filter(|it| it.name().strip_prefix(PREFIX) == Some(ACCESS)) {
+        function.remove_attribute(Place::Function, "memory");
+    }
+    module.verify()
+}
+
 struct Emitter<'a> {
     module: &'a Module,
     side: Side,
+    /// The window that every place starts with.
+    closed: Value,
     texts: HashMap<String, Value>,
+    /// Whether each local variable that has been asked about needs no checks.
+    private: HashMap<Value, bool>,
 }
 
 impl Emitter<'_> {
     fn function(&mut self, function: Function) {
         let instructions = function.instructions();
-        // The calls that are added would make every variable seem to escape.
-        let hidden = instructions.iter().copied().filter(|&local| accesses::is_hidden(local)).collect();
-        let objects = objects::mappable_locals(&instructions);
+        if self.side == Side::Host {
+            self.locals(function);
+        }
         for instruction in instructions {
-            self.accesses(instruction, &hidden);
-            self.objects(instruction, &objects);
+            self.accesses(instruction);
+            self.heap(instruction);
+            self.library_call(instruction);
         }
     }
 
+    fn text(&mut self, text: String) -> Value {
+        *self.texts.entry(text).or_insert_with_key(|text| self.module.add_text(text))
+    }
+
     /// A [`ferry_abi::check::Place`] for the instruction.
-    fn place(&mut self, instruction: Value, element: u64, flags: AccessFlags) -> Value {
-        let at = location(instruction).or_else(|| location(*instruction.function()));
-        let text = at.map_or("<unknown>".to_owned(), |at| format!("{}:{}", at.file, at.line));
-        let text = *self.texts.entry(text).or_insert_with_key(|text| self.module.add_text(text));
-        let [flags, number] = [flags.bits().into(), 0].map(|field| Type::int(16).constant(field));
-        let contents = Value::structure(&[text, Value::i32(element.try_into().unwrap_or(0)), flags, number]);
+    fn place(&mut self, instruction: Value, mut flags: AccessFlags, path: String) -> Value {
+        let at = headers::blamed_line(instruction).map(location_of);
+        let text = self.text(at.map_or("<unknown>".to_owned(), |at| format!("{}:{}", at.file, at.line)));
+        flags.set(AccessFlags::DEVICE, self.side == Side::Device);
+        let [number, flags] = [0, flags.bits().into()].map(|field| Type::int(16).constant(field));
+        let contents = Value::structure(&[self.closed, number, flags, text, self.text(path)]);
         let place = self.module.add_variable("ferry.place", contents.ty());
         place.set_initializer(contents);
+        place.set_externally_initialized();
         place.internalize();
-
         place
     }
 }
 
-/// Calls `__ferry_check_NAME`.
-fn call(module: &Module, builder: &Builder, name: &str, arguments: &[Value]) {
-    module.call(builder, &format!("__ferry_check_{name}"), Type::void(), arguments).add_flag("nounwind");
+/// The flags of the place that an access's call is given.
+fn flags_of(call: Value) -> Option<AccessFlags> {
+    let place = Some(call.operand(0)).filter(|place| place.is_variable())?;
+    Some(AccessFlags::from_bits_retain(place.initializer()?.operand(FLAGS_FIELD).as_int()? as u16))
+}
+
+/// The name, without its prefix, of the checker's entry point that the instruction calls.
+fn hook(instruction: Value) -> Option<String> {
+    instruction.callee_name()?.strip_prefix(PREFIX).map(str::to_owned)
+}
+
+/// Whether it is one of the checker's entry points. None changes what the program does, in any thread.
+pub fn is_hook(function: Function) -> bool {
+    function.name().starts_with(PREFIX)
+}
+
+fn call(module: &Module, builder: &Builder, name: &str, arguments: &[Value]) -> Value {
+    module.call(builder, &format!("{PREFIX}{name}"), Type::void(), arguments)
+}
+
+/// A call that loops hold, and that must keep no optimisation from the program's own code.
+fn unobtrusive_call(module: &Module, builder: &Builder, name: &str, arguments: &[Value]) {
+    let Some(callee) = call(module, builder, name, arguments).callee().filter(|it| !it.has_flag("nomerge")) else {
+        return;
+    };
+    ["nomerge", "willreturn", "nofree", "nosync"].into_iter().for_each(|flag| callee.add_flag(flag));
+    callee.add_attribute(Place::Function, Attribute::changes_hidden_state());
+    callee.set_text_attribute("call-inline-cost", "0");
 }
 
 /// A builder for what follows a call once it has returned, if there is such a place.
@@ -92,4 +177,9 @@ fn after_return(call: Value) -> Option<Builder> {
     }
     let next = *call.block().successors().first()?;
     (next.predecessors().len() == 1).then(|| Builder::at_start(next))
+}
+
+fn returns(function: Function) -> Vec<Value> {
+    let ends = function.blocks().into_iter().filter_map(|block| block.terminator());
+    ends.filter(|end| end.is(ferry_llvm::Opcode::LLVMRet)).collect()
 }

@@ -1,22 +1,22 @@
-//! Telling the checker where the host's objects are: heap blocks, local arrays, and variables that clauses name.
+//! Telling the checker where the host's objects are: heap blocks, local variables and those in static storage.
 
-use std::collections::HashSet;
+use ferry_abi::check::{AccessFlags, BOUNDS, Side};
+use ferry_llvm::{Builder, Function, Linkage, Metadata, Module, Opcode, Type, Value};
+use ferry_middle::flow::Dominators;
 
-use ferry_abi::check::AccessFlags;
-use ferry_llvm::{Builder, Type, Value};
+use super::accesses::is_hidden;
+use super::{Emitter, after_return, call, returns, unobtrusive_call};
+use crate::registration::table;
 
-use super::{Emitter, Side, after_return, call};
-
-const MAP: &str = "__ferry_op_map";
-/// The position of `base` among its arguments.
-const MAP_BASE: usize = 5;
+/// The checker starts before any constructor of the program's own, and stops after any destructor.
+const PRIORITY: i32 = 100;
 
 /// Which arguments of an allocating function multiply to the size.
 fn size_arguments(name: &str) -> Option<&'static [usize]> {
     match name {
-        "malloc" => Some(&[0]),
-        "calloc" => Some(&[0, 1]),
-        "realloc" | "aligned_alloc" | "memalign" => Some(&[1]),
+        "malloc" | "__ferry_omp_alloc" => Some(&[0]),
+        "calloc" | "__ferry_omp_calloc" => Some(&[0, 1]),
+        "realloc" | "aligned_alloc" | "memalign" | "__ferry_omp_realloc" | "__ferry_omp_aligned_alloc" => Some(&[1]),
         // `operator new`, but not its placement forms.
         "_Znwm" | "_Znam" | "_ZnwmSt11align_val_t" | "_ZnamSt11align_val_t" => Some(&[0]),
         "_ZnwmRKSt9nothrow_t" | "_ZnamRKSt9nothrow_t" => Some(&[0]),
@@ -26,58 +26,122 @@ fn size_arguments(name: &str) -> Option<&'static [usize]> {
 
 fn frees(name: &str) -> bool {
     let delete = name.strip_prefix("_ZdlPv").or(name.strip_prefix("_ZdaPv"));
-    matches!(name, "free" | "realloc") || delete.is_some_and(|rest| rest != "S_")
+    matches!(name, "free" | "realloc" | "__ferry_omp_free" | "__ferry_omp_realloc")
+        || delete.is_some_and(|it| it != "S_")
 }
 
-/// The variable that a call of [`MAP`] names directly.
-fn mapped_variable(call: Value) -> Option<Value> {
-    (call.callee_name()? == MAP).then(|| call.operand(MAP_BASE).base_pointer())
+/// Whether it is the type of one of Flang's descriptors.
+fn is_descriptor(ty: Type) -> bool {
+    ty.length().is_none() && ty.parts().starts_with(&[Type::ptr(), Type::i64(), Type::i32(), Type::i8()])
 }
 
-/// The local variables that are mapped here, or are arrays and so may be mapped by a function that they are passed to.
-pub fn mappable_locals(instructions: &[Value]) -> HashSet<Value> {
-    let is_array = |local: &Value| local.is_alloca() && local.allocated_type().length().is_some();
-    let arrays = instructions.iter().copied().filter(is_array).filter(|&local| !super::accesses::is_hidden(local));
-    let mapped = instructions.iter().filter_map(|&call| mapped_variable(call)).filter(|base| base.is_alloca());
-    arrays.chain(mapped).filter(|local| local.operand(0).as_int() == Some(1)).collect()
+/// The file's own variables that can change.
+pub fn static_variables(module: &Module) -> Vec<Value> {
+    let is_own = |it: &Value| {
+        // Another file may give these another size.
+        let is_open = matches!(it.linkage(), Linkage::LLVMCommonLinkage | Linkage::LLVMAppendingLinkage);
+        let is_special = it.linkage() == Linkage::LLVMAvailableExternallyLinkage || !it.section().is_empty();
+        !(it.is_declaration() || it.is_read_only() || it.is_thread_local() || is_open || is_special)
+    };
+    module.variables().into_iter().filter(is_own).filter(|it| it.ty() == Type::ptr()).collect()
+}
+
+/// Adds the file's constructor and destructor.
+pub fn register(module: &Module, variables: &[Value]) {
+    let row = |&variable: &Value| {
+        let numbers = variable.metadata(BOUNDS).map(Metadata::operands).unwrap_or_default();
+        let numbers: Vec<_> = numbers.into_iter().filter_map(|number| number?.as_value()).collect();
+        let [bounds, rank] = table(module, numbers.chunks(2).map(Value::structure));
+        Value::structure(&[variable, Value::i64(module.size_of(variable.value_type()) as i64), bounds, rank])
+    };
+    let rows = table(module, variables.iter().map(row));
+    for (name, list) in [("start", "llvm.global_ctors"), ("stop", "llvm.global_dtors")] {
+        let function = module.add_function(&format!("ferry.check.{name}"), Type::void().function(&[]));
+        function.internalize();
+        let builder = Builder::at_end(function.append_block());
+        call(module, &builder, name, &rows);
+        builder.ret(None);
+        module.extend_list(list, &[Value::structure(&[Value::i32(PRIORITY), *function, Value::null()])]);
+    }
+}
+
+/// A Fortran item's base address is read from the descriptor of the whole variable, or of its holder. That has the bounds.
+pub fn describe_fortran_items(module: &Module) {
+    for map in module.calls_of("__ferry_fortran_map") {
+        let &[operation, name, _, part, base, holder, ..] = &map.arguments()[..] else { continue };
+        let whole = match base.is_load().then(|| base.operand(0)) {
+            _ if !holder.is_zero() => holder,
+            // That of an optional argument may be missing.
+            Some(from) if from.is(Opcode::LLVMSelect) => from.operand(1),
+            Some(from) if from.is_alloca() && is_descriptor(from.allocated_type()) => from,
+            _ => part,
+        };
+        let is_holder = Value::i32((!holder.is_zero() || whole == part).into());
+        call(module, &Builder::before(map), "item", &[operation, name, part, whole, is_holder]);
+    }
 }
 
 impl Emitter<'_> {
-    pub(super) fn objects(&mut self, instruction: Value, locals: &HashSet<Value>) {
+    pub(super) fn heap(&mut self, instruction: Value) {
         let (Some(name), module) = (instruction.callee_name(), self.module) else { return };
         let arguments = instruction.arguments();
-        let before = || Builder::before(instruction);
-        let size_of = |ty| Value::i64(module.size_of(ty) as i64);
-
         let size = |&position: &usize| arguments.get(position).copied().filter(|size| size.ty() == Type::i64());
-        let sizes = size_arguments(&name).and_then(|positions| positions.iter().map(size).collect::<Option<Vec<_>>>());
-        if let Some(sizes) = sizes.filter(|_| instruction.ty().is_pointer())
+        let aligned = (name == "posix_memalign" && arguments.len() == 3).then_some(&[2][..]);
+        let sizes = size_arguments(&name).filter(|_| instruction.ty().is_pointer()).or(aligned);
+        if let Some(sizes) = sizes.and_then(|positions| positions.iter().map(size).collect::<Option<Vec<_>>>())
             && let Some(builder) = after_return(instruction)
         {
             let bytes = sizes[1..].iter().fold(sizes[0], |product, &factor| builder.mul(product, factor));
+            let block = aligned.map_or(instruction, |_| {
+                builder.select(builder.is_not_zero(instruction), Value::null(), builder.load(Type::ptr(), arguments[0]))
+            });
             match self.side {
-                Side::Host => self.object(&builder, instruction, instruction, bytes),
-                Side::Device => call(module, &builder, "foreign", &[instruction, bytes]),
-            }
+                Side::Host => call(module, &builder, "heap", &[self.plain_place(instruction), block, bytes]),
+                Side::Device => call(module, &builder, "foreign", &[block, bytes]),
+            };
         }
-        if self.side == Side::Device {
-            return;
-        }
-        let local = arguments.last().copied().filter(|local| locals.contains(local));
-        if let Some(&block) = arguments.first().filter(|block| frees(&name) && block.ty().is_pointer()) {
-            call(module, &before(), "free", &[self.place(instruction, 0, AccessFlags::empty()), block]);
-        } else if let Some(local) = local.filter(|_| name.starts_with("llvm.lifetime.start")) {
-            self.object(&Builder::after(instruction), instruction, local, size_of(local.allocated_type()));
-        } else if let Some(local) = local.filter(|_| name.starts_with("llvm.lifetime.end")) {
-            call(module, &before(), "scope_end", &[local]);
-        } else if let Some(global) =
-            mapped_variable(instruction).filter(|base| base.is_variable() && !base.is_declaration())
+        if let Some(&block) =
+            arguments.first().filter(|it| self.side == Side::Host && frees(&name) && it.ty().is_pointer())
         {
-            self.object(&before(), instruction, global, size_of(global.value_type()));
+            call(module, &Builder::before(instruction), "free", &[self.plain_place(instruction), block]);
         }
     }
 
-    fn object(&mut self, builder: &Builder, origin: Value, address: Value, bytes: Value) {
-        call(self.module, builder, "object", &[self.place(origin, 0, AccessFlags::empty()), address, bytes]);
+    /// For an allocation or its end, which counts as a write.
+    pub(super) fn plain_place(&mut self, instruction: Value) -> Value {
+        self.place(instruction, AccessFlags::WRITES, String::new())
+    }
+
+    /// Brackets the life of each local variable that something might map.
+    pub(super) fn locals(&mut self, function: Function) {
+        let (module, instructions) = (self.module, function.instructions());
+        let may_be_mapped = |it: &Value| it.is_alloca() && !is_descriptor(it.allocated_type()) && !is_hidden(*it);
+        let is_named = |it: &Value, start: &str| it.callee_name().is_some_and(|name| name.starts_with(start));
+        let dominators = std::cell::LazyCell::new(|| Dominators::of(function));
+        for local in instructions.iter().copied().filter(may_be_mapped) {
+            let markers = |start| Vec::from_iter(local.users().into_iter().filter(|user| is_named(user, start)));
+            let (mut starts, mut ends) = (markers("llvm.lifetime.start"), markers("llvm.lifetime.end"));
+            if starts.is_empty() {
+                let position = |value: &Value| instructions.iter().position(|it| it == value);
+                let precedes = |first: Value, second: Value| match first.block() == second.block() {
+                    true => position(&first) < position(&second),
+                    false => dominators.dominates(first.block(), second.block()),
+                };
+                let is_dynamic = local.block() != function.entry() || !local.operand(0).is_constant();
+                let restores =
+                    instructions.iter().copied().filter(|it| is_dynamic && is_named(it, "llvm.stackrestore"));
+                let restores = restores.filter(|it| it.operand(0).is_instruction() && precedes(it.operand(0), local));
+                (starts, ends) =
+                    (vec![local], restores.chain(returns(function)).filter(|&it| precedes(local, it)).collect());
+            }
+            for start in starts {
+                let next = std::iter::successors(start.next(), |it| it.next()).find(|it| !it.is_alloca());
+                let Some(builder) = next.map(Builder::before) else { continue };
+                let element = Value::i64(module.size_of(local.allocated_type()) as i64);
+                let bytes = builder.mul(element, builder.resize(local.operand(0), Type::i64(), false));
+                unobtrusive_call(module, &builder, "local", &[self.plain_place(start), local, bytes]);
+            }
+            ends.into_iter().for_each(|end| unobtrusive_call(module, &Builder::before(end), "local_end", &[local]));
+        }
     }
 }

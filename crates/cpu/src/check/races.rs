@@ -1,30 +1,36 @@
 //! Marks what the race check needs in device code: forks, shared variables, iterations and synchronisation.
 
 use ferry_abi::parallel::LoopFlags;
-use ferry_llvm::{Builder, Module, Value};
+use ferry_llvm::{Builder, Module, Opcode, Value};
 use ferry_middle::{Construct, Region};
 
-use super::{after_return, call};
+use super::accesses::through_loops;
+use super::{after_return, returns, unobtrusive_call};
+
+/// What the names of these hooks start with. They do nothing when the race check is off.
+pub const PREFIX: &str = "race_";
 
 const BOTH: LoopFlags = LoopFlags::TEAMS.union(LoopFlags::THREADS);
 
-/// The functions that take a lock, and those that release it.
-const LOCKS: [[&str; 2]; 4] = [
-    ["__ferry_critical_enter", "__ferry_critical_exit"],
-    ["__ferry_atomic_enter", "__ferry_atomic_exit"],
-    ["__ferry_omp_set_lock", "__ferry_omp_unset_lock"],
-    ["__ferry_omp_set_nest_lock", "__ferry_omp_unset_nest_lock"],
-];
-
-/// After these, iterations may share storage and yet not race: it may be their thread's own, or they are ordered.
-const EXCUSES: [(&str, LoopFlags); 7] = [
-    ("__ferry_omp_get_thread_num", BOTH),
-    ("__ferry_omp_get_team_num", LoopFlags::TEAMS),
-    ("__ferry_omp_test_lock", BOTH),
-    ("__ferry_omp_test_nest_lock", BOTH),
-    ("__ferry_ordered_open", BOTH),
-    ("__ferry_doacross_open", BOTH),
-    ("__ferry_task_new", BOTH),
+/// The runtime's entry points, without their prefix, each with the hook that follows it and any argument of that.
+const SYNCHRONISATION: [(&str, &str, Option<i32>); 17] = [
+    ("barrier", "barrier", None),
+    ("broadcast", "barrier", None),
+    ("critical_enter", "guard", Some(1)),
+    ("critical_exit", "guard", Some(-1)),
+    ("atomic_enter", "guard", Some(1)),
+    ("atomic_exit", "guard", Some(-1)),
+    ("omp_set_lock", "guard", Some(1)),
+    ("omp_unset_lock", "guard", Some(-1)),
+    ("omp_set_nest_lock", "guard", Some(1)),
+    ("omp_unset_nest_lock", "guard", Some(-1)),
+    ("omp_get_thread_num", "identify", Some(BOTH.bits() as i32)),
+    ("omp_get_team_num", "identify", Some(LoopFlags::TEAMS.bits() as i32)),
+    ("omp_test_lock", "excuse", None),
+    ("omp_test_nest_lock", "excuse", None),
+    ("ordered_open", "excuse", None),
+    ("doacross_open", "excuse", None),
+    ("task_new", "excuse", None),
 ];
 
 /// Spreads the numbers of a nest's outer loops away from those of its inner ones.
@@ -34,15 +40,20 @@ fn levels(flags: LoopFlags) -> Value {
     Value::i32(flags.bits() as i32)
 }
 
+fn call(module: &Module, builder: &Builder, name: &str, arguments: &[Value]) {
+    unobtrusive_call(module, builder, &format!("{PREFIX}{name}"), arguments);
+}
+
 pub fn mark(module: &Module) {
     for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
         let (before, after) = (Builder::before(region.call), Builder::after(region.call));
         match &region.construct {
-            Construct::Teams(_) => fork(module, &region, LoopFlags::TEAMS),
-            Construct::Parallel(_) => fork(module, &region, LoopFlags::THREADS),
+            Construct::Teams(teams) => fork(module, &region, LoopFlags::TEAMS, [teams.most, teams.thread_limit]),
+            Construct::Parallel(team) => fork(module, &region, LoopFlags::THREADS, [team.threads, Value::i64(0)]),
+            Construct::Task { .. } => bracket(module, &region, LoopFlags::empty()),
             Construct::Loop(nest) if nest.flags.intersects(BOTH) => {
-                call(module, &before, "loop", &[levels(nest.flags & BOTH)]);
-                call(module, &after, "loop_end", &[]);
+                call(module, &before, "loop", &[region.site, levels(nest.flags & BOTH)]);
+                call(module, &after, "leave", &[]);
                 let (start, parameters) = (Builder::at_start(region.body.entry()), region.body.parameters());
                 let numbers = parameters.into_iter().step_by(2).take(nest.dimensions.len());
                 let number = numbers.reduce(|outer, inner| start.add(start.mul(outer, Value::i64(SPREAD)), inner));
@@ -52,35 +63,41 @@ pub fn mark(module: &Module) {
                 call(module, &before, "guard", &[Value::i32(1)]);
                 call(module, &after, "guard", &[Value::i32(-1)]);
             }
-            Construct::Loop(_) | Construct::Task { .. } => {}
+            Construct::Loop(_) => {}
         }
     }
-    for (name, change) in LOCKS.into_iter().flat_map(|pair| pair.into_iter().zip([1, -1])) {
-        let places = module.calls_of(name).into_iter().filter_map(after_return);
-        places.for_each(|builder| call(module, &builder, "guard", &[Value::i32(change)]));
+    for (entry_point, name, argument) in SYNCHRONISATION {
+        let places = module.calls_of(&format!("__ferry_{entry_point}")).into_iter().filter_map(after_return);
+        places.for_each(|builder| call(module, &builder, name, argument.map(Value::i32).as_slice()));
     }
-    for (name, excused) in EXCUSES {
-        module
-            .calls_of(name)
-            .into_iter()
-            .for_each(|at| call(module, &Builder::before(at), "excuse", &[levels(excused)]));
+    let observes = |it: &Value| it.is(Opcode::LLVMFence) || it.is_atomic() && it.is_used();
+    for observer in module.definitions().into_iter().flat_map(|function| function.instructions()).filter(observes) {
+        call(module, &Builder::after(observer), "guard", &[Value::i32(0)]);
     }
 }
 
-fn fork(module: &Module, region: &Region, level: LoopFlags) {
+fn bracket(module: &Module, region: &Region, level: LoopFlags) {
+    let Some(first) = region.body.entry().instructions().into_iter().find(|it| !it.is_alloca()) else { return };
+    call(module, &Builder::before(first), "enter", &[region.site, levels(level)]);
+    returns(region.body).into_iter().for_each(|end| call(module, &Builder::before(end), "leave", &[]));
+}
+
+fn fork(module: &Module, region: &Region, level: LoopFlags, [size, thread_limit]: [Value; 2]) {
     let (before, after) = (Builder::before(region.call), Builder::after(region.call));
-    call(module, &before, "fork", &[levels(level)]);
-    let is_local = |value: &&Value| value.is_alloca() && value.operand(0).as_int() == Some(1);
-    for &local in region.live_ins.iter().filter(is_local) {
+    call(module, &before, "fork", &[levels(level), size, thread_limit]);
+    bracket(module, region, level);
+    for &address in &region.live_ins {
+        let local = through_loops(address, region.call.function());
+        let Some(count) = local.is_alloca().then(|| local.operand(0).as_int()).flatten() else { continue };
         let name = local.name();
         let name = name.split('.').next().filter(|name| !name.is_empty() && !name.starts_with("__ferry"));
-        let bytes = Value::i64(module.size_of(local.allocated_type()) as i64);
+        let bytes = Value::i64(count * module.size_of(local.allocated_type()) as i64);
         call(
             module,
             &before,
             "share",
-            &[region.site, name.map_or(Value::null(), |name| module.add_text(name)), local, bytes],
+            &[region.site, name.map_or(Value::null(), |it| module.add_text(it)), address, bytes],
         );
-        call(module, &after, "unshare", &[local]);
+        call(module, &after, "unshare", &[address]);
     }
 }

@@ -22,7 +22,9 @@ pub fn is_plain_declaration(function: Function) -> bool {
     if function.is_intrinsic() {
         return !function.name().starts_with("llvm.threadlocal");
     }
-    function.attribute(Place::Function, "memory") == Some(Attribute::no_memory()) || math::is_pure(&function.name())
+    function.attribute(Place::Function, "memory") == Some(Attribute::no_memory())
+        || crate::check::is_hook(function)
+        || math::is_pure(&function.name())
 }
 
 /// The calls that a region's own threads make: those in its body, and in its loops and combiners.

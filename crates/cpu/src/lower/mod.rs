@@ -15,6 +15,7 @@ use ferry_llvm::{Builder, Module, Type, Value};
 use ferry_middle::region::{self, Reduce};
 use ferry_middle::{Construct, Environment, Region, Result, internal_error};
 
+pub use self::indifference::is_plain_declaration;
 use crate::tune;
 
 /// What became of one loop nest, for remarks. The nest's innermost loop carries its number as [`LOOP_NUMBER`].

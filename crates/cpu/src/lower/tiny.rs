@@ -64,6 +64,7 @@ fn only_loops(body: Function) -> Option<Vec<(Loop, u64)>> {
             None if instruction.is_call() => instruction.callee_name().is_some_and(|name| {
                 name.starts_with("llvm.lifetime.")
                     || name == ACCUMULATOR
+                    || name.starts_with(ferry_abi::check::PREFIX)
                     || name == "__ferry_barrier"
                     || is_arithmetic(instruction)
             }),

@@ -9,7 +9,7 @@ mod links;
 mod place;
 
 use ferry_diag::Diagnostic;
-use ferry_llvm::{Module, Place, Type, Value};
+use ferry_llvm::{Metadata, Module, Place, Type, Value};
 
 /// What the name of each stand-in starts with; its number in [`Notes::calls`] follows.
 const STAND_IN: &str = "__ferry_call_";
@@ -61,6 +61,8 @@ pub struct Notes {
     pub(crate) thread_local: Vec<String>,
     /// The names of globals that an `allocate` directive aligns, each with its least alignment.
     pub(crate) aligned: Vec<(String, u32)>,
+    /// The names of the device's global arrays, each with its lower and upper bounds, for the checker's reports.
+    pub(crate) bounds: Vec<(String, Vec<(i64, i64)>)>,
 }
 
 pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>> {
@@ -96,6 +98,11 @@ fn forget_aliasing(module: &Module) {
 
 fn annotate(module: &Module, notes: &Notes) {
     let defined = |name: &str| module.global(name).filter(|global| !global.is_declaration());
+    for (array, bounds) in notes.bounds.iter().filter_map(|(name, bounds)| Some((defined(name)?, bounds))) {
+        let numbers = bounds.iter().flat_map(|&(lower, upper)| [lower, upper - lower + 1]);
+        let numbers: Vec<_> = numbers.map(|number| Metadata::value(Value::i64(number))).collect();
+        array.set_metadata(ferry_abi::check::BOUNDS, Some(Metadata::node(&numbers)));
+    }
     let mut annotated: Vec<_> =
         notes.annotations.iter().filter_map(|(name, what)| Some((defined(name)?, *what))).collect();
     if notes.requires != 0 {

@@ -57,7 +57,7 @@ impl Route {
         for Run { to, from, bytes } in runs.filter(|run| run.bytes > 0) {
             total.get_or_insert(Span::at(from, 0)).end += bytes;
             if check::watches(lane.device) {
-                check::copied_into(self.to.is_some(), Span::at(to, bytes));
+                check::copy((self.to.is_some(), Span::at(to, bytes)), (self.from.is_some(), Span::at(from, bytes)));
             }
             match (self.to, self.from, &other) {
                 // SAFETY: the caller's contract.

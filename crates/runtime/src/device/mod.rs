@@ -39,6 +39,7 @@ mod trace;
 mod transfer;
 
 pub use self::catalog::{KindSurvey, survey};
+pub(crate) use self::check::fewest_workers;
 pub(crate) use self::lifetime::{finish_work, forget_other_threads, hold_for_fork};
 pub use self::plugin::DeviceFacts;
 

@@ -116,7 +116,8 @@ impl Queues {
 
     /// Those whose marks are among `marks`.
     pub fn marked(&self, marks: u64) -> Vec<&'static Queue> {
-        if marks == 0 {
+        // Under the checker no job is ever waiting, and a wait that the program did not ask for would hide its absence.
+        if marks == 0 || marks != u64::MAX && check::is_on() {
             return Vec::new();
         }
         self.0.lock().values().copied().filter(|queue| queue.mark & marks != 0).collect()
@@ -173,6 +174,11 @@ impl Queue {
         frees: usize,
         work: impl FnOnce(&Lane, &mut Vec<Allocation>) + Send + 'static,
     ) {
+        if check::is_on() {
+            let mut output = self.output.lock();
+            check::unfinished(site, &[self.order()], || output.run(site, work));
+            return output.finish(site);
+        }
         let blocks = effect != Effect::FeedsStream || profile::is_on();
         let mut backlog = self.backlog.lock_patiently();
         if let Some(mut output) = self.open_stream(&backlog)
@@ -260,11 +266,11 @@ impl Queue {
     /// Waits for all that has been submitted.
     pub fn wait(&self, site: Site) {
         self.wait_for(site, self.given());
-        check::settle_queue(self.identity());
+        check::settle(self.order());
     }
 
-    pub fn identity(&self) -> usize {
-        std::ptr::from_ref(self) as usize
+    fn order(&self) -> check::Order {
+        check::Order::Queue(std::ptr::from_ref(self).addr())
     }
 
     fn wait_for(&self, site: Site, given: u64) {
@@ -279,7 +285,7 @@ impl Queue {
         let finished =
             self.has_caught_up(&backlog) && self.open_stream(&backlog).is_none_or(|output| output.lane.is_finished());
         if finished {
-            check::settle_queue(self.identity());
+            check::settle(self.order());
         }
         finished
     }
@@ -290,7 +296,7 @@ impl Queue {
             return;
         }
         if check::is_on() {
-            check::join_queues(self.identity(), other.identity());
+            check::join_queues(self.order(), other.order());
         }
         let backlog = other.backlog.lock();
         let given = other.given();

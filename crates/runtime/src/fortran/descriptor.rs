@@ -26,11 +26,11 @@ pub struct Header {
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Dimension {
-    lower: isize,
+pub struct Dimension {
+    pub lower: isize,
     /// Negative in the last dimension of an assumed-size array.
-    extent: isize,
-    byte_stride: isize,
+    pub extent: isize,
+    pub byte_stride: isize,
 }
 
 /// A descriptor in the program's memory, which may be null at an entry point.
@@ -69,7 +69,7 @@ impl Descriptor {
         usize::from(self.header().rank).min(MOST_DIMENSIONS)
     }
 
-    fn dimensions(&self) -> &[Dimension] {
+    pub fn dimensions(&self) -> &[Dimension] {
         // SAFETY: that many follow the header.
         unsafe { std::slice::from_raw_parts(self.0.add(1).cast().as_ptr(), self.rank()) }
     }

@@ -4,3 +4,6 @@ mod descriptor;
 mod mapping;
 mod routines;
 mod types;
+
+pub use descriptor::{Descriptor, Dimension};
+pub use types::DerivedType;

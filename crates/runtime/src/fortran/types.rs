@@ -1,4 +1,4 @@
-//! Flang 22's tables of derived types, as far as they say where an object's allocatable components are.
+//! Flang 22's tables of derived types, as far as they say where an object's components are.
 
 /// The descriptor that is a table's reference to other tables, with `WORDS` words after its base address.
 #[repr(C)]
@@ -15,13 +15,13 @@ struct Number {
 }
 
 #[repr(C)]
-struct Component {
+pub struct Component {
     name: Link<u8, 2>,
     genre: u8,
     category: u8,
     kind: u8,
     rank: u8,
-    offset: usize,
+    pub offset: usize,
     characters: Number,
     derived: Link<DerivedType, 4>,
     lengths: Link<Number, 7>,
@@ -52,23 +52,62 @@ impl<T, const WORDS: usize> Link<T, WORDS> {
     }
 }
 
+const IN_PLACE: u8 = 1;
+const ALLOCATABLE: u8 = 3;
+
+impl Component {
+    pub fn name(&self) -> String {
+        String::from_utf8_lossy(self.name.first(self.name.rest[0] as usize)).into_owned()
+    }
+
+    /// Whether it lies in its parent; otherwise a descriptor does.
+    pub fn is_in_place(&self) -> bool {
+        self.genre == IN_PLACE
+    }
+
+    pub fn derived(&self) -> Option<&DerivedType> {
+        self.derived.first(1).first()
+    }
+
+    pub fn element_bytes(&self) -> usize {
+        const COMPLEX: u8 = 3;
+        const CHARACTER: u8 = 4;
+        let part = self.derived().map_or(usize::from(self.kind).next_power_of_two(), |derived| derived.bytes);
+        match self.category {
+            COMPLEX => 2 * part,
+            CHARACTER => self.characters.value as usize * part,
+            _ => part,
+        }
+    }
+
+    /// The lower bound and the extent of each dimension of a component that lies in place.
+    pub fn bounds(&self) -> impl Iterator<Item = (isize, isize)> {
+        let bounds = self.bounds.first(self.rank.into()).iter();
+        bounds.map(|[lower, upper]| (lower.value, (upper.value - lower.value + 1).max(0)))
+    }
+}
+
+// SAFETY: the tables are constants.
+unsafe impl Sync for DerivedType {}
+
 impl DerivedType {
+    pub fn components(&self) -> &[Component] {
+        const EXTENT: usize = 3;
+        self.components.first(self.components.rest[EXTENT] as usize)
+    }
+
     pub fn may_have_allocatables(&self) -> bool {
         !self.needs_no_destruction
     }
 
     /// Gives `visit` the address of each allocatable's descriptor in the object at `address`.
     pub fn allocatables(&self, address: usize, visit: &mut impl FnMut(usize)) {
-        const IN_PLACE: u8 = 1;
-        const ALLOCATABLE: u8 = 3;
-        const EXTENT: usize = 3;
-        for component in self.components.first(self.components.rest[EXTENT] as usize) {
+        for component in self.components() {
             let start = address + component.offset;
             match (component.genre, component.derived.first(1)) {
                 (ALLOCATABLE, _) => visit(start),
                 (IN_PLACE, [inner]) if inner.may_have_allocatables() => {
-                    let bounds = component.bounds.first(component.rank.into()).iter();
-                    let count = bounds.map(|[lower, upper]| (upper.value - lower.value + 1).max(0) as usize).product();
+                    let count = component.bounds().map(|(_, extent)| extent as usize).product();
                     (0..count).for_each(|index| inner.allocatables(start + index * inner.bytes, visit));
                 }
                 _ => {}

@@ -238,6 +238,11 @@ pub fn set_default_device(number: i32) {
     current(|frame| frame.change_icvs(|icvs| icvs.default_device = Some(number)));
 }
 
+/// The numbers of this thread's team in its league, and of the thread in its team.
+pub fn position() -> [u32; 2] {
+    current(|frame| [frame.group().team_number, frame.seat.number])
+}
+
 pub fn label() -> super::Label {
     current(|frame| frame.icvs.get().label)
 }

@@ -127,9 +127,9 @@ pub fn teams(request: LeagueRequest, body: impl Fn() + Sync) {
             if request.flags.contains(TeamsFlags::ONLY_PARALLEL) { width / thread_limit.min(width) } else { width };
         let teams = match given(request.most) {
             Some(most) => natural.max(given(request.fewest).unwrap_or(most)).min(most),
-            None => given(outer.settings.teams.load(Relaxed)).unwrap_or(natural),
+            None => given(outer.settings.teams.load(Relaxed)).unwrap_or(natural.max(outer.settings.fewest)),
         };
-        icvs.threads = (width / teams).clamp(1, thread_limit);
+        icvs.threads = (width / teams).max(outer.settings.fewest).min(thread_limit);
         let runners = teams.min(width);
         let league = League { teams, unclaimed: runners.into(), turns: LeagueTurns::default() };
 

@@ -30,7 +30,7 @@ mod team;
 mod tests;
 
 pub use context::{
-    Device, current_device, default_device, finish_own_tasks, forget_other_threads, is_in_kernel, label,
+    Device, current_device, default_device, finish_own_tasks, forget_other_threads, is_in_kernel, label, position,
     set_default_device, set_label,
 };
 pub use crew::{forks, spawn};

@@ -80,6 +80,8 @@ pub struct DeviceSettings {
     /// By nesting level and never empty; deeper levels use the last.
     pub bindings: Vec<Binding>,
     pub thread_limit: u32,
+    /// The fewest teams and threads that a region gets if no clause gives their number.
+    pub fewest: u32,
     /// 0 if not set.
     pub teams: AtomicU32,
     /// 0 if not set.
@@ -104,10 +106,11 @@ impl DeviceSettings {
         let levels = env::number(&name("OMP_MAX_ACTIVE_LEVELS"), 0).unwrap_or(if nested { u32::MAX } else { 1 });
         let schedule = "[monotonic: or nonmonotonic:] static, dynamic, guided or auto, then [,CHUNK]";
         let format = std::env::var_os(name("OMP_AFFINITY_FORMAT")).map(|format| format.into_encoded_bytes());
+        let fewest = device.map_or(1, |_| crate::device::fewest_workers());
         DeviceSettings {
             initial: Icvs {
                 label: Label::default(),
-                threads: threads.first().copied().unwrap_or_else(affinity::default_threads),
+                threads: threads.first().copied().unwrap_or_else(affinity::default_threads).max(fewest),
                 dynamic: env::flag(&name("OMP_DYNAMIC")).unwrap_or(false),
                 max_active_levels: levels.try_into().unwrap_or(SUPPORTED_ACTIVE_LEVELS),
                 schedule: env::parse(&name("OMP_SCHEDULE"), schedule, RunSchedule::parse).unwrap_or_default(),
@@ -116,6 +119,7 @@ impl DeviceSettings {
             },
             threads,
             bindings,
+            fewest,
             thread_limit: env::number(&name("OMP_THREAD_LIMIT"), 1).unwrap_or(DEFAULT_THREAD_LIMIT),
             teams: env::number(&name("OMP_NUM_TEAMS"), 1).unwrap_or(0).into(),
             teams_thread_limit: env::number(&name("OMP_TEAMS_THREAD_LIMIT"), 1).unwrap_or(0).into(),
@@ -155,12 +159,16 @@ pub struct Icvs {
 /// What the race check hands down to the threads of a region. Nothing here reads it.
 #[derive(Clone, Copy, Default)]
 pub struct Label {
-    /// The iteration of the teams' loop that the region is in.
+    /// The team's stamp, and whether that names an iteration.
     pub outer: u64,
-    /// The numbers of the latest loops that teams and threads have shared.
+    pub iterates: bool,
+    /// The numbers of the teams' and the threads' latest executions.
     pub executions: [u32; 2],
-    /// The levels whose iterations cannot be judged.
-    pub excused: u32,
+    /// The `nowait` or `async` operation that the kernel belongs to.
+    pub operation: u32,
+    /// Whether the code has told the teams apart, and whether each has one thread.
+    pub is_identified: bool,
+    pub is_alone: bool,
 }
 
 /// Numbered as `omp_sched_t`.

@@ -166,7 +166,11 @@ impl Rectangle {
         let read = |object: &DependObject| unsafe {
             Dependence::from_raw(site, DependKind::Object as u32, object.as_ptr().cast())
         };
-        host::defer_target(&objects.iter().map(read).collect::<Vec<_>>(), None, move |_| work());
+        let dependences: Vec<_> = objects.iter().map(read).collect();
+        if check::runs_tasks_at_once() {
+            return check::unfinished_task(site, &dependences, work);
+        }
+        host::defer_target(&dependences, None, move |_| work());
     }
 }
 

@@ -1,35 +1,75 @@
-//! The entry points for accesses and host objects; see [`ferry_abi::check`].
+//! One access that its place's window did not let through.
 //!
-//! Most accesses are correct, and each place keeps to one array for a long time. So each thread remembers what every
-//! place last touched, and asks the world only when that changes.
+//! Each place keeps to one array for a long time. So each thread remembers what every place last touched, asks the
+//! world only when that changes, and offers the place a window on it.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use ferry_abi::check::{AccessFlags, Place};
+use ferry_abi::check::{AccessFlags, Place, Side, Window};
 
-use super::fault::{self, Access, Line};
-use super::races::Iterations;
-use super::region::{Region, Side};
-use super::world::{self, Found, Object};
-use super::{is_on, pending};
+use super::races::Racer;
+use super::region::Region;
+use super::world::{self, Found};
+use super::{fault, objects, pending, report, shadow};
 use crate::device::mapping::Span;
 
 const CACHED: usize = 128;
+/// Threads that use one place for different memory would take its window from each other on every access.
+const MISSES_PER_OFFER: u32 = 32;
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub place: &'static Place,
+    pub side: Side,
+    pub span: Span,
+    /// The size of each value in the span.
+    pub unit: usize,
+}
+
+impl Access {
+    #[inline(always)]
+    pub fn at(place: &'static Place, span: Span) -> Access {
+        Access { place, side: AccessFlags::from_bits_retain(place.flags).side(), span, unit: span.bytes() }
+    }
+
+    #[inline(always)]
+    pub fn has(&self, flags: AccessFlags) -> bool {
+        AccessFlags::from_bits_retain(self.place.flags).contains(flags)
+    }
+
+    #[inline(always)]
+    pub fn writes(&self) -> bool {
+        self.has(AccessFlags::WRITES)
+    }
+
+    /// Checks it, and records it if it is a write.
+    #[inline(always)]
+    pub fn check(&self) {
+        with_thread(|thread| thread.check(self));
+    }
+}
+
+/// Memory that is all alike to one place, and that no pending copy contends for.
+pub struct Area {
+    place: usize,
+    pub span: Span,
+    /// With the address at which it begins.
+    pub region: Option<(Arc<Region>, usize)>,
+    window: Option<&'static Window>,
+}
 
 pub struct Thread {
     generation: u64,
-    /// By place: a span, and its region if it has one.
-    cache: [(Span, Option<Arc<Region>>); CACHED],
+    areas: [Option<Area>; CACHED],
     /// Which of those are filled.
     filled: Vec<usize>,
-    pub iterations: Iterations,
+    misses: u32,
+    pub racer: Racer,
 }
-
-const NOTHING: (Span, Option<Arc<Region>>) = (Span { begin: 0, end: 0 }, None);
 
 thread_local! {
     /// It has no destructor, so that reaching it takes no test. `RELEASER` empties it instead.
@@ -53,172 +93,163 @@ pub fn with_thread<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
     Some(work(&mut *thread.try_borrow_mut().ok()?))
 }
 
-/// Both sides' places are in one cache, so each keeps to its own half.
 #[inline(always)]
-fn slot(side: Side, place: &Place) -> usize {
-    (std::ptr::from_ref(place) as usize / size_of::<Place>() * 2 + side as usize) % CACHED
-}
-
-/// Lets through an access that is correct and changes no state, as nearly all are.
-#[inline(always)]
-fn check(side: Side, writes: bool, place: &'static Place, address: usize, bytes: usize) {
-    let writer = writes.then(|| place.number.load(Ordering::Relaxed));
-    let passes = with_thread(
-        #[inline(always)]
-        |thread| {
-            let (span, region) = &thread.cache[slot(side, place)];
-            let offset = address.wrapping_sub(span.begin);
-            let is_known =
-                thread.generation == world::generation() && offset < span.bytes() && bytes <= span.bytes() - offset;
-            // With a constant length, the loops over the bytes unroll.
-            is_known
-                && match (region, bytes) {
-                    (None, _) => true,
-                    _ if side == Side::Device && thread.iterations.are_judged() => false,
-                    (Some(region), 8) => region.is_quiet(side, offset..offset + 8, writer),
-                    (Some(region), 4) => region.is_quiet(side, offset..offset + 4, writer),
-                    _ => false,
-                }
-        },
-    );
-    if passes == Some(false) || side == Side::Host && pending::is_any() {
-        check_fully(side, writes, place, address, bytes);
-    }
-}
-
-#[inline(never)]
-fn check_fully(side: Side, writes: bool, place: &'static Place, address: usize, bytes: usize) {
-    let access = &Access { side, writes, place, span: Span::at(address, bytes) };
-    if side == Side::Host {
-        pending::check(access);
-    }
-    with_thread(|thread| {
-        let (span, region) = &thread.cache[slot(side, place)];
-        if thread.generation != world::generation() || !span.holds(access.span) {
-            thread.look_up(slot(side, place), access);
-        } else if let Some(region) = region {
-            let offset = address - span.begin;
-            match bytes {
-                8 => inspect(region, &thread.iterations, access, offset..offset + 8),
-                _ => inspect(region, &thread.iterations, access, offset..offset + bytes),
-            }
-        }
-    });
-}
-
-#[inline(always)]
-fn inspect(region: &Region, iterations: &Iterations, access: &Access, offsets: Range<usize>) {
-    if access.side == Side::Device {
-        iterations.check(region, access, offsets.start);
-    }
-    if access.writes {
-        region.write(access.side, offsets, fault::number(access.place));
-    } else if region.may_doubt(access.side, offsets.clone())
-        && let Some((offset, doubt)) = region.doubt(access.side, offsets, access.has(AccessFlags::MOVES))
-    {
-        fault::doubtful(access, region, offset, doubt);
-    }
+fn key(place: &Place) -> (usize, usize) {
+    let address = std::ptr::from_ref(place).addr();
+    (address, address / size_of::<Place>() % CACHED)
 }
 
 impl Thread {
     const NEW: Thread =
-        Thread { generation: 0, cache: [NOTHING; CACHED], filled: Vec::new(), iterations: Iterations::NONE };
+        Thread { generation: 0, areas: [const { None }; CACHED], filled: Vec::new(), misses: 0, racer: Racer::NEW };
 
+    /// Lets go of the regions that it remembers.
+    pub fn forget(&mut self) {
+        self.filled.drain(..).for_each(|slot| self.areas[slot] = None);
+    }
+
+    /// Whether forgetting could free much memory.
+    pub fn holds_much(&self) -> bool {
+        let mut regions = self.filled.iter().filter_map(|&slot| self.areas[slot].as_ref()?.region.as_ref());
+        regions.any(|(region, _)| region.bytes >= shadow::LARGE)
+    }
+
+    #[inline(always)]
+    fn remembers(&self, access: &Access) -> bool {
+        let (place, slot) = key(access.place);
+        self.generation == world::generation()
+            && self.areas[slot].as_ref().is_some_and(|area| area.place == place && area.span.holds(access.span))
+    }
+
+    /// The area that holds all of the access, if there is one.
+    #[inline(always)]
+    pub fn area(&mut self, access: &Access) -> Option<&Area> {
+        if !self.remembers(access) {
+            self.look_up(access, access.span.begin).ok()?;
+        }
+        self.areas[key(access.place).1].as_ref().filter(|area| area.span.holds(access.span))
+    }
+
+    /// Remembers the area around `address`, or says what is there instead. `None` stands for a pending copy.
     #[inline(never)]
-    fn look_up(&mut self, slot: usize, access: &Access) {
-        // Once the thread is ending, what it still caches is leaked.
+    fn look_up(&mut self, access: &Access, address: usize) -> Result<(), Option<Found>> {
+        // Once the thread is ending, what it still remembers is leaked.
         let _ = RELEASER.try_with(|_| ());
         let generation = world::generation();
         if std::mem::replace(&mut self.generation, generation) != generation {
-            self.filled.drain(..).for_each(|slot| self.cache[slot] = NOTHING);
+            self.forget();
         }
+        let (world, pending, side) = (world::read(), pending::all(), access.side);
+        let mut objects = objects::all();
+        let (whole, region) = match world.find(&objects, side, address) {
+            Found::Unknown(span) => (span, None),
+            Found::Region(region) if side == Side::Host || region.ended.get().is_none() => {
+                (region.span(side), Some(region))
+            }
+            other => return Err(Some(other)),
+        };
+        let span = if side == Side::Host { pending.clip(whole, address, access.writes()).ok_or(None)? } else { whole };
+        let window = match &region {
+            None => Some(objects.gaps.open(side, access.writes(), span)),
+            // The race check has to see every access.
+            Some(_) if side == Side::Device && report::OPTIONS.races => None,
+            Some(_) if side == Side::Host && pending.overlaps(whole) => None,
+            Some(region) => {
+                region.shadow.open(side, whole.begin);
+                Some(region.shadow.window(side))
+            }
+        };
+        let (place, slot) = key(access.place);
+        let window = window.filter(|_| Access::at(access.place, span).side == side);
+        let area = Area { place, span, region: region.map(|region| (region, whole.begin)), window };
+        if self.areas[slot].replace(area).is_none() {
+            self.filled.push(slot);
+        }
+        self.misses = 0;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn check(&mut self, access: &Access) {
+        if self.remembers(access) { self.inspect(access, access.span) } else { self.check_in_parts(access) }
+    }
+
+    #[inline(never)]
+    fn check_in_parts(&mut self, access: &Access) {
         let mut rest = access.span;
         while !rest.is_empty() {
-            let found = world::read().find(access.side, rest.begin);
-            let (span, region) = match found {
-                Found::Unknown(span) => (span, None),
-                Found::Region(region) if access.side == Side::Device && region.ended.get().is_some() => {
-                    return fault::after_end(access, &region, rest.begin);
-                }
-                Found::Region(region) => (region.span(access.side), Some(region)),
+            match self.look_up(access, rest.begin) {
+                Ok(()) => {}
                 // A block copy may cover the members that were left out between two that were mapped.
-                Found::Outside(_) if rest.begin != access.span.begin && ends_in_region(access) => return,
-                Found::Outside(nearest) => return fault::outside(access, nearest.as_deref(), rest.begin),
-                Found::Foreign(region, object) => return fault::foreign(access, region.as_deref(), object),
-            };
-            if !span.overlaps(rest) {
-                // Another thread has just unmapped it.
+                Err(Some(Found::Outside(_))) if rest.begin != access.span.begin && ends_in_region(access) => return,
+                Err(Some(found)) => return fault::astray(access, found, rest.begin),
+                Err(None) => {
+                    pending::check(access);
+                    return;
+                }
+            }
+            let end = self.areas[key(access.place).1].as_ref().map_or(rest.end, |area| area.span.end.min(rest.end));
+            if end <= rest.begin {
                 return;
             }
-            if let Some(region) = &region {
-                let shared = span.within(rest);
-                inspect(region, &self.iterations, access, shared.begin - span.begin..shared.end - span.begin);
-            }
-            if std::mem::replace(&mut self.cache[slot], (span, region)).0.is_empty() {
-                self.filled.push(slot);
-            }
-            rest.begin = span.end.min(rest.end);
+            self.inspect(access, Span { end, ..rest });
+            rest.begin = end;
         }
+    }
+
+    /// Checks the part of the access that lies in its place's area.
+    #[inline(always)]
+    fn inspect(&mut self, access: &Access, part: Span) {
+        let Some(area) = &self.areas[key(access.place).1] else { return };
+        if let Some((region, begin)) = &area.region {
+            let offset = part.begin - begin;
+            // With a constant length, the loops over the bytes unroll.
+            match part.bytes() {
+                8 => inspect(region, &self.racer, access, offset..offset + 8),
+                4 => inspect(region, &self.racer, access, offset..offset + 4),
+                bytes => inspect(region, &self.racer, access, offset..offset + bytes),
+            }
+        }
+        let Some(window) = area.window.map(|window| std::ptr::from_ref(window).cast_mut()) else { return };
+        if access.place.window.load(Relaxed) != window {
+            if self.misses.is_multiple_of(MISSES_PER_OFFER) {
+                access.place.window.store(window, Release);
+            }
+            self.misses = self.misses.wrapping_add(1);
+        }
+    }
+}
+
+#[inline(always)]
+fn inspect(region: &Region, racer: &Racer, access: &Access, offsets: Range<usize>) {
+    let side = access.side;
+    if side == Side::Device {
+        racer.check(region, access, offsets.clone());
+    }
+    if access.has(AccessFlags::PERHAPS) && region.may_doubt(side, offsets.clone()) {
+        region.define(side, offsets);
+    } else if access.writes() {
+        region.write(side, offsets, report::number(access.place));
+    } else if region.may_doubt(side, offsets.clone()) {
+        let unit = (!access.has(AccessFlags::MOVES)).then_some(access.unit.max(1));
+        region
+            .doubt(side, offsets, unit)
+            .into_iter()
+            .for_each(|(at, doubt)| fault::doubtful(access, region, at, doubt));
     }
 }
 
 fn ends_in_region(access: &Access) -> bool {
-    matches!(world::read().find(access.side, access.span.end - 1), Found::Region(_))
+    world::read().regions(access.side, Span::at(access.span.end - 1, 1)).next().is_some()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn __ferry_check_host_read(place: &'static Place, address: usize, bytes: usize) {
-    check(Side::Host, false, place, address, bytes);
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_check_host_write(place: &'static Place, address: usize, bytes: usize) {
-    check(Side::Host, true, place, address, bytes);
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_check_device_read(place: &'static Place, address: usize, bytes: usize) {
-    check(Side::Device, false, place, address, bytes);
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_check_device_write(place: &'static Place, address: usize, bytes: usize) {
-    check(Side::Device, true, place, address, bytes);
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_check_object(place: &'static Place, address: usize, bytes: usize) {
-    if is_on() && address != 0 && bytes > 0 {
-        world::objects().add(Object { span: Span::at(address, bytes), made: Line::of(place) });
+extern "C" fn __ferry_check_access(place: &'static Place, address: usize, bytes: usize) {
+    let access = Access::at(place, Span::at(address, bytes));
+    // SAFETY: a place's window is never null or freed.
+    let window = unsafe { &*place.window.load(Acquire) };
+    let writer = access.writes().then(|| place.number.load(Relaxed));
+    if bytes > 0 && !shadow::passes(window, access.side, access.span, writer) {
+        access.check();
     }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_check_foreign(address: usize, bytes: usize) {
-    super::lend(Span::at(address, bytes));
-}
-
-/// Stops following the object, and gives a region that still maps it.
-fn end_object(address: usize) -> Option<Arc<Region>> {
-    let span = world::objects().remove(address).unwrap_or(Span::at(address, 0));
-    world::read().on_host(span).next()?;
-    let mut world = world::change();
-    let mapped = world.on_host(span).find(|region| region.ended.get().is_none()).cloned();
-    world.forget_host(span);
-    mapped
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_check_free(place: &'static Place, address: usize) {
-    let span = world::objects().holding(address).map_or(Span::at(address, 1), |object| object.span);
-    let is_pending = pending::check(&Access { side: Side::Host, writes: true, place, span });
-    if let Some(region) = end_object(address).filter(|_| !is_pending && pending::is_really_mapped(span)) {
-        fault::freed_while_mapped(place, &region);
-    }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_check_scope_end(address: usize) {
-    pending::forget(address);
-    end_object(address);
 }

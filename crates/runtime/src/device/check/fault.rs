@@ -1,272 +1,194 @@
-//! The checker's reports. Each names the data, gives the lines involved, and proposes a fix.
+//! What the checker says of each fault: the element, the lines involved, and the directive that mends it.
 
-use std::collections::BTreeSet;
-use std::ffi::{CStr, c_char};
-use std::fmt::{self, Display};
-use std::sync::LazyLock;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 
-use ferry_abi::check::{AccessFlags, Place};
+use ferry_abi::check::{AccessFlags, Place, Side};
 use ferry_abi::image::Requires;
-use parking_lot::Mutex;
 
-use super::region::{Doubt, MOST_PLACES, Origin, Region, Side};
-use super::world::{self, Object};
-use crate::device::mapping::{Action, Name, Rules, Span, Transfer};
-use crate::device::{programs, queue};
-use crate::report::{self, Site};
-use crate::{env, host};
+use super::access::Access;
+use super::fortran::Array;
+use super::naming::{Extent, Step, Subject, text_of, without_subscripts};
+use super::objects::Object;
+use super::pending::Copy;
+use super::races::Rival;
+use super::region::{Doubt, Origin, Region};
+use super::report::{Line, Report, is_fortran, numbered, numbered_path, path_of, source_line};
+use super::world::{self, Found};
+use crate::device::mapping::{Name, Span};
+use crate::device::programs;
+use crate::host;
+use crate::report::Site;
 
-/// `FERRY_CHECK`.
-pub struct Options {
-    keep_going: bool,
-    pub races: bool,
+/// How a fix is spelt: for one item, in one language and one standard.
+struct Dialect {
+    item: Option<String>,
+    is_fortran: bool,
+    is_openacc: bool,
 }
 
-pub static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
-    const WORDS: [&str; 2] = ["continue", "no-races"];
-    let read = |list: &str| {
-        let words: Vec<&str> = list.split(',').map(str::trim).collect();
-        words.iter().all(|word| WORDS.contains(word)).then(|| WORDS.map(|word| words.contains(&word)))
-    };
-    let [keep_going, no_races] =
-        env::parse("FERRY_CHECK", "a list of `continue` and `no-races`", read).unwrap_or_default();
-    Options { keep_going, races: !no_races }
-});
-
-/// The lines of the places that have been numbered, from 1.
-static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
-/// Where faults have been reported.
-static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-
-/// The text "FILE:LINE" in static storage.
-#[derive(Clone, Copy)]
-pub struct Line(*const c_char);
-
-// SAFETY: the text is immutable.
-unsafe impl Send for Line {}
-
-impl Line {
-    pub fn of(place: &'static Place) -> Line {
-        Line(place.text)
-    }
-}
-
-impl Display for Line {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        // SAFETY: the compiler made the text.
-        f.write_str(&unsafe { CStr::from_ptr(self.0) }.to_string_lossy())
-    }
-}
-
-pub struct Access {
-    pub side: Side,
-    pub writes: bool,
-    pub place: &'static Place,
-    pub span: Span,
-}
-
-impl Access {
-    pub fn has(&self, flags: AccessFlags) -> bool {
-        AccessFlags::from_bits_retain(self.place.flags).contains(flags)
+impl Dialect {
+    /// For a fix near the line `at`.
+    fn new(subject: &Subject, at: &str) -> Dialect {
+        let item =
+            subject.item().map(|item| if subject.origin == Origin::Local { as_written(&item, at) } else { item });
+        Dialect { item, is_fortran: is_fortran(at), is_openacc: subject.is_openacc() }
     }
 
-    fn line(&self) -> String {
-        Line::of(self.place).to_string()
+    /// `@` stands for the item.
+    fn pick(&self, openmp: &str, openacc: &str) -> String {
+        if self.is_openacc { openacc } else { openmp }.replace('@', self.item.as_deref().unwrap_or("…"))
     }
 
-    /// LLVM adds digits to the name of a variable that shadows another; the source line shows which are its own.
-    fn variable_name<'a>(&self, name: &'a str) -> &'a str {
-        let line = source_line(&self.line()).unwrap_or_default();
-        let is_word = |word: &&str| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|other| other == *word);
-        let shortest = name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
-        (shortest..=name.len()).rev().map(|length| &name[..length]).find(is_word).unwrap_or(name)
+    fn clause(&self, openmp: &str, openacc: &str) -> String {
+        format!("`{}`", self.pick(openmp, openacc))
     }
 
-    /// "element 7 of `heat`", for the byte at `offset` from the region's start.
-    fn target(&self, region: &Region, offset: isize) -> String {
-        let name = match (region.origin, region.name) {
-            (Origin::Routine, _) => format!("the memory from {}", region.site),
-            (Origin::Local, Name::NONE) => "a shared variable".to_owned(),
-            (Origin::Local, _) => format!("`{}`", self.variable_name(&item(region))),
-            (_, name) => name.or_address(region.address(Side::Host)).to_string(),
-        };
-        match self.place.element as isize {
-            _ if self.span.bytes() == region.bytes && (0..region.bytes as isize).contains(&offset) => name,
-            element if element > 0 && region.bytes.is_multiple_of(element as usize) => {
-                format!("element {} of {name}", offset.div_euclid(element))
-            }
-            _ => format!("byte {offset} of {name}"),
+    fn directive(&self, openmp: &str, openacc: &str) -> String {
+        let start = if self.is_fortran { "!$" } else { "#pragma " };
+        format!("`{start}{} {}`", self.pick("omp", "acc"), self.pick(openmp, openacc))
+    }
+
+    fn unmap(&self) -> String {
+        self.directive("target exit data map(delete: @)", "exit data delete(@)")
+    }
+
+    fn wait(self, is_task: bool) -> String {
+        let wait = Dialect { is_openacc: !is_task, ..self }.directive("taskwait", "wait");
+        format!("wait for it first, with {wait} or a {} clause", if is_task { "`depend`" } else { "`wait`" })
+    }
+
+    /// "the kernel reads `a[7]`". `writer` is the number of the line that last wrote it, or 0.
+    fn act(&self, access: &Access, subject: &Subject, address: usize, writer: u16) -> String {
+        // A library's access has no path, but the write that it missed may have one.
+        let own =
+            Some((Line::of(access.place).to_string(), path_of(access.place))).filter(|(_, path)| !path.is_empty());
+        let (at, path) = own.or_else(|| numbered_path(writer)).unwrap_or_default();
+        let words = path.split_whitespace().filter(|word| !word.ends_with('>'));
+        let steps = words.map(|word| Step::parse(word, |name| as_written(name, &at)));
+        let mut path: Vec<_> = steps.collect::<Option<_>>().unwrap_or_default();
+        if self.is_fortran {
+            path = vec![Step::Index { stride: access.unit.max(1) as isize, is_first: true }];
         }
+        format!("{} {}", actor(access), subject.element(self.item.as_deref(), address, &path))
     }
 }
 
 /// "the kernel reads"
-impl Display for Access {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let who = if self.side == Side::Host { "host" } else { "kernel" };
-        write!(f, "the {who} {}", if self.writes { "writes" } else { "reads" })
-    }
+fn actor(access: &Access) -> String {
+    let who = match (access.has(AccessFlags::DEVICE), access.side) {
+        (true, _) => "kernel",
+        (false, Side::Host) => "host",
+        (false, Side::Device) => "call",
+    };
+    format!("the {who} {}", if access.writes() { "writes" } else { "reads" })
 }
 
-/// A small number by which a byte's state can name the place. The last stands for all further ones.
-#[inline(always)]
-pub fn number(place: &'static Place) -> u16 {
-    #[cold]
-    fn assign(place: &'static Place) -> u16 {
-        let (mut lines, line) = (LINES.lock(), Line::of(place).to_string());
-        let index = lines.iter().position(|known| *known == line).unwrap_or(lines.len());
-        if index == lines.len() && index < MOST_PLACES - 2 {
-            lines.push(line);
-        }
-        place.number.store(index as u16 + 1, Relaxed);
-        index as u16 + 1
-    }
-    match place.number.load(Relaxed) {
-        0 => assign(place),
-        number => number,
-    }
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
 }
 
-fn numbered(number: u16) -> Option<String> {
-    LINES.lock().get(usize::from(number).checked_sub(1)?).cloned()
+/// LLVM adds digits to a name that is taken; the source line shows which are its own.
+fn as_written(name: &str, at: &str) -> String {
+    let line = source_line(at).unwrap_or_default();
+    let is_word = |word: &&str| line.split(|c| !is_in_name(c)).any(|other| other == *word);
+    let shortest = name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    (shortest..=name.len()).rev().map(|length| &name[..length]).find(is_word).unwrap_or(name).to_owned()
 }
 
-/// The text at "FILE:LINE" or "FILE:LINE:COLUMN", if the file is still there.
-fn source_line(at: &str) -> Option<String> {
-    let numbered =
-        |text: &str| text.rsplit_once(':').and_then(|(rest, n)| Some((rest.to_owned(), n.parse::<usize>().ok()?)));
-    let last = numbered(at)?;
-    let (file, line) = numbered(&last.0).unwrap_or(last);
-    let text = std::fs::read(file).ok()?;
-    Some(String::from_utf8_lossy(text.split(|&byte| byte == b'\n').nth(line.checked_sub(1)?)?).trim().to_owned())
+/// The variable that a Fortran line assigns to. Flang keeps no names for local variables.
+fn assigned_in(line: &str) -> Option<&str> {
+    let is_operator = |at: usize| line[..at].ends_with(['=', '/', '<', '>']) || line[at + 1..].starts_with(['=', '>']);
+    let target = without_subscripts(&line[..line.match_indices('=').find(|&(at, _)| !is_operator(at))?.0]);
+    target.rsplit(|c| !is_in_name(c) && c != '%').next().filter(|name| !name.is_empty())
 }
 
-/// A message, and under it the line that it is about.
-fn quoting(at: &str, severity: &str, message: impl Display) -> String {
-    let quote = source_line(at).map(|line| format!("\n    | {line}")).unwrap_or_default();
-    format!("{at}: {severity}: {message}{quote}")
-}
-
-struct Report {
-    at: String,
-    /// `None` if the line has been reported before.
-    text: Option<String>,
-}
-
-impl Report {
-    fn new(at: String, message: impl Display) -> Report {
-        let text = (!REPORTED.lock().contains(&at)).then(|| quoting(&at, "error", message));
-        Report { at, text }
-    }
-
-    fn note(mut self, at: Option<impl Display>, message: impl Display) -> Report {
-        if let (Some(text), Some(at)) = (&mut self.text, at) {
-            *text += &format!("\n{}", quoting(&at.to_string(), "note", message));
-        }
-        self
-    }
-
-    fn directive(self, site: Site, what: impl Display) -> Report {
-        let at = site.location().unwrap_or_else(|| "ferry".to_owned());
-        self.note(Some(at), format_args!("`{}` {what}", site.directive()))
-    }
-
-    /// Says where the region came from and where it went.
-    fn history(self, region: &Region) -> Report {
-        let Origin::Clause(_) = region.origin else { return self };
-        let report = self.directive(region.site, format_args!("mapped it, {} bytes", region.bytes));
-        match region.ended.get() {
-            Some(&site) if site != region.site => report.directive(site, "unmapped it"),
-            _ => report,
-        }
-    }
-
-    fn send(self, help: impl Display) {
-        // The lock also keeps a second thread from speaking while the first ends the program.
-        let mut reported = REPORTED.lock();
-        if let Some(text) = self.text.filter(|_| reported.insert(self.at)) {
-            report::flush_streams();
-            report::line(format_args!("{text}\n  help: {help}"));
-            if !OPTIONS.keep_going {
-                report::fail();
-            }
-        }
-    }
-}
-
-/// The item as a clause would name it.
-fn item(region: &Region) -> String {
-    if region.name == Name::NONE { "…".to_owned() } else { region.name.or_address(0).to_string().replace('`', "") }
-}
-
-/// The region's model's spelling, or both.
-fn spelling(region: &Region, openmp: &str, openacc: &str) -> String {
-    let [openmp, openacc] = [openmp, openacc].map(|text| format!("`{}`", text.replace('@', &item(region))));
-    match region.origin {
-        Origin::Clause(Rules::OpenMp) => openmp,
-        Origin::Clause(_) => openacc,
-        _ => format!("{openmp} or {openacc}"),
-    }
+/// Begins a report on an access to the byte of the region at `address`, which is on that side.
+fn begin(
+    access: &Access,
+    region: &Region,
+    side: Side,
+    address: usize,
+    writer: u16,
+) -> Option<(Report, Dialect, String)> {
+    let (report, subject) = (Report::new(Line::of(access.place))?, Subject::of(region, side));
+    let dialect = Dialect::new(&subject, &report.at);
+    let act = dialect.act(access, &subject, address, writer);
+    Some((report, dialect, act))
 }
 
 #[cold]
 pub fn doubtful(access: &Access, region: &Region, offset: usize, doubt: Doubt) {
-    let target = access.target(region, offset as isize);
-    let spell = |openmp, openacc| spelling(region, openmp, openacc);
-    let copy_in = || format!("map it with {}", spell("map(to: @)", "copyin(@)"));
-    let (report, help) = match (doubt, access.side) {
-        (Doubt::Stale(writer), Side::Host) => (
-            Report::new(access.line(), format_args!("{access} {target}, but the device has a newer value"))
-                .note(numbered(writer), "a kernel wrote it here"),
-            match region.ended.get() {
-                Some(_) => format!("copy it back when it is unmapped, with {}", spell("map(tofrom: @)", "copy(@)")),
-                None => format!("copy it back first, with {}", spell("target update from(@)", "update self(@)")),
-            },
-        ),
-        (Doubt::Stale(writer), Side::Device) => (
-            Report::new(access.line(), format_args!("{access} {target}, but the host has a newer value"))
-                .note(numbered(writer), "the host wrote it here"),
-            format!("copy it to the device first, with {}", spell("target update to(@)", "update device(@)")),
-        ),
-        (Doubt::Undefined, Side::Host) => (
-            Report::new(
-                access.line(),
-                format_args!("{access} {target}, which came back from the device uninitialised"),
-            ),
-            format!("write it in a kernel, or keep its old value with {}", spell("map(tofrom: @)", "copy(@)")),
-        ),
-        (Doubt::Undefined, Side::Device) => (
-            Report::new(access.line(), format_args!("{access} {target}, which nothing has initialised on the device")),
-            if region.origin == Origin::Routine { "copy data into it first".to_owned() } else { copy_in() },
-        ),
+    let (side, writer) = (access.side, if let Doubt::Stale(writer) = doubt { writer } else { 0 });
+    let Some((mut report, say, act)) = begin(access, region, side, region.address(side) + offset, writer) else {
+        return;
     };
-    report.history(region).send(help);
+    let both_ways = say.clause("map(tofrom: @)", "copy(@)");
+    let help = match (doubt, side) {
+        (Doubt::Stale(writer), Side::Host) => {
+            report.error(format_args!("{act}, but the device has a newer value"));
+            report.note(numbered(writer), "a kernel wrote it here");
+            match region.ended.get() {
+                Some(&site) if site == region.site => format!("copy it back when it is unmapped, with {both_ways}"),
+                Some(_) => {
+                    format!("copy it back when it is unmapped, with {}", say.clause("map(from: @)", "copyout(@)"))
+                }
+                None => {
+                    format!("copy it back first, with {}", say.directive("target update from(@)", "update self(@)"))
+                }
+            }
+        }
+        (Doubt::Stale(writer), Side::Device) => {
+            report.error(format_args!("{act}, but the host has a newer value"));
+            report.note(numbered(writer), "the host wrote it here");
+            format!("copy it to the device first, with {}", say.directive("target update to(@)", "update device(@)"))
+        }
+        (Doubt::Undefined, Side::Host) => {
+            report.error(format_args!("{act}, which came back from the device uninitialised"));
+            format!("write it in a kernel, or keep its old value with {both_ways}")
+        }
+        (Doubt::Undefined, Side::Device) => {
+            report.error(format_args!("{act}, which nothing has initialised on the device"));
+            match region.origin {
+                Origin::Routine => {
+                    format!("fill it first, as with {}", say.clause("omp_target_memcpy", "acc_memcpy_to_device"))
+                }
+                _ => format!(
+                    "map it with {}, or with {both_ways} if it is a result too",
+                    say.clause("map(to: @)", "copyin(@)")
+                ),
+            }
+        }
+    };
+    report.history(region);
+    report.send(help);
 }
 
-fn offset_in(region: &Region, side: Side, address: usize) -> isize {
-    address.wrapping_sub(region.address(side)) as isize
-}
-
+/// The byte at `address` is in no memory that this side may use.
 #[cold]
-pub fn outside(access: &Access, nearest: Option<&Region>, address: usize) {
-    let Some(region) = nearest else { return };
-    let target = access.target(region, offset_in(region, Side::Device, address));
-    let help = if region.origin == Origin::Routine { "allocate more" } else { "map all that the kernel uses" };
-    let report =
-        Report::new(access.line(), format_args!("{access} {target}, which is outside its {} bytes", region.bytes));
-    report.history(region).send(format_args!("{help}, or correct the index"));
+pub fn astray(access: &Access, found: Found, address: usize) {
+    let (region, is_ended) = match found {
+        Found::Region(region) => (region, true),
+        Found::Outside(Some(region)) => (region, false),
+        Found::Foreign(region, object) => return foreign(access, region.as_deref(), object, address),
+        Found::Outside(None) | Found::Unknown(_) => return,
+    };
+    let Some((mut report, say, act)) = begin(access, &region, Side::Device, address, 0) else { return };
+    let help = if is_ended {
+        report.error(format_args!("{act}, which is no longer on the device"));
+        let keep = say.directive("target data", "data");
+        format!("keep it there until its last use, as in a wider {keep}, or map it again and renew the pointer")
+    } else if region.origin == Origin::Routine {
+        report.error(format_args!("{act}, which is outside its {} bytes", region.bytes));
+        "allocate more, or correct the index".to_owned()
+    } else {
+        report.error(format_args!("{act}, which is outside the mapped section {}", say.clause("@", "@")));
+        format!("widen {} to all that the kernel uses, or correct the index", say.clause("map(@)", "copy(@)"))
+    };
+    report.history(&region);
+    report.send(help);
 }
 
-#[cold]
-pub fn after_end(access: &Access, region: &Region, address: usize) {
-    let target = access.target(region, offset_in(region, Side::Device, address));
-    let report = Report::new(access.line(), format_args!("{access} {target}, which is no longer on the device"));
-    report.history(region).send("keep it on the device until its last use, or map it again and renew the pointer");
-}
-
-#[cold]
-pub fn foreign(access: &Access, region: Option<&Region>, object: Option<Object>) {
+fn foreign(access: &Access, region: Option<&Region>, object: Option<Object>, address: usize) {
     // The linker may merge the two sides' constants, and the C++ library may call the host's copy of a template.
     let is_fair = match access.side {
         Side::Device => {
@@ -274,92 +196,159 @@ pub fn foreign(access: &Access, region: Option<&Region>, object: Option<Object>)
         }
         Side::Host => host::current_device().is_some(),
     };
-    if is_fair {
-        return;
-    }
+    let Some(mut report) = Report::new(Line::of(access.place)).filter(|_| !is_fair) else { return };
     let other = access.side.other();
-    let target = region.map_or("memory".to_owned(), |r| access.target(r, offset_in(r, other, access.span.begin)));
-    let (owner, help) = match other {
-        Side::Host => {
-            ("host", "map what the pointer points to, as in `s.p[0:n]`, after or with the structure that holds it")
-        }
-        Side::Device => ("device", "use the host's pointer; a device address is only for kernels and device routines"),
+    let subject = region.map_or(Subject::unshaped(Name::NONE, access.span), |region| Subject::of(region, other));
+    let say = Dialect::new(&subject, &report.at);
+    let pointer = object.filter(|_| other == Side::Host).and_then(|object| pointer_into(object, access, &report.at));
+    let act = match (region, &pointer) {
+        (Some(_), _) => say.act(access, &subject, address, 0),
+        (None, Some((pointer, _))) => format!("{} the target of `{pointer}`", actor(access)),
+        (None, None) => format!("{} memory", actor(access)),
     };
-    let report = Report::new(access.line(), format_args!("{access} {target} through a {owner} pointer"))
-        .note(object.map(|object| object.made), "the host object comes from here");
-    region.into_iter().fold(report, Report::history).send(help);
-}
-
-#[cold]
-pub fn race(access: &Access, region: &Region, offset: usize, verb: &str, other: u16) {
-    if REPORTED.lock().contains(&access.line()) {
-        return;
+    report.error(format_args!("{act} through a {} pointer", if other == Side::Host { "host" } else { "device" }));
+    report.note(object.and_then(|object| object.made), "the host object comes from here");
+    if let Some(holder) = pointer.as_ref().and_then(|(_, holder)| holder.as_ref()) {
+        report.directive(holder.site, "mapped the pointer, but did not attach it");
     }
-    let target = access.target(region, offset as isize);
-    Report::new(
-        access.line(),
-        format_args!("data race: {access} {target}, and another iteration of the loop {verb} it"),
-    )
-    .note(numbered(other), format_args!("the other iteration {verb} it here"))
-    .send("use a `reduction` clause or `atomic` to accumulate, and `private` for a temporary");
+    region.into_iter().for_each(|region| report.history(region));
+    if other == Side::Device {
+        return report.send("use the host's pointer; a device address is only for kernels and device routines");
+    }
+    let pointer = pointer.map_or("p".to_owned(), |(pointer, _)| pointer);
+    let section = Dialect { item: Some(if say.is_fortran { pointer } else { pointer + "[0:n]" }), ..say };
+    let section = section.clause("map(@)", "copy(@)");
+    report.send(format_args!("map the pointer's target, as in {section}, with or after any structure that holds it"));
+}
+
+/// The name of a pointer by which a kernel may have come to the host's object, and any region that holds it.
+fn pointer_into(object: Object, access: &Access, at: &str) -> Option<(String, Option<Arc<Region>>)> {
+    let member = path_of(access.place).split_once('>').map(|(member, _)| as_written(member, at));
+    let world = world::read();
+    let mut regions =
+        world.regions(Side::Device, Span::at(0, usize::MAX)).filter(|region| region.ended.get().is_none());
+    let held = regions.find_map(|region| {
+        let address = region.address(Side::Device) + region.find_pointer(object.span)?;
+        let holder = Subject::of(region, Side::Device).variable_at(address)?;
+        let element = if holder.ends_with(']') { format!("{}[i]", without_subscripts(&holder)) } else { holder };
+        Some((member.iter().fold(element, |holder, member| format!("{holder}.{member}")), Some(region.clone())))
+    });
+    held.or_else(|| Some((text_of(object.name).map(|name| without_subscripts(&name).to_owned()).or(member)?, None)))
+}
+
+/// The other party comes with whether it writes, and the number of its place.
+#[cold]
+pub fn race(access: &Access, region: &Region, offset: usize, site: Site, (rival, writes, other): (Rival, bool, u16)) {
+    let Some(mut report) = Report::new(Line::of(access.place)) else { return };
+    let (subject, other) = (Subject::of(region, Side::Device), numbered(other));
+    let mut say = Dialect::new(&subject, &report.at);
+    if say.item.is_none() && say.is_fortran && region.origin == Origin::Local {
+        let writing = if access.writes() { Some(&report.at) } else { other.as_ref() };
+        say.item = writing.and_then(|at| Some(assigned_in(&source_line(at)?)?.to_owned()));
+    }
+    let rival = match rival {
+        Rival::Iteration => "iteration".to_owned(),
+        Rival::Team => say.pick("team", "gang"),
+        Rival::Thread => say.pick("thread", "worker"),
+    };
+    let (act, verb) =
+        (say.act(access, &subject, subject.span.begin + offset, 0), if writes { "writes" } else { "reads" });
+    report.error(format_args!("data race: {act}, and another {rival} {verb} it"));
+    report.note(other, format_args!("the other {rival} {verb} it here"));
+    report.directive(site, "runs them in parallel");
+    if region.site != site {
+        report.history(region);
+    }
+    let [reduction, private] = ["reduction(+: @)", "private(@)"].map(|clause| say.clause(clause, clause));
+    let atomic = say.directive("atomic", "atomic");
+    report.send(format_args!(
+        "to accumulate, use {reduction} with the right operator, or {atomic}; for a temporary, use {private}; \
+         if each needs the result of the last, they cannot run in parallel"
+    ));
 }
 
 #[cold]
-pub fn not_awaited(access: &Access, site: Site, copy: Transfer) {
-    let direction = if copy.action == Action::ToHost { "from" } else { "to" };
-    let name = copy.name.or_address(copy.span.begin);
-    Report::new(access.line(), format_args!("{access} {name} while a queue may be copying it {direction} the device"))
-        .directive(site, "put the copy on the queue")
-        .send("`wait` for that queue first");
+pub fn not_awaited(access: &Access, site: Site, is_task: bool, copy: &Copy) {
+    let Some(mut report) = Report::new(Line::of(access.place)) else { return };
+    let say = Dialect::new(&copy.subject, &report.at);
+    let act = say.act(access, &copy.subject, access.span.begin.max(copy.span.begin), 0);
+    let (clause, direction) = (if is_task { "nowait" } else { "async" }, if copy.to_host { "from" } else { "to" });
+    report
+        .error(format_args!("{act} while an unfinished `{clause}` operation may be copying it {direction} the device"));
+    report.directive(site, "started the copy");
+    report.send(say.wait(is_task));
+}
+
+/// The directive at `site` copies back a byte that the unfinished `kernel` writes.
+#[cold]
+pub fn copied_too_early(site: Site, region: &Region, offset: usize, kernel: Site, is_task: bool) {
+    let Some(mut report) = Report::at_directive(site) else { return };
+    let subject = Subject::of(region, Side::Device);
+    let say = Dialect::new(&subject, &report.at);
+    let (item, clause) = (say.clause("@", "@"), if is_task { "nowait" } else { "async" });
+    report.error(format_args!(
+        "`{}` copies {item} back while an unfinished `{clause}` kernel may be writing it",
+        site.directive()
+    ));
+    report.note(
+        numbered(region.shadow.with_writers(offset..offset + 1, |writers| writers[0])),
+        "the kernel writes it here",
+    );
+    report.directive(kernel, "started the kernel");
+    report.history(region);
+    report.send(say.wait(is_task));
 }
 
 #[cold]
 pub fn freed_while_mapped(place: &'static Place, region: &Region) {
-    let name = region.name.or_address(region.address(Side::Device));
-    Report::new(Line::of(place).to_string(), format_args!("the host frees {name} while it is mapped"))
-        .history(region)
-        .send(format_args!(
-            "unmap it first, with {}",
-            spelling(region, "target exit data map(delete: @)", "exit data delete(@)")
-        ));
+    let Some(mut report) = Report::new(Line::of(place)) else { return };
+    let say = Dialect::new(&Subject::of(region, Side::Host), &report.at);
+    report.error(format_args!("the host frees {} while it is mapped", whole(&say, region)));
+    report.history(region);
+    report.send(format_args!("unmap it first, with {}", say.unmap()));
+}
+
+fn whole(say: &Dialect, region: &Region) -> String {
+    say.item
+        .as_ref()
+        .map_or_else(|| Name::NONE.or_address(region.address(Side::Host)).to_string(), |item| format!("`{item}`"))
+}
+
+/// The message and the help for a region that the directive `at` mapped for good.
+pub fn left_mapped(region: &Region, at: &str) -> (String, String) {
+    let say = Dialect::new(&Subject::of(region, Side::Host), at);
+    let message = format!("{} is still mapped at exit, by `{}`", whole(&say, region), region.site.directive());
+    (message, format!("unmap it with {}", say.unmap()))
 }
 
 #[cold]
 pub fn section_too_large(site: Site, name: Name, span: Span, object: Object) {
+    let Some(mut report) = Report::at_directive(site) else { return };
     let (name, first) = (name.or_address(span.begin), span.begin.wrapping_sub(object.span.begin) as isize);
     let last = first + span.bytes() as isize - 1;
-    let at = site.location().unwrap_or_else(|| site.directive());
-    Report::new(
-        at,
-        format_args!("{name} covers bytes {first} to {last} of a host object of {} bytes", object.span.bytes()),
-    )
-    .note(Some(object.made), "the object comes from here")
-    .send("a section is `[first:length]` in C and `(first:last)` in Fortran, in elements");
+    report
+        .error(format_args!("{name} covers bytes {first} to {last} of a host object of {} bytes", object.span.bytes()));
+    report.note(object.made, "the object comes from here");
+    report.send("shorten the section; it is `[first:length]`, in elements");
 }
 
-pub fn start() {
-    LazyLock::force(&OPTIONS);
-    // SAFETY: the handler is an ordinary function. Being registered first, it runs after the program's destructors.
-    unsafe { libc::atexit(finish) };
+#[cold]
+pub fn section_out_of_bounds(site: Site, name: Name, extent: Extent, section: Span, array: &Array) {
+    let (Some(mut report), item) = (Report::at_directive(site), text_of(name).unwrap_or_default()) else { return };
+    let outside = if section.begin < array.span().begin { section.begin } else { section.end - 1 };
+    let (variable, bounds) = (extent.of(&item), array.bounds());
+    let outside = array.designate(outside);
+    report.error(format_args!("`{item}` reaches `{variable}{outside}`, outside the host object `{variable}{bounds}`"));
+    report.send(format_args!("shorten the section, which is `(first:last)`, or map all of `{variable}`"));
 }
 
-extern "C" fn finish() {
-    queue::finish_all();
-    let mut told = BTreeSet::new();
-    for region in world::read().regions(Side::Device, Span::at(0, usize::MAX)) {
-        let is_mapped = matches!(region.origin, Origin::Clause(_)) && region.ended.get().is_none();
-        if is_mapped && told.insert((region.site.to_string(), item(region))) {
-            let name = region.name.or_address(region.address(Side::Host));
-            report::warning(region.site, format_args!("{name} is still mapped at exit"));
-        }
-    }
-    let faults = REPORTED.lock().len();
-    if faults > 0 {
-        report::flush_streams();
-        report::notice(format_args!(
-            "the checker found faults at {faults} {}",
-            if faults == 1 { "line" } else { "lines" }
-        ));
-        report::fail();
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_what_a_line_assigns() {
+        let lines = ["t = a(i)", "if (i == 1 .or. j <= 2) w(i, 2) = 0", "q%x = 1", "call f(x)"];
+        assert_eq!(lines.map(assigned_in), [Some("t"), Some("w"), Some("q%x"), None]);
     }
 }

@@ -2,31 +2,44 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `region` | One mapping's bytes: which copy is newer, which are undefined, and who wrote them |
-//! | `world` | What is at each address: regions, device blocks with their guard zones, and host objects |
-//! | `access` | The entry points for loads and stores, with each thread's cache of `world` |
-//! | `races` | Accesses by different iterations of one loop |
-//! | `pending` | Host storage that an OpenACC queue has yet to copy |
-//! | `fault` | The reports |
+//! | `shadow`, `region` | One mapping's bytes: which copy is newer, which are undefined, and who wrote them |
+//! | `world`, `spans` | What is at each address: regions, and device blocks with their guard zones |
+//! | `objects` | The host's heap blocks and variables |
+//! | `gaps` | Windows on the memory between all those |
+//! | `access`, `sweeps` | One access, and all those of a loop at once |
+//! | `mpi`, `fortran` | What those libraries read, write and allocate |
+//! | `races` | Accesses by different iterations, threads or teams |
+//! | `pending` | `nowait` and `async` work that the program has not waited for |
+//! | `naming`, `fault`, `report` | The reports |
 //!
-//! The rest of the runtime tells it of allocations and plans through the functions here.
+//! The rest of the runtime tells it of operations, allocations and plans through the functions here.
 
 mod access;
 mod fault;
+mod fortran;
+mod gaps;
+mod mpi;
+mod naming;
+mod objects;
 mod pending;
 mod races;
 mod region;
+mod report;
+mod shadow;
+mod spans;
+mod sweeps;
 mod world;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use ferry_abi::check::Side;
 use ferry_abi::image::GlobalFlags;
 use ferry_abi::plugin::DeviceAddress;
 
-pub use self::pending::{expect_copies, join_queues, settle_queue};
-use self::region::{Origin, Region, Side};
-use super::mapping::{Action, Allocation, Name, Plan, Span, Transfer};
+pub use self::pending::{Order, join_queues, runs_tasks_at_once, settle, unfinished, unfinished_task};
+use self::region::{Origin, Region};
+use super::mapping::{Action, Allocation, Name, Plan, Rules, Span, Transfer};
 use super::open::Device;
 use super::plugin::Kind;
 use super::programs::{self, Program};
@@ -45,10 +58,14 @@ pub fn watches(device: &Device) -> bool {
     is_on() && device.listing.kind == Kind::Cpu && !device.unified
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_check_start() {
+/// The fewest teams and threads that a device starts by default. A race outside a loop needs two to show.
+pub fn fewest_workers() -> u32 {
+    if is_on() && report::OPTIONS.races { 2 } else { 1 }
+}
+
+fn start() {
     if !STARTED.swap(true, Ordering::Relaxed) {
-        fault::start();
+        report::start();
         programs::all().into_iter().for_each(add_program);
     }
 }
@@ -71,7 +88,7 @@ pub fn remove_program(program: Program) {
 /// initialisers, so that what they have written so far is meant to differ.
 pub fn place_global(span: Span, address: DeviceAddress, constructed: bool) {
     let mut world = world::change();
-    let unplaced = world.on_host(span).next().filter(|region| region.address(Side::Device) == 0).cloned();
+    let unplaced = world.regions(Side::Host, span).next().filter(|region| region.address(Side::Device) == 0).cloned();
     if let Some(region) = unplaced {
         region.place(address as usize, constructed);
         world.follow_device(region);
@@ -84,12 +101,11 @@ pub fn allocate(
     alignment: usize,
     allocate: impl FnOnce(usize) -> Option<Allocation>,
 ) -> Option<Allocation> {
-    const BEFORE: usize = 1 << 10;
-    let after = bytes.saturating_mul(4).clamp(4 << 10, 1 << 20);
+    let guard = world::read().guard_zone(bytes);
     let bytes = bytes.checked_add(alignment)?;
-    let outer = allocate(bytes.checked_add(BEFORE + after)?)?;
+    let outer = allocate(bytes.checked_add(2 * guard)?)?;
     world::change().add_block(outer);
-    Some(Allocation { address: outer.address + BEFORE as u64, bytes })
+    Some(Allocation { address: outer.address + guard as u64, bytes })
 }
 
 /// Holds the memory back for a while, so that a late use is caught. Gives what may now be freed instead.
@@ -108,21 +124,34 @@ pub fn end_owned(site: Site, address: DeviceAddress) {
     world::change().end(site, address as usize);
 }
 
-/// A routine has copied into this host or device memory.
-pub fn copied_into(on_device: bool, span: Span) {
-    let (world, side) = (world::read(), if on_device { Side::Device } else { Side::Host });
-    world.regions(side, span).for_each(|region| region.define(side, region.offsets(side, span)));
+/// A routine copies between host or device memories; each comes with whether it is a device's.
+pub fn copy(to: (bool, Span), from: (bool, Span)) {
+    let side = |on_device| if on_device { Side::Device } else { Side::Host };
+    for (action, (_, span)) in [(Action::ToHost, to), (Action::ToDevice, from)].into_iter().filter(|it| !it.1.0) {
+        pending::expect_copy(action, Name::NONE, span);
+    }
+    let world = world::read();
+    for region in world.regions(side(to.0), to.1) {
+        region.define(side(to.0), region.offsets(side(to.0), to.1));
+    }
 }
 
 /// Memory that a kernel is given, which is therefore no host object.
 pub fn lend(span: Span) {
-    world::objects().evict(span);
+    objects::all().evict(span);
 }
 
-/// A clause names this host storage.
-pub fn inspect_section(site: Site, name: Name, span: Span, base: usize) {
-    let objects = world::objects();
-    let object = objects.holding(base).or_else(|| objects.holding(span.begin));
+/// This thread begins a device directive of that standard.
+pub fn begin_operation(rules: Rules) {
+    naming::begin_operation(rules);
+    objects::publish_locals();
+}
+
+/// A C clause names this host storage. `pointer` says that `base` is the value of a pointer.
+pub fn inspect_section(site: Site, name: Name, span: Span, base: usize, pointer: bool) {
+    naming::note_section(span, base, pointer);
+    let mut objects = objects::all();
+    let object = objects.named(base, name).or_else(|| objects.holding(span.begin));
     drop(objects);
     if let Some(object) = object.filter(|object| !span.is_empty() && !object.span.holds(span)) {
         fault::section_too_large(site, name, span, object);
@@ -134,25 +163,42 @@ pub fn follow(site: Site, plan: &Plan) {
     if plan.is_empty() {
         return;
     }
-    let mut world = world::change();
-    for new in &plan.created {
+    for (new, shape) in plan.created.iter().zip(naming::shapes_of(&plan.created)) {
         let region = Arc::new(Region::new(Origin::Clause(plan.rules), new.name, site, new.span, new.device as usize));
+        shape.into_iter().for_each(|shape| _ = region.shape.set(shape));
+        let mut world = world::change();
         world.follow_host(region.clone());
         world.follow_device(region);
     }
-    let (fills, copies): (Vec<&Transfer>, Vec<&Transfer>) =
-        plan.transfers.iter().partition(|t| t.action == Action::Undefine);
-    for transfer in fills.into_iter().chain(copies) {
-        let span = Span::at(transfer.device as usize, transfer.span.bytes());
-        for region in world.regions(Side::Device, span) {
-            let offsets = region.offsets(Side::Device, span);
-            match transfer.action {
-                Action::Undefine => region.undefine(offsets),
-                Action::ToDevice => region.copied(Side::Host, offsets),
-                Action::ToHost => region.copied(Side::Device, offsets),
-                _ => region.define(Side::Device, offsets),
+    let fills = |transfer: &&Transfer| transfer.action == Action::Undefine;
+    for transfer in plan.transfers.iter().filter(fills).chain(plan.transfers.iter().filter(|it| !fills(it))) {
+        follow_transfer(site, transfer);
+    }
+    if !plan.removed.is_empty() {
+        let mut world = world::change();
+        plan.removed.iter().for_each(|old| world.end(site, old.device as usize));
+        drop(world);
+        access::with_thread(access::Thread::forget);
+    }
+}
+
+fn follow_transfer(site: Site, transfer: &Transfer) {
+    let span = Span::at(transfer.device as usize, transfer.span.bytes());
+    let regions: Vec<_> = world::read().regions(Side::Device, span).cloned().collect();
+    for region in regions {
+        let offsets = region.offsets(Side::Device, span);
+        match transfer.action {
+            Action::Undefine => region.undefine(offsets),
+            Action::ToDevice => region.copied(Side::Host, offsets),
+            Action::ToHost => {
+                pending::check_result(site, &region, offsets.clone());
+                region.copied(Side::Device, offsets);
             }
+            Action::Attach(_) => region.attach(offsets),
+            _ => region.define(Side::Device, offsets),
         }
     }
-    plan.removed.iter().for_each(|old| world.end(site, old.device as usize));
+    if matches!(transfer.action, Action::ToDevice | Action::ToHost) {
+        pending::expect_copy(transfer.action, transfer.name, transfer.span);
+    }
 }

@@ -1,50 +1,29 @@
 //! One piece of device memory and, usually, the host storage that it stands for, with a state for each byte.
 //!
-//! Code that was not built for the checker (`fread`, MPI, the C library) writes unseen. So a state is only a
-//! suspicion, which the bytes themselves must confirm: a stale byte still has the value that it had when it became
-//! stale, and an undefined one still has the fill pattern.
+//! Code that was not built for the checker may write unseen. So a state is only a suspicion, which the bytes themselves
+//! must confirm: a stale byte still has the value that it had when it became stale, and an undefined one still has the
+//! fill pattern.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicUsize};
+use std::sync::atomic::{AtomicU8, AtomicUsize};
 
-use super::races::Shadows;
+use ferry_abi::check::Side;
+use parking_lot::Mutex;
+
+use super::naming::Shape;
+use super::races::Marks;
+use super::shadow::{Shadow, are_quiet, union};
 use crate::device::mapping::{Name, Rules, Span};
 use crate::device::transfer::UNDEFINED;
 use crate::report::Site;
 
-/// A state's low bits are each side's flags, and the rest are the number of the place that last wrote the byte.
-const FLAG_BITS: u32 = 4;
-pub const MOST_PLACES: usize = 1 << (u16::BITS - FLAG_BITS);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Side {
-    Host,
-    Device,
-}
-
-impl Side {
-    pub const fn other(self) -> Side {
-        match self {
-            Side::Host => Side::Device,
-            Side::Device => Side::Host,
-        }
-    }
-
-    /// The other side has a newer value.
-    const fn stale(self) -> u16 {
-        1 << self as u16
-    }
-
-    const fn undefined(self) -> u16 {
-        4 << self as u16
-    }
-
-    const fn doubts(self) -> u16 {
-        self.stale() | self.undefined()
-    }
-}
+/// A further bit of a state, once the device's copy is gone: that copy had the same value as the host's.
+const SAME: u8 = 1 << 4;
+/// Long ranges are taken in pieces of this size, so that the pages of states that do not change stay untouched.
+const PIECE: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -61,15 +40,20 @@ pub struct Region {
     pub name: Name,
     pub site: Site,
     pub bytes: usize,
+    pub shape: OnceLock<Shape>,
     /// What unmapped or freed it.
     pub ended: OnceLock<Site>,
-    pub shadows: Shadows,
+    pub marks: Marks,
+    pub shadow: Shadow,
     /// By side; 0 while that side is not followed.
     addresses: [AtomicUsize; 2],
-    states: Box<[AtomicU16]>,
-    /// For a stale byte, the value that it had when it became so.
-    seen: Box<[AtomicU8]>,
+    /// No state has a bit that this lacks.
+    summary: AtomicU8,
+    /// The host's value of each pointer that is attached, by offset.
+    attached: Mutex<BTreeMap<usize, [u8; POINTER]>>,
 }
+
+const POINTER: usize = size_of::<usize>();
 
 /// What is wrong with a read.
 pub enum Doubt {
@@ -78,31 +62,31 @@ pub enum Doubt {
     Undefined,
 }
 
-/// Memory that costs nothing until it is written.
-///
-/// # Safety
-/// Zeroes are a valid `T`.
-pub unsafe fn zeroed<T>(count: usize) -> Box<[T]> {
-    // SAFETY: the caller's contract.
-    unsafe { Box::new_zeroed_slice(count).assume_init() }
+fn pieces(offsets: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    offsets.clone().step_by(PIECE).map(move |start| start..offsets.end.min(start + PIECE))
 }
 
 impl Region {
     pub fn new(origin: Origin, name: Name, site: Site, host: Span, device: usize) -> Region {
-        let (bytes, addresses) = (host.bytes(), [host.begin, device].map(AtomicUsize::new));
-        // SAFETY: they are integers.
-        let (states, seen) = unsafe { (zeroed(bytes), zeroed(bytes)) };
         Region {
             origin,
             name,
             site,
-            bytes,
+            bytes: host.bytes(),
+            shape: OnceLock::new(),
             ended: OnceLock::new(),
-            shadows: Shadows::default(),
-            addresses,
-            states,
-            seen,
+            marks: Marks::default(),
+            shadow: Shadow::new(host.bytes()),
+            addresses: [host.begin, device].map(AtomicUsize::new),
+            summary: AtomicU8::new(0),
+            attached: Mutex::default(),
         }
+    }
+
+    /// What a report needs of a region that has ended, with no states.
+    pub fn remains(&self) -> Region {
+        let empty = Region::new(self.origin, self.name, self.site, Span::at(0, 0), self.address(Side::Device));
+        Region { bytes: self.bytes, shape: self.shape.clone(), ended: self.ended.clone(), ..empty }
     }
 
     pub fn address(&self, side: Side) -> usize {
@@ -119,119 +103,215 @@ impl Region {
         shared.begin - own.begin..shared.end - own.begin
     }
 
-    /// The host's storage is gone, or another region follows it.
-    pub fn leave_host(&self) {
-        self.addresses[Side::Host as usize].store(0, Relaxed);
+    /// That side's storage is gone, or another region follows it.
+    pub fn leave(&self, side: Side) {
+        self.shadow.close(side);
+        self.addresses[side as usize].store(0, Relaxed);
     }
 
-    /// Gives a global its place on the device.
-    pub fn place(&self, device: usize, settled: bool) {
-        self.addresses[Side::Device as usize].store(device, Relaxed);
-        for (offset, state) in self.states.iter().enumerate().filter(|(_, state)| state.load(Relaxed) != 0) {
-            self.remember(Side::Device, offset);
-            if settled {
-                state.store(0, Relaxed);
-            }
+    /// The program's own bytes, if that side is followed.
+    fn values(&self, side: Side, offsets: Range<usize>) -> Option<&[u8]> {
+        let address = Some(self.address(side)).filter(|&address| address != 0 && offsets.end <= self.bytes)?;
+        // SAFETY: a side is followed only while its memory exists.
+        Some(unsafe { std::slice::from_raw_parts((address + offsets.start) as *const u8, offsets.len()) })
+    }
+
+    #[inline(always)]
+    fn may_have(&self, bits: u8) -> bool {
+        self.summary.load(Relaxed) & bits != 0
+    }
+
+    fn note(&self, bits: u8) {
+        if self.summary.load(Relaxed) & bits != bits {
+            self.summary.fetch_or(bits, Relaxed);
         }
     }
 
-    fn byte(&self, side: Side, offset: usize) -> Option<u8> {
-        let address = Some(self.address(side)).filter(|&address| address != 0)?;
-        // SAFETY: a side is followed only while its memory exists. Other threads may be writing the byte.
-        Some(unsafe { AtomicU8::from_ptr((address + offset) as *mut u8) }.load(Relaxed))
+    /// Calls `change` on each piece in which some state has one of these bits.
+    fn change(&self, offsets: Range<usize>, bits: u8, change: impl Fn(Range<usize>, &mut [u8], &mut [u8])) {
+        if !self.may_have(bits) {
+            return;
+        }
+        let mut left = 0;
+        for piece in pieces(offsets.clone()) {
+            self.shadow.with(piece.clone(), |states, seen| {
+                if union(states) & bits != 0 {
+                    change(piece, states, seen);
+                }
+                left |= union(states);
+            });
+        }
+        if offsets.len() == self.bytes { self.summary.store(left, Relaxed) } else { self.note(left) }
     }
 
-    fn remember(&self, side: Side, offset: usize) {
-        self.seen[offset].store(self.byte(side, offset).unwrap_or(0), Relaxed);
+    /// Gives a global its place on the device. With `settled`, the two sides are meant to differ as they do.
+    pub fn place(&self, device: usize, settled: bool) {
+        self.addresses[Side::Device as usize].store(device, Relaxed);
+        self.change(0..self.bytes, !0, |piece, states, seen| match self.values(Side::Device, piece) {
+            Some(values) if !settled => seen.copy_from_slice(values),
+            _ => states.fill(0),
+        });
+    }
+
+    /// Whether no read at all needs [`Region::doubt`], as far as is known without looking.
+    #[inline(always)]
+    pub fn is_beyond_doubt(&self, side: Side) -> bool {
+        !self.may_have(side.doubts())
     }
 
     /// Whether a read needs [`Region::doubt`].
     #[inline(always)]
     pub fn may_doubt(&self, side: Side, offsets: Range<usize>) -> bool {
-        self.states[offsets].iter().fold(0, |all, state| all | state.load(Relaxed)) & side.doubts() != 0
+        !self.is_beyond_doubt(side) && !self.shadow.with(offsets, |states, _| are_quiet(states, side, false))
     }
 
-    /// With `moves`, undefined bytes are allowed. Otherwise some are too, since they may be a structure's padding.
+    /// Judges a read of values of `unit` bytes each. A value is undefined only if all its bytes are, since some may be
+    /// padding. With no unit, the bytes are only moved, and may all be undefined.
     #[cold]
-    pub fn doubt(&self, side: Side, offsets: Range<usize>, moves: bool) -> Option<(usize, Doubt)> {
-        let has = |offset: usize, flag| self.states[offset].load(Relaxed) & flag != 0;
-        let stale = offsets.clone().filter(|&offset| has(offset, side.stale()));
-        let rewritten = |offset: usize| self.byte(side, offset) != Some(self.seen[offset].load(Relaxed));
-        let differs =
-            |&offset: &usize| self.byte(side.other(), offset).is_some_and(|b| Some(b) != self.byte(side, offset));
-        if !stale.clone().any(rewritten)
-            && let Some(offset) = stale.clone().find(differs)
-        {
-            return Some((offset, Doubt::Stale(self.states[offset].load(Relaxed) >> FLAG_BITS)));
+    pub fn doubt(&self, side: Side, offsets: Range<usize>, unit: Option<usize>) -> Option<(usize, Doubt)> {
+        let (own, other) = (self.values(side, offsets.clone())?, self.values(side.other(), offsets.clone()));
+        let (stale, undefined) = self.shadow.with(offsets.clone(), |states, seen| {
+            let mut stale = (0..states.len()).filter(|&at| states[at] & side.stale() != 0);
+            let is_filled = |at: usize| states[at] & side.undefined() != 0;
+            let is_rewritten = |at: usize| own[at] != if is_filled(at) { UNDEFINED } else { seen[at] };
+            let differs = |&at: &usize| match other {
+                Some(other) => other[at] != own[at],
+                None => side == Side::Host && states[at] & SAME == 0,
+            };
+            let undefined = unit.and_then(|unit| {
+                let is_undefined = |at: usize| is_filled(at) && own[at] == UNDEFINED;
+                (0..states.len()).step_by(unit).find(|&at| (at..states.len().min(at + unit)).all(is_undefined))
+            });
+            (if stale.clone().any(is_rewritten) { None } else { stale.find(differs) }, undefined)
+        });
+        match stale.map(|at| offsets.start + at).filter(|&offset| !self.is_still_attached(offset)) {
+            Some(at) => Some((at, Doubt::Stale(self.shadow.with_writers(at..at + 1, |writers| writers[0])))),
+            None => undefined.map(|at| (offsets.start + at, Doubt::Undefined)),
         }
-        let is_undefined = |offset| has(offset, side.undefined()) && self.byte(side, offset) == Some(UNDEFINED);
-        (!moves && offsets.clone().all(is_undefined)).then_some((offsets.start, Doubt::Undefined))
-    }
-
-    /// Whether a read, or a write at the place with this number, needs no more attention.
-    #[inline(always)]
-    pub fn is_quiet(&self, side: Side, offsets: Range<usize>, writer: Option<u16>) -> bool {
-        match writer {
-            Some(place) => self.is_written(side, offsets, place),
-            None => !self.may_doubt(side, offsets),
-        }
-    }
-
-    /// Whether [`Region::write`] would change nothing.
-    #[inline(always)]
-    fn is_written(&self, side: Side, offsets: Range<usize>, place: u16) -> bool {
-        let written = place << FLAG_BITS | side.other().stale();
-        self.states[offsets].iter().fold(0, |all, state| all | state.load(Relaxed) ^ written)
-            & !side.other().undefined()
-            == 0
     }
 
     /// `side` is about to write the bytes at the place with this number.
     #[inline(always)]
     pub fn write(&self, side: Side, offsets: Range<usize>, place: u16) {
-        let other = side.other();
-        let written = place << FLAG_BITS | other.stale();
-        if self.is_written(side, offsets.clone(), place) {
-            return;
-        }
-        for (offset, state) in offsets.clone().zip(&self.states[offsets]) {
-            let old = state.load(Relaxed);
-            if old & other.stale() == 0 {
-                self.remember(other, offset);
+        if !self.shadow.with(offsets.clone(), |states, _| are_quiet(states, side, true)) {
+            match offsets.len() {
+                0..=PIECE => self.outdate(side.other(), offsets.clone()),
+                _ => pieces(offsets.clone()).for_each(|piece| self.outdate(side.other(), piece)),
             }
-            state.store(written | old & other.undefined(), Relaxed);
         }
+        self.shadow.with_writers(offsets, |writers| writers.fill(place));
     }
 
-    /// Leaves alone the states that do not change, so that their pages stay untouched.
-    fn change(&self, offsets: Range<usize>, new: impl Fn(usize, u16) -> u16) {
-        for (offset, state) in offsets.clone().zip(&self.states[offsets]) {
-            let (old, new) = (state.load(Relaxed), new(offset, state.load(Relaxed)));
-            if old != new {
-                state.store(new, Relaxed);
+    #[inline(always)]
+    fn outdate(&self, side: Side, offsets: Range<usize>) {
+        self.note(side.stale());
+        self.shadow.with(offsets.clone(), |states, seen| {
+            let has_news = states.iter().fold(false, |any, state| any | (state & side.doubts() == 0));
+            if let Some(values) = self.values(side, offsets).filter(|_| has_news) {
+                for ((seen, state), &value) in seen.iter_mut().zip(&*states).zip(values) {
+                    *seen = if state & side.doubts() == 0 { value } else { *seen };
+                }
             }
-        }
+            states.iter_mut().for_each(|state| *state = side.stale() | *state & side.undefined());
+        });
     }
 
     pub fn undefine(&self, offsets: Range<usize>) {
-        self.states[offsets].iter().for_each(|state| state.store(Side::Device.undefined(), Relaxed));
+        self.note(Side::Device.undefined());
+        self.shadow.with(offsets, |states, _| states.fill(Side::Device.undefined()));
     }
 
     /// `side` has been given a value that is meant as it is.
     pub fn define(&self, side: Side, offsets: Range<usize>) {
-        self.change(offsets, |_, old| old & side.other().undefined());
+        let kept = side.other().undefined();
+        self.change(offsets, !kept, |_, states, _| states.iter_mut().for_each(|state| *state &= kept));
+    }
+
+    /// The device's copy of a pointer now leads to the device's copy of its target.
+    pub fn attach(&self, offsets: Range<usize>) {
+        if let Some(&value) = self.values(Side::Host, offsets.clone()).and_then(<[u8]>::first_chunk) {
+            self.attached.lock().insert(offsets.start, value);
+        }
+        self.define(Side::Device, offsets);
+    }
+
+    /// Whether the byte is in an attached pointer that the host has at most rewritten with the same value.
+    fn is_still_attached(&self, offset: usize) -> bool {
+        let attached = self.attached.lock();
+        let pointer = attached.range(offset.saturating_sub(POINTER - 1)..=offset).next();
+        pointer.is_some_and(|(&start, value)| self.values(Side::Host, start..start + POINTER) == Some(value))
+    }
+
+    /// The offset of a pointer into `target` that the device's copy holds.
+    pub fn find_pointer(&self, target: Span) -> Option<usize> {
+        let (words, _) = self.values(Side::Device, 0..self.bytes)?.as_chunks::<POINTER>();
+        words.iter().position(|&word| target.holds(Span::at(usize::from_ne_bytes(word), 1))).map(|at| at * POINTER)
     }
 
     /// The bytes have been copied from `from` to the other side.
     pub fn copied(&self, from: Side, offsets: Range<usize>) {
         let both = from.undefined() | from.other().undefined();
-        let is_undefined =
-            |offset, old| old & from.undefined() != 0 && self.byte(from.other(), offset) == Some(UNDEFINED);
-        self.change(offsets, |offset, old| if is_undefined(offset, old) { both } else { 0 });
+        self.change(offsets, !0, |piece, states, _| match self.values(Side::Device, piece) {
+            Some(values) if union(states) & from.undefined() != 0 => {
+                for (state, &value) in states.iter_mut().zip(values) {
+                    *state = if *state & from.undefined() != 0 && value == UNDEFINED { both } else { 0 };
+                }
+            }
+            _ => states.fill(0),
+        });
     }
 
-    /// Whether a read on the host could still be wrong.
-    pub fn leaves_doubts(&self) -> bool {
+    /// Keeps what later reads on the host need of the device's copy, and tells whether any could be wrong.
+    pub fn outlive_device(&self) -> bool {
+        self.change(0..self.bytes, Side::Host.stale(), |piece, states, _| {
+            let sides = self.values(Side::Host, piece.clone()).zip(self.values(Side::Device, piece));
+            for (state, (host, device)) in states.iter_mut().zip(sides.into_iter().flat_map(|(a, b)| a.iter().zip(b))) {
+                *state |= if host == device { SAME } else { 0 };
+            }
+        });
         self.may_doubt(Side::Host, 0..self.bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const BYTES: usize = 12;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        /// Every write stores a new value, so a byte is right exactly if it holds the latest that was not overwritten.
+        #[test]
+        fn a_read_is_doubted_exactly_if_it_misses_a_write(
+            steps in prop::collection::vec((any::<bool>(), any::<bool>(), 0..BYTES, 1..BYTES), 1..24),
+        ) {
+            let mut memory = [[0; BYTES], [UNDEFINED; BYTES]];
+            let [host, device] = memory.each_mut().map(|side| side.as_mut_ptr().expose_provenance());
+            let region = Region::new(Origin::Global, Name::NONE, Site::NONE, Span::at(host, BYTES), device);
+            region.undefine(0..BYTES);
+            let mut latest = [0; BYTES];
+            for (value, (on_device, copies, start, length)) in (1..).zip(steps) {
+                let (side, offsets) = (if on_device { Side::Device } else { Side::Host }, start..BYTES.min(start + length));
+                let source = memory[side as usize];
+                if copies {
+                    memory[side.other() as usize][offsets.clone()].copy_from_slice(&source[offsets.clone()]);
+                    region.copied(side, offsets.clone());
+                } else {
+                    region.write(side, offsets.clone(), value.into());
+                    memory[side as usize][offsets.clone()].fill(value);
+                }
+                latest[offsets.clone()].copy_from_slice(&memory[side as usize][offsets]);
+                for (side, at) in [Side::Host, Side::Device].into_iter().flat_map(|side| (0..BYTES).map(move |at| (side, at))) {
+                    let held = std::hint::black_box(&memory)[side as usize][at];
+                    let is_doubted = region.may_doubt(side, at..at + 1) && region.doubt(side, at..at + 1, Some(1)).is_some();
+                    prop_assert_eq!(is_doubted, held != latest[at] || held == UNDEFINED);
+                }
+            }
+        }
     }
 }

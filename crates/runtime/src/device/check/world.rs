@@ -1,34 +1,44 @@
 //! What the checker knows to be at each address.
+//!
+//! Locks are taken in this order: the world, the pending work, the objects.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use ferry_abi::check::Side;
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::fault::Line;
-use super::region::{Origin, Region, Side};
+use super::objects::{self, Object, Objects};
+use super::region::{Origin, Region};
+use super::shadow;
+use super::spans::Spans;
 use crate::device::mapping::{Allocation, Span};
 use crate::report::Site;
 
-/// Freed device memory is held back until there is more than this, beyond the last few blocks.
-const MOST_RETIRED_BYTES: usize = 64 << 20;
+/// Freed device memory is held back up to these limits, beyond the last few blocks.
+const MOST_RETIRED_BYTES: usize = 16 << 20;
+const MOST_RETIRED: usize = 256;
 const FEWEST_RETIRED: usize = 4;
+/// With more blocks than this, guard zones would be most of the memory.
+const CROWD: usize = 1024;
 
 static WORLD: RwLock<World> =
     RwLock::new(World { regions: [Spans::EMPTY; 2], blocks: Spans::EMPTY, retired: BTreeMap::new() });
-static OBJECTS: Mutex<Objects> = Mutex::new(Objects(Spans::EMPTY));
 static GENERATION: AtomicU64 = AtomicU64::new(1);
 
 pub fn read() -> RwLockReadGuard<'static, World> {
     WORLD.read()
 }
 
-/// Also puts every thread's cache out of date.
 pub fn change() -> RwLockWriteGuard<'static, World> {
     let world = WORLD.write();
-    GENERATION.fetch_add(1, Ordering::Relaxed);
+    outdate_caches();
     world
+}
+
+pub fn outdate_caches() {
+    GENERATION.fetch_add(1, Ordering::Relaxed);
 }
 
 /// A thread that has synchronised with a change sees a new value, and no other has a right to what was changed.
@@ -37,48 +47,9 @@ pub fn generation() -> u64 {
     GENERATION.load(Ordering::Relaxed)
 }
 
-/// Taken after the world, if with it.
-pub fn objects() -> MutexGuard<'static, Objects> {
-    OBJECTS.lock()
-}
-
-/// Values for spans that do not overlap.
-struct Spans<T>(BTreeMap<usize, (Span, T)>);
-
-impl<T> Spans<T> {
-    const EMPTY: Spans<T> = Spans(BTreeMap::new());
-
-    fn overlapping(&self, span: Span) -> impl Iterator<Item = &(Span, T)> {
-        let below = self.0.range(..span.or_first_byte().end).rev();
-        below.map(|(_, found)| found).take_while(move |(found, _)| found.end > span.begin)
-    }
-
-    fn at(&self, address: usize) -> Option<&(Span, T)> {
-        self.overlapping(Span::at(address, 0)).next()
-    }
-
-    /// The widest span around `address`, which is in none, that overlaps none.
-    fn gap(&self, address: usize) -> Span {
-        let begin = self.0.range(..=address).next_back().map_or(0, |(_, (span, _))| span.end);
-        Span { begin, end: self.0.range(address..).next().map_or(usize::MAX, |(&begin, _)| begin) }
-    }
-
-    fn evict(&mut self, span: Span) -> Vec<T> {
-        let doomed: Vec<usize> = self.overlapping(span).map(|(span, _)| span.begin).collect();
-        doomed.iter().filter_map(|begin| self.0.remove(begin)).map(|(_, value)| value).collect()
-    }
-
-    /// Gives what was there before.
-    fn replace(&mut self, span: Span, value: T) -> Vec<T> {
-        let evicted = self.evict(span);
-        self.0.insert(span.begin, (span, value));
-        evicted
-    }
-}
-
 pub struct World {
-    /// By side. A region stays on the device until its memory is reused, and after its end stays on the host as long
-    /// as a read there could be wrong.
+    /// By side. What remains of a region stays on the device until its memory is reused, and the region itself stays
+    /// on the host as long as a read there could be wrong.
     regions: [Spans<Arc<Region>>; 2],
     /// With their guard zones.
     blocks: Spans<Allocation>,
@@ -97,16 +68,22 @@ pub enum Found {
     Foreign(Option<Arc<Region>>, Option<Object>),
 }
 
+fn span_of(block: Allocation) -> Span {
+    Span::at(block.address as usize, block.bytes)
+}
+
 impl World {
     pub fn regions(&self, side: Side, span: Span) -> impl Iterator<Item = &Arc<Region>> {
         self.regions[side as usize].overlapping(span).map(|(_, region)| region)
     }
 
-    pub fn on_host(&self, span: Span) -> impl Iterator<Item = &Arc<Region>> {
-        self.regions(Side::Host, span)
+    /// Whose memory it is.
+    pub fn side_of(&self, address: usize) -> Side {
+        let is_device = self.blocks.at(address).is_some() || self.regions[Side::Device as usize].at(address).is_some();
+        if is_device { Side::Device } else { Side::Host }
     }
 
-    pub fn find(&self, side: Side, address: usize) -> Found {
+    pub fn find(&self, objects: &Objects, side: Side, address: usize) -> Found {
         let [own, other] = [side, side.other()].map(|side| &self.regions[side as usize]);
         if let Some((_, region)) = own.at(address) {
             return Found::Region(region.clone());
@@ -119,36 +96,35 @@ impl World {
             }
             (Side::Host, Some(_)) => Found::Foreign(foreign, None),
             (Side::Host, None) => Found::Unknown(own.gap(address).within(self.blocks.gap(address))),
-            (Side::Device, None) => {
-                let objects = objects();
-                match objects.holding(address) {
-                    None if foreign.is_none() => {
-                        let gaps = [other.gap(address), self.blocks.gap(address), objects.0.gap(address)];
-                        Found::Unknown(gaps.into_iter().fold(own.gap(address), Span::within))
-                    }
-                    object => Found::Foreign(foreign, object),
+            (Side::Device, None) => match objects.holding(address) {
+                None if foreign.is_none() => {
+                    let gaps = [other.gap(address), self.blocks.gap(address), objects.gap(address)];
+                    Found::Unknown(gaps.into_iter().fold(own.gap(address), Span::within))
                 }
-            }
+                object => Found::Foreign(foreign, object),
+            },
         }
     }
 
     /// Storage that is on several devices at once is followed for the first only.
     pub fn follow_host(&mut self, region: Arc<Region>) {
         let span = region.span(Side::Host);
-        if self.on_host(span).any(|other| other.ended.get().is_none()) {
-            return region.leave_host();
+        if self.regions(Side::Host, span).any(|other| other.ended.get().is_none()) {
+            return region.leave(Side::Host);
         }
-        self.regions[Side::Host as usize].replace(span, region).iter().for_each(|old| old.leave_host());
+        objects::all().close_gaps(span);
+        self.regions[Side::Host as usize].replace(span, region).iter().for_each(|old| old.leave(Side::Host));
     }
 
     pub fn follow_device(&mut self, region: Arc<Region>) {
-        let old = self.regions[Side::Device as usize].replace(region.span(Side::Device), region);
-        old.iter().for_each(|old| self.leave_host(old));
+        let span = region.span(Side::Device);
+        objects::all().gaps.close(Side::Device, span);
+        self.regions[Side::Device as usize].replace(span, region).iter().for_each(|old| self.drop_device(old));
     }
 
     pub fn forget_host(&mut self, span: Span) {
         for region in self.regions[Side::Host as usize].evict(span) {
-            region.leave_host();
+            region.leave(Side::Host);
             if region.origin == Origin::Global && region.address(Side::Device) != 0 {
                 self.forget_device(region.span(Side::Device));
             }
@@ -156,79 +132,69 @@ impl World {
     }
 
     pub fn forget_device(&mut self, span: Span) {
-        self.regions[Side::Device as usize].evict(span).iter().for_each(|region| self.leave_host(region));
+        self.regions[Side::Device as usize].evict(span).iter().for_each(|region| self.drop_device(region));
+    }
+
+    fn drop_device(&mut self, region: &Region) {
+        region.shadow.close(Side::Device);
+        self.leave_host(region);
     }
 
     fn leave_host(&mut self, region: &Region) {
         if region.address(Side::Host) != 0 {
             self.regions[Side::Host as usize].evict(region.span(Side::Host));
-            region.leave_host();
+            region.leave(Side::Host);
         }
     }
 
     /// The region at this device address is unmapped or freed.
     pub fn end(&mut self, site: Site, address: usize) {
-        let Some(region) = self.regions(Side::Device, Span::at(address, 0)).next().cloned() else { return };
+        let Some(&(span, _)) = self.regions[Side::Device as usize].at(address) else { return };
+        let Some((_, region)) = self.regions[Side::Device as usize].remove(span.begin) else { return };
         region.ended.get_or_init(|| site);
         // Without knowing the object, the checker could not tell when its storage is put to another use.
-        let is_known = objects().holding(region.address(Side::Host)).is_some();
-        if !(is_known && region.leaves_doubts()) {
+        let is_known = objects::all().holding(region.address(Side::Host)).is_some();
+        if !(is_known && region.outlive_device()) {
             self.leave_host(&region);
         }
         // A `link` variable's storage stays, and nothing will come to reuse it.
-        if self.blocks.at(address).is_none() {
-            self.forget_device(region.span(Side::Device));
+        if self.blocks.at(address).is_some() {
+            self.regions[Side::Device as usize].replace(span, Arc::new(region.remains()));
         }
+        region.leave(Side::Device);
+    }
+
+    /// How much to leave on each side of a new block.
+    pub fn guard_zone(&self, bytes: usize) -> usize {
+        let (factor, least) = if self.blocks.count() < CROWD { (4, 8 << 10) } else { (0, 64) };
+        bytes.saturating_mul(factor).clamp(least, 1 << 20).next_multiple_of(64)
     }
 
     pub fn add_block(&mut self, block: Allocation) {
-        let span = Span::at(block.address as usize, block.bytes);
-        objects().evict(span);
-        self.blocks.replace(span, block);
+        let mut objects = objects::all();
+        objects.evict(span_of(block));
+        objects.close_gaps(span_of(block));
+        self.blocks.replace(span_of(block), block);
     }
 
     /// Gives the blocks of the device that have now been held back long enough.
     pub fn retire_block(&mut self, device: i32, address: usize) -> Vec<Allocation> {
-        let Some(&(_, block)) = self.blocks.at(address) else { return Vec::new() };
+        let Some(&(span, block)) = self.blocks.at(address) else { return Vec::new() };
+        if block.bytes >= 2 * shadow::LARGE {
+            // SAFETY: a CPU device's memory comes from the C heap, and this block's regions have ended.
+            unsafe { shadow::discard(span) };
+        }
         let (blocks, bytes) = self.retired.entry(device).or_default();
         blocks.push_back(block);
         *bytes += block.bytes;
         let mut due = Vec::new();
-        while *bytes > MOST_RETIRED_BYTES && blocks.len() > FEWEST_RETIRED {
+        while (*bytes > MOST_RETIRED_BYTES || blocks.len() > MOST_RETIRED) && blocks.len() > FEWEST_RETIRED {
             due.extend(blocks.pop_front().inspect(|oldest| *bytes -= oldest.bytes));
         }
-        for span in due.iter().map(|block| Span::at(block.address as usize, block.bytes)) {
-            self.blocks.evict(span);
-            self.forget_device(span);
+        for &block in &due {
+            self.blocks.evict(span_of(block));
+            self.forget_device(span_of(block));
         }
         due
-    }
-}
-
-/// A heap block or variable of the host.
-#[derive(Clone, Copy)]
-pub struct Object {
-    pub span: Span,
-    pub made: Line,
-}
-
-pub struct Objects(Spans<Line>);
-
-impl Objects {
-    pub fn holding(&self, address: usize) -> Option<Object> {
-        self.0.at(address).map(|&(span, made)| Object { span, made })
-    }
-
-    pub fn add(&mut self, object: Object) {
-        self.0.replace(object.span, object.made);
-    }
-
-    /// Forgets the object that begins at `address`, and gives its span.
-    pub fn remove(&mut self, address: usize) -> Option<Span> {
-        self.0.0.remove(&address).map(|(span, _)| span)
-    }
-
-    pub fn evict(&mut self, span: Span) {
-        self.0.evict(span);
     }
 }

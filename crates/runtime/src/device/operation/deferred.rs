@@ -11,6 +11,7 @@ use ferry_abi::image::KernelFn;
 use parking_lot::Mutex;
 
 use super::{Operation, Verb};
+use crate::device::check;
 use crate::device::lane::{Event, Lane};
 use crate::device::open::Device;
 use crate::host::{self, Issue};
@@ -25,6 +26,9 @@ struct Issued {
 impl Operation {
     pub(super) fn defer(mut self: Box<Self>, verb: Verb) {
         let dependences = std::mem::take(&mut self.dependences);
+        if check::runs_tasks_at_once() {
+            return check::unfinished_task(self.site(), &dependences, || self.run(verb));
+        }
         match (verb, self.device().filter(|device| device.link.streams().is_some())) {
             (Verb::Launch(kernel), Some(device)) => {
                 let chain = Some(device.listing.number as u32);

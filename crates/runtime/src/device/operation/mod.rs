@@ -98,6 +98,9 @@ impl Operation {
         let mut operation = spare.unwrap_or_else(|| Box::new(Operation::blank()));
         operation.batch.reset(site);
         operation.batch.rules = if flags.contains(OpFlags::OPENACC) { Rules::AccDynamic } else { Rules::OpenMp };
+        if check::is_on() {
+            check::begin_operation(operation.batch.rules);
+        }
         operation.reverse = device == ANCESTOR_DEVICE && !flags.contains(OpFlags::HOST);
         (operation.target, operation.flags) = (target, flags);
         operation
@@ -179,6 +182,7 @@ impl Operation {
 
     fn start(&mut self, verb: Verb) {
         host::await_dependences(&self.dependences);
+        self.dependences.iter().for_each(|&dependence| check::settle(check::Order::Dependence(dependence)));
         match self.order(verb) {
             Some(queue) => self.enqueue(queue, verb),
             None => self.run(verb),
@@ -288,7 +292,7 @@ impl Operation {
         };
         if base != 0 {
             if check::is_on() && !self.reverse {
-                check::inspect_section(self.site(), name, Span::at(begin, bytes), base);
+                check::inspect_section(self.site(), name, Span::at(begin, bytes), base, pointer.is_some());
             }
             return self.batch.items.push(Item::new(name, flags, Span::at(begin, bytes), base, pointer));
         }

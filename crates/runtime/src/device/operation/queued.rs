@@ -8,7 +8,7 @@ use ferry_abi::data::{ASYNC_SYNC, OpFlags};
 use super::{Operation, Verb, decide_data, decide_launch, launch};
 use crate::device::mapping::Plan;
 use crate::device::queue::{self, Effect, Queue};
-use crate::device::{check, trace, transfer};
+use crate::device::{trace, transfer};
 use crate::openacc;
 
 impl Operation {
@@ -60,9 +60,6 @@ impl Operation {
             // A later directive may place a sibling in a new block's gaps before this one runs.
             plan.fresh.clear();
             trace::plan(site, device.listing, plan);
-            if check::watches(device) {
-                check::expect_copies(site, queue.identity(), plan);
-            }
         };
         prepare(&mut before);
         if kernel.is_some() {

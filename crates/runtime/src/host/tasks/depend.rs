@@ -20,6 +20,12 @@ impl DependObject {
 }
 
 impl Dependence {
+    /// Whether two sibling tasks with these never run at the same time.
+    pub fn conflicts_with(self, other: Dependence) -> bool {
+        let share = self.access == other.access && matches!(self.access, Access::In | Access::InOutSet);
+        [self.access, other.access].contains(&Access::All) || self.address == other.address && !share
+    }
+
     /// Reads a [`DependKind`] and its address. A depend object is read now, so it may change afterwards.
     ///
     /// # Safety

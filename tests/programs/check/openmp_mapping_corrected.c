@@ -3,5 +3,5 @@
 // silent
 #include <stdio.h>
 #define FIXED
-#include "mapping_faults.c"
+#include "openmp_mapping.c"
 __attribute__((destructor)) static void finish(void) { puts("done"); }

@@ -1,28 +1,24 @@
-// One of each mapping fault. With FIXED, as in mapping_faults_corrected.c, each has the directive that the report asks for.
+// One of each mapping fault. With FIXED, as in openmp_mapping_corrected.c, each has the directive that the report asks for.
 // flags: -fsanitize=offload --offload-arch=cpu
 // env: FERRY_CHECK=continue
 // run-fails
 // says: faults at 11 lines
-// says: element 2 of `weights
-// says: target update to(weights
+// says: `weights[2]`, but the host
+// says: #pragma omp target update to(weights
 // says: map(tofrom: result
 // says: nothing has initialised
 // says: came back from the device uninitialised
-// says: element 8 of `row
+// says: `row[8]`, which is outside the mapped section `row[0:8]`
 // says: no longer on the device
 // says: through a device pointer
-// says: through a host pointer
+// says: `holder.cells` through a host pointer
 // says: while it is mapped
 // says: host object of 32 bytes
 // says: still mapped at exit
 #include <omp.h>
 #include <stdlib.h>
 
-#ifdef FIXED
-#define EITHER(wrong, right) right
-#else
-#define EITHER(wrong, right) wrong
-#endif
+#include "either.h"
 
 int scale = 1;
 #pragma omp declare target enter(scale)

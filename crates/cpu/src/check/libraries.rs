@@ -1,0 +1,167 @@
+//! What well-known functions of the C and C++ libraries, of MPI and of Flang's runtime read, write and allocate.
+
+use ferry_abi::check::{AccessFlags, Side};
+use ferry_llvm::{Builder, Type, Value};
+
+use super::{Emitter, after_return, call};
+
+const READS: AccessFlags = AccessFlags::empty();
+const MOVES: AccessFlags = AccessFlags::MOVES;
+const WRITES: AccessFlags = AccessFlags::WRITES;
+const MAY_WRITE: AccessFlags = WRITES.union(AccessFlags::PERHAPS);
+
+/// How much memory an argument leads to. The numbers are positions of arguments.
+#[derive(Clone, Copy)]
+enum Size {
+    Fixed(i64),
+    Argument(usize),
+    Product(usize, usize),
+    /// The call's result, perhaps times an argument. A negative one is an error.
+    Result(Option<usize>),
+    /// A count, followed by an MPI datatype.
+    Message(usize),
+    Descriptor,
+}
+
+/// An argument's position, what is done to the memory there, and its size.
+type Effect = (usize, AccessFlags, Size);
+
+fn of_c_library(name: &str) -> &'static [Effect] {
+    use Size::*;
+    match name {
+        "fread" | "fread_unlocked" => &[(0, WRITES, Result(Some(1)))],
+        "fwrite" | "fwrite_unlocked" => &[(0, MOVES, Product(1, 2))],
+        "read" | "pread" | "pread64" => &[(1, WRITES, Result(None))],
+        "write" | "pwrite" | "pwrite64" => &[(1, MOVES, Argument(2))],
+        "memcmp" | "bcmp" => &[(0, MOVES, Argument(2)), (1, MOVES, Argument(2))],
+        // `std::istream::read` and `std::ostream::write`.
+        "_ZNSi4readEPcl" => &[(1, MAY_WRITE, Argument(2))],
+        "_ZNSo5writeEPKcl" => &[(1, MOVES, Argument(2))],
+        _ => &[],
+    }
+}
+
+/// `name` is in lower case, with no prefix or suffix. Calls in which only some ranks use a buffer leave it out.
+fn of_mpi(name: &str) -> &'static [Effect] {
+    use Size::Message;
+    match name {
+        "send" | "ssend" | "bsend" | "rsend" | "isend" | "issend" | "ibsend" | "irsend" => &[(0, MOVES, Message(1))],
+        "gather" | "gatherv" | "allgather" | "allgatherv" => &[(0, MOVES, Message(1))],
+        "recv" | "irecv" | "bcast" | "ibcast" => &[(0, MAY_WRITE, Message(1))],
+        "sendrecv" => &[(0, MOVES, Message(1)), (5, MAY_WRITE, Message(6))],
+        "sendrecv_replace" => &[(0, MOVES, Message(1)), (0, MAY_WRITE, Message(1))],
+        "reduce" | "ireduce" => &[(0, READS, Message(2))],
+        "allreduce" | "iallreduce" | "scan" => &[(0, READS, Message(2)), (1, WRITES, Message(2))],
+        "scatter" => &[(3, MAY_WRITE, Message(4))],
+        _ => &[],
+    }
+}
+
+/// `name` has no prefix.
+fn of_flang(name: &str, arguments: &[Value]) -> &'static [Effect] {
+    use Size::*;
+    let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    let is_reduction = starts(&["Sum", "Product", "Maxval", "Minval", "Maxloc", "Minloc", "Norm2"]);
+    // With a mask, which is a descriptor after the source file's name, only some elements are read.
+    let has_mask = || arguments.iter().skip(3).any(|it| it.ty().is_pointer() && !it.is_constant());
+    match name {
+        "Assign" | "AssignExplicitLengthCharacter" => &[(1, MOVES, Descriptor), (0, WRITES, Descriptor)],
+        "ioOutputDescriptor" => &[(1, READS, Descriptor)],
+        "ioOutputAscii" => &[(1, READS, Argument(2))],
+        "ioInputDescriptor" => &[(1, MAY_WRITE, Descriptor)],
+        "ioInputAscii" | "ioInputInteger" => &[(1, MAY_WRITE, Argument(2))],
+        "ioInputLogical" => &[(1, MAY_WRITE, Fixed(1))],
+        "ioInputReal32" => &[(1, MAY_WRITE, Fixed(4))],
+        "ioInputReal64" | "ioInputComplex32" => &[(1, MAY_WRITE, Fixed(8))],
+        "ioInputComplex64" => &[(1, MAY_WRITE, Fixed(16))],
+        "RandomNumber" => &[(0, WRITES, Descriptor)],
+        "All" | "Any" | "Count" => &[(0, READS, Descriptor)],
+        "Transpose" | "Reshape" | "Spread" | "Cshift" | "CshiftVector" | "Transfer" => &[(1, MOVES, Descriptor)],
+        _ if starts(&["Matmul"]) => &[(1, READS, Descriptor), (2, READS, Descriptor)],
+        _ if starts(&["DotProduct"]) => &[(0, READS, Descriptor), (1, READS, Descriptor)],
+        _ if !is_reduction || has_mask() => &[],
+        _ if name.ends_with("Dim") || name.contains("loc") => &[(1, READS, Descriptor)],
+        _ if name.ends_with("Character") => &[],
+        _ => &[(0, READS, Descriptor)],
+    }
+}
+
+/// Whether the routine of Flang's may allocate or free its first argument, and whether that is defined before.
+fn reallocates(name: &str) -> Option<bool> {
+    match name {
+        "PointerAllocate" | "PointerAllocateSource" => Some(false),
+        "Assign" | "AssignPolymorphic" | "AssignExplicitLengthCharacter" => Some(true),
+        "AllocatableAllocate" | "AllocatableAllocateSource" => Some(true),
+        _ => ["AllocatableDeallocate", "PointerDeallocate", "Destroy"]
+            .iter()
+            .any(|it| name.starts_with(it))
+            .then_some(true),
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn library_call(&mut self, site: Value) {
+        let Some(name) = site.callee().filter(|callee| callee.is_declaration()).map(|callee| callee.name()) else {
+            return;
+        };
+        let (arguments, flang) = (site.arguments(), name.strip_prefix("_FortranA"));
+        let in_fortran = name.strip_prefix("mpi_").and_then(|it| it.strip_suffix("_f08_").or(it.strip_suffix('_')));
+        let effects = match (flang, name.strip_prefix("MPI_").or(in_fortran)) {
+            (Some(name), _) => of_flang(name, &arguments),
+            (None, Some(name)) => of_mpi(&name.to_lowercase()),
+            (None, None) => of_c_library(&name),
+        };
+        let reallocation = flang.and_then(reallocates).filter(|_| self.side == Side::Host);
+        if effects.is_empty() && reallocation.is_none() {
+            return;
+        }
+        let (before, Some(after)) = (Builder::before(site), after_return(site)) else { return };
+        if let Some((was_defined, &array)) = reallocation.zip(arguments.first()) {
+            call(self.module, &before, "reallocating", &[if was_defined { array } else { Value::null() }]);
+            call(self.module, &after, "reallocated", &[self.plain_place(site), array]);
+        }
+        for &effect in effects {
+            self.effect(if effect.1.contains(WRITES) { &after } else { &before }, site, effect);
+        }
+    }
+
+    /// `None` if the call's arguments are not those of the function that has its name.
+    fn effect(&mut self, builder: &Builder, site: Value, (position, flags, size): Effect) -> Option<()> {
+        let (module, arguments) = (self.module, site.arguments());
+        let pointer = arguments.get(position).copied().filter(|it| it.ty().is_pointer())?;
+        let long = |value: Value| value.ty().int_bits().map(|_| builder.resize(value, Type::i64(), true));
+        let argument = |position: usize| long(*arguments.get(position)?);
+        let bytes = match size {
+            Size::Fixed(bytes) => Value::i64(bytes),
+            Size::Argument(position) => argument(position)?,
+            Size::Product(size, count) => builder.mul(argument(size)?, argument(count)?),
+            Size::Result(factor) => {
+                let (result, zero) = (long(site)?, Value::i64(0));
+                let failed = builder.compare(ferry_llvm::IntPredicate::LLVMIntSLT, result, zero);
+                builder.mul(builder.select(failed, zero, result), factor.map_or(Some(Value::i64(1)), argument)?)
+            }
+            Size::Message(position) => {
+                let (&count, &datatype) = arguments.get(position).zip(arguments.get(position + 1))?;
+                let place = self.place(site, flags, String::new());
+                if count.ty().is_pointer() {
+                    call(module, builder, "fortran_message", &[place, pointer, count, datatype]);
+                } else {
+                    let as_integer = || builder.cast(ferry_llvm::Opcode::LLVMPtrToInt, datatype, Type::i64());
+                    call(
+                        module,
+                        builder,
+                        "message",
+                        &[place, pointer, count, long(datatype).unwrap_or_else(as_integer)],
+                    );
+                }
+                return Some(());
+            }
+            Size::Descriptor => {
+                call(module, builder, "array", &[self.place(site, flags, String::new()), pointer]);
+                return Some(());
+            }
+        };
+        self.access(builder, site, pointer, bytes, flags);
+        Some(())
+    }
+}

@@ -1,0 +1,132 @@
+//! Describes a nest's accesses as [`ferry_abi::check::Sweep`]s, and asks the runtime about them.
+
+use std::collections::{HashMap, HashSet};
+
+use ferry_abi::check::{AccessFlags, PREFIX, SWEEP_DEPTH};
+use ferry_llvm::{Block, Builder, Module, Type, Value};
+
+use super::affine::Analysis;
+use super::nest::Loop;
+use crate::check::{ACCESS, flags_of, hook, inline, races};
+use crate::lower::is_plain_declaration;
+
+/// Asking costs about as much as this many checks of each access, and a loop that keeps some checks gains less.
+const FEWEST_ACCESSES: i64 = 16;
+const FEWEST_IF_SOME_STAY: i64 = 64;
+
+struct Sweep {
+    call: Value,
+    writes: bool,
+    /// As in the runtime's structure, from `first` on.
+    words: Vec<Value>,
+    /// Whether those are right, and how many accesses they stand for.
+    guard: Value,
+    accesses: Value,
+}
+
+/// Adds the question before `entry`, which enters the nest. Gives the answer, and the calls that it makes needless.
+pub fn ask(module: &Module, nest: &[&Loop], entry: Value) -> Option<(Value, HashSet<Value>)> {
+    let (mut accesses, mut needless) = (Vec::new(), HashSet::new());
+    for call in nest[0].blocks.iter().flat_map(|block| block.instructions()).filter(|it| it.is_call()) {
+        match hook(call) {
+            Some(name) if name == ACCESS => accesses.push(call),
+            Some(name) if name.starts_with(races::PREFIX) => _ = needless.insert(call),
+            Some(_) => return None,
+            // Any other call might change what the answer was about.
+            None => call.callee().filter(|&it| it.is_declaration() && is_plain_declaration(it)).map(drop)?,
+        }
+    }
+    let builder = Builder::before(entry);
+    if accesses.is_empty() {
+        return (!needless.is_empty()).then(|| (builder.not(inline::checks_races(module, &builder)), needless));
+    }
+    let mut analysis = Analysis::new(module, &builder, nest);
+    let found: Vec<_> = accesses.iter().map(|&call| (call, sweep(&mut analysis, call))).collect();
+    let is_write = |call| flags_of(call).is_none_or(|flags| flags.contains(AccessFlags::WRITES));
+    // A write counts as made from the start, which would hide a fault from a read that is checked later.
+    let knows_reads = found.iter().all(|(call, sweep)| sweep.is_some() || is_write(*call));
+    let mut sweeps: Vec<_> = found.into_iter().filter_map(|it| it.1).filter(|it| knows_reads || !it.writes).collect();
+    let is_whole = sweeps.len() == accesses.len();
+    if sweeps.is_empty() || !is_whole && nest.len() > 1 {
+        return None;
+    }
+    needless.extend(sweeps.iter().map(|sweep| sweep.call));
+    drop_repeats(&mut sweeps);
+
+    let total = sweeps.iter().fold(Value::i64(0), |total, sweep| builder.add(total, sweep.accesses));
+    let fewest = sweeps.len() as i64 * if is_whole { FEWEST_ACCESSES } else { FEWEST_IF_SOME_STAY };
+    let is_long = analysis.at_most(Value::i64(fewest), total);
+    let worth_asking = sweeps.iter().fold(is_long, |all, sweep| analysis.both(all, sweep.guard));
+    (!worth_asking.is_zero()).then(|| (question(module, entry, worth_asking, &sweeps), needless))
+}
+
+/// Leaves out each read of what its own block has just written or read. The value may be undefined before the loop.
+fn drop_repeats(sweeps: &mut Vec<Sweep>) {
+    let mut seen = HashSet::new();
+    sweeps
+        .retain(|Sweep { call, writes, .. }| seen.insert((call.block(), call.operand(1), call.operand(2))) || *writes);
+}
+
+fn sweep(analysis: &mut Analysis, call: Value) -> Option<Sweep> {
+    let flags = flags_of(call).filter(|flags| !flags.contains(AccessFlags::PERHAPS))?;
+    let bytes = Some(call.operand(2)).filter(|bytes| bytes.as_int().is_some_and(|bytes| bytes > 0))?;
+    let address = analysis.seen_by(call, call.operand(1)).filter(|address| address.steps.len() <= SWEEP_DEPTH)?;
+    let (writes, words) = (flags.contains(AccessFlags::WRITES), vec![address.first, bytes]);
+    let mut sweep = Sweep { call, writes, words, guard: address.guard, accesses: Value::i64(1) };
+    for position in (0..analysis.nest.len()).filter(|&position| analysis.nest[position].holds(call.block())) {
+        let step = address.steps.iter().find(|(own, _)| *own == position).map(|&(_, step)| step);
+        let count = analysis.count(position);
+        if let Some(step) = step {
+            let count = count.as_ref().filter(|_| !writes || analysis.nest[position].leaves_only_at_latch())?;
+            sweep.words.extend([step, count.first]);
+            sweep.guard = analysis.both(sweep.guard, count.guard);
+        }
+        let factor = count.map_or(Value::i64(FEWEST_ACCESSES), |count| count.first);
+        sweep.accesses = analysis.builder.mul(sweep.accesses, factor);
+    }
+    sweep.words.extend([0, 1].map(Value::i64).repeat(SWEEP_DEPTH - address.steps.len()));
+    if writes {
+        sweep.guard = analysis.both(sweep.guard, is_certain(analysis, call.block()));
+    }
+    (!sweep.guard.is_zero()).then_some(sweep)
+}
+
+/// An `i1`: whether each iteration of the loops around `target` gets there, given the conditions that are invariant.
+fn is_certain(analysis: &Analysis, target: Block) -> Value {
+    let (outer, builder) = (analysis.nest[0], analysis.builder);
+    let mut leads_there = HashMap::from([(target, Value::bool(true))]);
+    for &block in outer.blocks.iter().rev().skip_while(|&&block| block != target).skip(1) {
+        // A loop that does not hold the target comes to an end at some time.
+        let is_idle =
+            |to: &Block| analysis.nest.iter().any(|it| (it.latch, it.header) == (block, *to) && !it.holds(target));
+        let successors = block.successors().into_iter().filter(|to| !is_idle(to));
+        let answers: Vec<_> =
+            successors.map(|to| leads_there.get(&to).copied().unwrap_or(Value::bool(false))).collect();
+        let answer = match (block.condition().filter(|&condition| outer.is_invariant(condition)), &answers[..]) {
+            (Some(condition), &[yes, no]) if yes != no => builder.select(builder.freeze(condition), yes, no),
+            _ => answers.into_iter().reduce(|left, right| analysis.both(left, right)).unwrap_or(Value::bool(false)),
+        };
+        leads_there.insert(block, answer);
+    }
+    leads_there[&outer.header]
+}
+
+/// Leaves `entry` in a block of its own.
+fn question(module: &Module, entry: Value, worth_asking: Value, sweeps: &[Sweep]) -> Value {
+    let (before, builder) = (entry.block(), Builder::before(entry));
+    let after = before.split_at(entry);
+    let asking = before.new_after();
+    builder.go_to(before);
+    builder.branch_if(worth_asking, asking, after);
+
+    builder.go_to(asking);
+    let words: Vec<_> = sweeps.iter().flat_map(|it| [&[it.call.operand(0)], &it.words[..]].concat()).collect();
+    let table = before.function().add_local(Type::i64().array(words.len() as u64));
+    for (position, word) in (0..).zip(words) {
+        builder.store(word, builder.address(Type::i64(), table, &[Value::i64(position)]));
+    }
+    let arguments = [table, Value::i64(sweeps.len() as i64)];
+    let passes = builder.is_not_zero(module.call(&builder, &format!("{PREFIX}sweeps"), Type::i32(), &arguments));
+    builder.branch(after);
+    Builder::before(entry).phi(Type::i1(), &[(Value::bool(false), before), (passes, asking)])
+}
