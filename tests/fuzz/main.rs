@@ -2,6 +2,7 @@
 //!
 //! `FERRY_TEST_SEEDS=FIRST..END` chooses other mutants than the usual few. A failure keeps its source file.
 
+mod limits;
 mod mutate;
 
 use std::fs;
@@ -25,7 +26,11 @@ fn main() {
         let compiler = COMPILERS[seed as usize % COMPILERS.len()];
         Trial::test(format!("{compiler}-{seed}"), move || Ok(build_damaged_file(seed, compiler)?))
     };
-    libtest_mimic::run(&Arguments::from_args(), seeds(0..40).map(trial).chain([parser]).collect()).exit()
+    libtest_mimic::run(
+        &Arguments::from_args(),
+        seeds(0..40).map(trial).chain([parser]).chain(limits::trials()).collect(),
+    )
+    .exit()
 }
 
 fn parse_damaged_directives(seed: u64) -> Result<(), String> {

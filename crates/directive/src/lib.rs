@@ -23,6 +23,8 @@ pub use simd::simd_part;
 
 /// The longest directive that is read, in bytes.
 pub const MAX_LENGTH: usize = 1 << 18;
+/// The most words, numbers and signs in a directive.
+pub const MAX_TOKENS: usize = 1 << 14;
 /// How deep brackets may nest in a directive.
 pub const MAX_DEPTH: usize = 128;
 

@@ -56,6 +56,9 @@ fn guard(command: impl FnOnce(Vec<OsString>) -> Result<ExitCode> + Send + 'stati
         let hint = "this is a bug in Ferry; please report it with the command and the files that `-save-temps` keeps";
         print_diagnostic(&Diagnostic::error(message).hint(hint), None);
     }));
+    // Otherwise libclang parses on a thread of its own, whose small stack a deeply nested input overflows.
+    // SAFETY: this is the only thread so far.
+    unsafe { std::env::set_var("LIBCLANG_NOTHREADS", "1") };
     let arguments = std::env::args_os().skip(1).collect();
     let worker =
         interrupt::watch().and_then(|()| thread::Builder::new().stack_size(STACK_BYTES).spawn(|| command(arguments)));

@@ -75,14 +75,16 @@ impl Session {
 
     /// Prints what the `-W` flags leave of the diagnostics, and fails if that includes an error.
     pub fn report(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) -> Result<()> {
-        let mut outcome = Ok(());
+        const MOST_ERRORS: usize = 50;
+        let mut errors = 0;
         for diagnostic in diagnostics.into_iter().filter_map(|diagnostic| self.args.warnings.apply(diagnostic)) {
-            print_diagnostic(&diagnostic, self.args.colour);
-            if diagnostic.is_error() {
-                outcome = Err(Failure::default());
+            if errors == MOST_ERRORS {
+                return Err(Diagnostic::error(format!("stopping after {MOST_ERRORS} errors")).into());
             }
+            print_diagnostic(&diagnostic, self.args.colour);
+            errors += usize::from(diagnostic.is_error());
         }
-        outcome
+        if errors == 0 { Ok(()) } else { Err(Failure::default()) }
     }
 
     /// Prints a failure's messages now, so that the build can go on to its other sources.

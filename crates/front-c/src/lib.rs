@@ -174,7 +174,7 @@ fn rewrite_text(request: &Request, mut diagnostics: Vec<Diagnostic>, is_first: b
     let mut from_clang = analysis::clang_diagnostics(request, &source, &unit, &written);
     from_clang.retain(|it| it.option.is_none() || is_first && !variants::calls_variant_unused(it, &written));
     diagnostics.extend(unless_failed(from_clang)?);
-    let program = Program::new(&source, request.language, unit.root(), &written);
+    let program = Program::new(&source, request.language, unit.root(), &written).map_err(|error| vec![*error])?;
     if is_first && variants::are_used(&written) {
         let (text, own) = variants::resolve(&program, request);
         let resolved = Request { preprocessed: text.as_bytes(), acc_expanded: None, ..*request };

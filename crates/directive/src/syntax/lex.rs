@@ -2,7 +2,7 @@
 
 use super::{Result, fortran};
 use crate::model::{Dialect, Problem, Span};
-use crate::{MAX_DEPTH, MAX_LENGTH};
+use crate::{MAX_DEPTH, MAX_LENGTH, MAX_TOKENS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
@@ -34,6 +34,9 @@ pub fn tokens(text: &str, dialect: Dialect, cut: Option<usize>) -> Result<Vec<To
     let skip_blanks = if dialect == Dialect::Fortran { fortran::skip_blanks } else { skip_blanks };
     let mut start = skip_blanks(text, 0);
     while start < text.len() {
+        if tokens.len() == MAX_TOKENS {
+            return Err(Problem::new(Span::default(), format!("this directive has more than {MAX_TOKENS} tokens")));
+        }
         let rest = &text[start..cut.filter(|&cut| cut > start).unwrap_or(text.len())];
         let measured =
             if dialect == Dialect::Fortran { fortran::measure(rest) } else { measure(rest, dialect, tokens.last()) };

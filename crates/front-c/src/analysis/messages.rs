@@ -12,7 +12,7 @@ use crate::Request;
 use crate::clang::{Message, Unit};
 use crate::source::Source;
 
-const MAX_ERRORS: usize = 20;
+pub const MAX_ERRORS: usize = 20;
 
 pub fn clang_diagnostics(request: &Request, source: &Source, unit: &Unit, written: &[Written]) -> Vec<Diagnostic> {
     let mut original = None;

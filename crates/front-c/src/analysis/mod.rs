@@ -10,14 +10,17 @@ pub mod syntax;
 mod uses;
 mod walk;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use ferry_diag::{Diagnostic, Location};
 use ferry_directive::{Directive, Problem, Span, Standard};
 
-use crate::clang::{Cursor, Type};
+use crate::clang::{Cursor, Kind, Type};
 use crate::source::{Pragma, Source, find_pragmas};
-use crate::{Language, Request};
+use crate::{Language, Outcome, Request};
 pub use declarations::path as qualified_path;
 pub use messages::clang_diagnostics;
 use probe::Probe;
@@ -58,6 +61,12 @@ pub struct Construct<'u> {
     assumed: Option<(Span, i64)>,
 }
 
+/// A label or a lambda.
+pub struct Landmark {
+    kind: Kind,
+    range: Range<usize>,
+}
+
 pub struct Program<'u> {
     pub source: &'u Source,
     pub language: Language,
@@ -66,6 +75,9 @@ pub struct Program<'u> {
     pub constructs: Vec<Construct<'u>>,
     /// In the order of the text. Those in clauses are here too, at their probes.
     uses: Vec<Use<'u>>,
+    landmarks: Vec<Landmark>,
+    /// The statements of blocks, by where the block starts. A function's may be asked for once for each region in it.
+    blocks: RefCell<HashMap<usize, Rc<[Cursor<'u>]>>>,
 }
 
 /// Parses the directives and replaces each by its probe.
@@ -89,6 +101,9 @@ pub fn probe_directives(request: &Request) -> Result<(Source, Vec<Written>), Vec
                 let probe = probe::write_probe(&mut probed, &directive, &text);
                 written.push(Written { directive, text, probe });
             }
+        }
+        if errors.len() >= messages::MAX_ERRORS {
+            break;
         }
         if source.text[range.clone()].contains('\n') {
             probed += &source.line_marker(range.end);
@@ -139,7 +154,8 @@ impl<'u> Construct<'u> {
     /// The expression or list item at `span`, with each section cut to one element.
     pub fn node(&self, span: Span) -> Option<Cursor<'u>> {
         let range = self.written.probe.stand_ins.get(&span)?;
-        self.probes.iter().find_map(|probe| probe.expression_at(range))
+        let first = self.probes.partition_point(|probe| probe.range().end < range.end);
+        self.probes[first..].iter().find_map(|probe| probe.expression_at(range))
     }
 
     /// The type that the type name at `span` of a declarative directive stands for.
@@ -161,9 +177,12 @@ impl<'u> Construct<'u> {
 }
 
 impl<'u> Program<'u> {
-    pub fn new(source: &'u Source, language: Language, root: Cursor<'u>, written: &'u [Written]) -> Self {
-        let (constructs, uses) = walk::walk(source, root, written);
-        Self { source, language, root, constructs, uses }
+    pub fn new(source: &'u Source, language: Language, root: Cursor<'u>, written: &'u [Written]) -> Outcome<Self> {
+        let walk::Found { constructs, uses, landmarks, too_deep } = walk::walk(source, root, written);
+        let program = Self { source, language, root, constructs, uses, landmarks, blocks: RefCell::default() };
+        let Some(node) = too_deep else { return Ok(program) };
+        let message = format!("this code is nested more than {} deep", walk::MAX_DEPTH);
+        Err(program.error_in_code(node, message).hint("move it to a function with no directive, or split it").into())
     }
 
     /// Checks where the directives stand, how they nest, and the jumps around them.
@@ -207,10 +226,32 @@ impl<'u> Program<'u> {
         &self.uses[before(range.start)..before(range.end)]
     }
 
+    /// Where the labels or lambdas that start in `range` are.
+    pub fn landmarks(&self, kind: Kind, range: &Range<usize>) -> impl Iterator<Item = &Range<usize>> + use<'_, 'u> {
+        let before = |offset| self.landmarks.partition_point(|landmark| landmark.range.start < offset);
+        self.landmarks[before(range.start)..before(range.end)]
+            .iter()
+            .filter(move |it| it.kind == kind)
+            .map(|it| &it.range)
+    }
+
+    pub fn has_label(&self, code: Cursor) -> bool {
+        self.landmarks(Kind::Label, &code.range()).next().is_some()
+    }
+
+    /// Like [`Cursor::children`], but quick for a block that was asked for before.
+    pub fn children(&self, node: Cursor<'u>) -> Rc<[Cursor<'u>]> {
+        let read = || node.children().into();
+        match node.kind() {
+            Kind::Compound => self.blocks.borrow_mut().entry(node.range().start).or_insert_with(read).clone(),
+            _ => read(),
+        }
+    }
+
     /// The uses in `span` of a directive's text, each with its own span, perhaps more than once.
     pub fn uses_of_span(&self, construct: &Construct<'u>, span: Span) -> Vec<(Span, &Use<'u>)> {
         let probe = &construct.written.probe;
-        let spans = self.uses_in(&probe.range).iter().filter_map(|found| {
+        let spans = probe.copies_of(span).flat_map(|copy| self.uses_in(&copy)).filter_map(|found| {
             let (start, end) = (found.range.start, found.range.end);
             Some((probe.origin(start..start + 1)?.to(probe.origin(end - 1..end)?), found))
         });

@@ -32,10 +32,16 @@ pub struct Probe {
 impl Probe {
     /// The directive's text that `range` of the probe is a copy of.
     pub fn origin(&self, range: Range<usize>) -> Option<Span> {
-        self.copies.iter().find_map(|&(span, at)| {
-            let start = span.start + range.start.checked_sub(at)?;
-            (start + range.len() <= span.end).then(|| Span::new(start, start + range.len()))
-        })
+        let &(span, at) = self.copies[..self.copies.partition_point(|&(_, at)| at <= range.start)].last()?;
+        let start = span.start + range.start - at;
+        (start + range.len() <= span.end).then(|| Span::new(start, start + range.len()))
+    }
+
+    /// The parts of the probe that were copied from text that overlaps `span`.
+    pub fn copies_of(&self, span: Span) -> impl Iterator<Item = Range<usize>> {
+        let overlapping =
+            self.copies.iter().filter(move |(copied, _)| copied.start < span.end && span.start < copied.end);
+        overlapping.map(|&(copied, at)| at..at + copied.end - copied.start)
     }
 }
 

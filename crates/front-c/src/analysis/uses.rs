@@ -139,13 +139,14 @@ impl<'u> Variable<'u> {
 }
 
 impl<'u> Use<'u> {
+    pub fn of_whole(name: Cursor<'u>, variable: Var<'u>, access: Access) -> Self {
+        Self { range: name.range(), variable, access, whole: true, member: None }
+    }
+
     /// Follows `name` out through the subscripts, members and dereferences of `ancestors` (innermost last), and sees
     /// what is done with the result.
     pub fn classify(name: Cursor<'u>, variable: Var<'u>, ancestors: &[Cursor<'u>], source: &Source) -> Self {
-        let mut found = Self { range: name.range(), variable, access: Access::Read, whole: true, member: None };
-        if ancestors.iter().any(|node| node.kind() == Kind::Sizeof) && !found.variable.ty.is_variable_array() {
-            return Self { access: Access::Unevaluated, ..found };
-        }
+        let mut found = Self::of_whole(name, variable, Access::Read);
         let (mut current, mut converted) = (name, false);
         for &parent in ancestors.iter().rev() {
             let (inner, outer) = (current.range(), parent.range());

@@ -4,9 +4,21 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Construct, Storage, Use, Var, Variable, VariableId, Written};
+use super::{Access, Construct, Landmark, Storage, Use, Var, Variable, VariableId, Written};
 use crate::clang::{Cursor, Kind};
 use crate::source::Source;
+
+/// Statements and expressions may be nested this deep; a sum of this many terms is.
+pub const MAX_DEPTH: usize = 10_000;
+
+/// Each list is in the order of the text.
+pub struct Found<'u> {
+    pub constructs: Vec<Construct<'u>>,
+    pub uses: Vec<Use<'u>>,
+    pub landmarks: Vec<Landmark>,
+    /// The first node that lies past [`MAX_DEPTH`].
+    pub too_deep: Option<Cursor<'u>>,
+}
 
 struct Walker<'u> {
     source: &'u Source,
@@ -16,9 +28,13 @@ struct Walker<'u> {
     variables: HashMap<VariableId, Var<'u>>,
     /// The nodes from the function down to the current one's parent.
     ancestors: Vec<Cursor<'u>>,
+    /// How many of those are a `sizeof` or the like.
+    unevaluated: usize,
+    landmarks: Vec<Landmark>,
+    too_deep: Option<Cursor<'u>>,
 }
 
-pub fn walk<'u>(source: &'u Source, root: Cursor<'u>, written: &'u [Written]) -> (Vec<Construct<'u>>, Vec<Use<'u>>) {
+pub fn walk<'u>(source: &'u Source, root: Cursor<'u>, written: &'u [Written]) -> Found<'u> {
     let unplaced = |(index, written): (usize, &'u Written)| Construct {
         index,
         directive: &written.directive,
@@ -32,10 +48,17 @@ pub fn walk<'u>(source: &'u Source, root: Cursor<'u>, written: &'u [Written]) ->
         assumed: None,
     };
     let constructs = written.iter().enumerate().map(unplaced).collect();
+    let (uses, variables, ancestors, landmarks) = Default::default();
     let mut walker =
-        Walker { source, constructs, uses: BTreeMap::new(), variables: HashMap::new(), ancestors: Vec::new() };
+        Walker { source, constructs, uses, variables, ancestors, unevaluated: 0, landmarks, too_deep: None };
     walker.scope(root);
-    (walker.constructs, walker.uses.into_values().collect())
+    let Walker { constructs, uses, mut landmarks, too_deep, .. } = walker;
+    landmarks.sort_by_key(|landmark| landmark.range.start);
+    Found { constructs, uses: uses.into_values().collect(), landmarks, too_deep }
+}
+
+fn at_depth(node: Cursor, depth: usize) -> Option<Cursor> {
+    if depth == 0 { Some(node) } else { node.children().into_iter().find_map(|child| at_depth(child, depth - 1)) }
 }
 
 impl<'u> Walker<'u> {
@@ -54,6 +77,8 @@ impl<'u> Walker<'u> {
             } else if matches!(child.kind(), Kind::Namespace | Kind::Record) {
                 self.constructs[inside].iter_mut().for_each(|construct| construct.scope = child);
                 self.scope(child);
+            } else if let Some(node) = at_depth(child, MAX_DEPTH) {
+                self.too_deep.get_or_insert(node);
             } else {
                 self.constructs[inside].iter_mut().for_each(|construct| construct.function = Some(child));
                 self.code(child, None);
@@ -69,22 +94,28 @@ impl<'u> Walker<'u> {
     }
 
     fn code(&mut self, node: Cursor<'u>, mut parent: Option<usize>) {
-        let (range, children) = (node.range(), node.children());
-        match node.kind() {
+        // Clang finds a range by descending the tree, so none is asked for without need.
+        let (kind, children) = (node.kind(), node.children());
+        if matches!(kind, Kind::Label | Kind::Lambda) {
+            self.landmarks.push(Landmark { kind, range: node.range() });
+        }
+        match kind {
             Kind::Compound | Kind::Record => {
-                let inside = self.within(&range);
+                let inside = self.within(&node.range());
                 for construct in &mut self.constructs[inside] {
                     (construct.scope, construct.parent) = (node, parent);
                 }
             }
             Kind::Lambda | Kind::Function => parent = None,
-            Kind::Typedef if !self.ancestors.is_empty() => _ = self.probe_part(node, &range),
-            Kind::If => parent = self.executable(&range, &children, parent).or(parent),
-            Kind::Name | Kind::Member | Kind::This => self.name(node, range.start),
+            Kind::Typedef if !self.ancestors.is_empty() => _ = self.probe_part(node, &node.range()),
+            Kind::If => parent = self.executable(&node.range(), &children, parent).or(parent),
+            Kind::Name | Kind::Member | Kind::This => self.name(node, node.range().start),
             _ => {}
         }
         self.ancestors.push(node);
+        self.unevaluated += usize::from(kind == Kind::Sizeof);
         children.into_iter().for_each(|child| self.code(child, parent));
+        self.unevaluated -= usize::from(kind == Kind::Sizeof);
         self.ancestors.pop();
     }
 
@@ -113,6 +144,10 @@ impl<'u> Walker<'u> {
             Storage::Automatic => self.variables.entry(variable.id).or_insert_with(|| Rc::new(variable)).clone(),
             _ => Rc::new(variable),
         };
-        self.uses.insert(offset, Use::classify(node, variable, &self.ancestors, self.source));
+        let found = match self.unevaluated > 0 && !variable.ty.is_variable_array() {
+            true => Use::of_whole(node, variable, Access::Unevaluated),
+            false => Use::classify(node, variable, &self.ancestors, self.source),
+        };
+        self.uses.insert(offset, found);
     }
 }

@@ -89,15 +89,11 @@ impl<'u> Program<'u> {
 
     /// Whether something other than its name, in plain sight in `function`, may reach a scalar.
     pub fn is_reachable(&self, function: Cursor<'u>, variable: &Variable) -> bool {
-        let captures = |node: Cursor| {
-            node.kind() == Kind::Lambda
-                && !variable.is_declared_in(&node.range())
-                && self.uses_of(&node.range(), variable).next().is_some()
-        };
+        let captures = |lambda| !variable.is_declared_in(lambda) && self.uses_of(lambda, variable).next().is_some();
         variable.storage != Storage::Automatic
             || variable.is_reference
             || self.has_address_taken(function, variable)
-            || any_node(function, captures)
+            || self.landmarks(Kind::Lambda, &function.range()).any(captures)
     }
 
     /// Whether the value that `code`, some whole statements of `function`, leaves in a scalar may be used later.
@@ -107,7 +103,7 @@ impl<'u> Program<'u> {
 
     /// Whether something in `scope` may read that value by name.
     pub fn is_read_after(&self, scope: Cursor<'u>, code: &Range<usize>, variable: &Variable) -> bool {
-        if any_node(scope, |node| node.kind() == Kind::Label) {
+        if self.has_label(scope) {
             return true;
         }
         let (mut node, mut repeats) = (scope, false);
@@ -121,23 +117,20 @@ impl<'u> Program<'u> {
                 continue;
             }
             repeats |= matches!(node.kind(), Kind::For | Kind::RangeFor | Kind::While);
-            let children = node.children();
-            let before: Vec<_> = children.iter().copied().filter(|child| child.range().end <= code.start).collect();
-            let after: Vec<_> = children.iter().copied().filter(|child| child.range().start >= code.end).collect();
+            let children = self.children(node);
+            let (before, rest) = children.split_at(children.partition_point(|child| child.range().end <= code.start));
+            let (around, after) = rest.split_at(rest.partition_point(|child| child.range().start < code.end));
             let exposed = |part: &[Cursor<'u>]| match node.kind() {
-                Kind::Compound => self.sequence(part, variable).exposed,
+                Kind::Compound => self.exposes(part, variable),
                 _ => part.iter().any(|&child| self.flow(child, variable).exposed),
             };
-            if exposed(&after) || repeats && exposed(&before) {
+            if exposed(after) || repeats && exposed(before) {
                 return true;
             }
             let holds = |child: &Cursor| contains(&self.source.statement_range(*child), code);
-            match children.iter().copied().find(holds) {
+            match around.iter().copied().find(holds) {
                 Some(inner) => node = inner,
-                None => {
-                    let own: Vec<_> = children.into_iter().filter(|it| code.contains(&it.range().start)).collect();
-                    return repeats && exposed(&own);
-                }
+                None => return repeats && exposed(around),
             }
         }
     }
@@ -149,10 +142,21 @@ impl<'u> Program<'u> {
 
     fn sequence(&self, statements: &[Cursor<'u>], variable: &Variable) -> Flow {
         statements.iter().fold(Flow::default(), |so_far, &statement| {
-            let covered = so_far.assigned && !matches!(statement.kind(), Kind::Case | Kind::Label);
+            if so_far.assigned && !matches!(statement.kind(), Kind::Case | Kind::Label) {
+                return so_far;
+            }
             let next = self.flow(statement, variable);
-            Flow { exposed: so_far.exposed || next.exposed && !covered, assigned: covered || next.assigned }
+            Flow { exposed: so_far.exposed || next.exposed, ..next }
         })
+    }
+
+    /// Whether `statements` may read the value from before them. It looks no further than it must.
+    fn exposes(&self, statements: &[Cursor<'u>], variable: &Variable) -> bool {
+        let mut flows = statements.iter().map(|&statement| self.flow(statement, variable)).enumerate();
+        match flows.find(|(_, flow)| flow.exposed || flow.assigned) {
+            Some((at, flow)) => flow.exposed || self.sequence(&statements[at..], variable).exposed,
+            None => false,
+        }
     }
 
     fn flow(&self, node: Cursor<'u>, variable: &Variable) -> Flow {
@@ -206,7 +210,7 @@ impl<'u> Program<'u> {
 
     /// The role of a scalar that `body`, a loop's, assigns.
     pub fn role(&self, body: Cursor<'u>, variable: &Variable<'u>) -> Role {
-        if any_node(body, |node| node.kind() == Kind::Label) {
+        if self.has_label(body) {
             return Role::Carried;
         }
         if !self.flow(body, variable).exposed {

@@ -25,7 +25,8 @@ impl Proof {
         let is_known = |value: &Polynomial, facts: &[Polynomial]| {
             facts.iter().any(|fact| value.minus(fact).and_then(|slack| slack.constant()) >= Some(0))
         };
-        let least = self.least(value, loops)?;
+        // Most slopes are constant, and going through the loops for each would take exponential time.
+        let least = if value.constant().is_some() { value.clone() } else { self.least(value, loops)? };
         match least.constant() {
             Some(constant) => return (constant >= 0).then_some(()),
             None if least.atoms().any(|atom| matches!(atom, Atom::Counter(_))) => return None,

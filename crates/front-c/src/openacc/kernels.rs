@@ -108,7 +108,7 @@ impl<'u> Rewriter<'u> {
         let territory = Territory { construct, statement, kind, gang_private, private_memory: HashSet::new() };
         let block = statement.lone_statement();
         let is_combined = construct.directive.has(Leaf::AccLoop);
-        if is_combined || block.kind() != Kind::Compound || any_node(block, |node| node.kind() == Kind::Label) {
+        if is_combined || block.kind() != Kind::Compound || self.program.has_label(block) {
             match is_combined {
                 true => self.plan_directive(&territory, construct, Free::ALONE, plans)?,
                 false => self.plan_code(&territory, statement, Free::ALONE, plans)?,
@@ -223,12 +223,11 @@ impl<'u> Rewriter<'u> {
 
     /// Whether a data clause of this file or a routine that is given its address may have put a scalar on the device.
     fn may_be_present(&self, construct: &Construct<'u>, variable: &Var<'u>) -> bool {
-        let names = |other: &Construct<'u>| {
-            self.listed(other, |kind| matches!(kind, ClauseKind::Data { .. } | ClauseKind::Map(_)))
-                .contains(&variable.id)
-        };
+        let names = |other| self.listed(other, |kind| matches!(kind, ClauseKind::Data { .. } | ClauseKind::Map(_)));
+        let named =
+            self.openacc.in_data_clauses.get_or_init(|| self.program.constructs.iter().flat_map(names).collect());
         variable.shape != Shape::Pointer
-            && (self.program.constructs.iter().any(names)
+            && (named.contains(&variable.id)
                 || construct.function.is_some_and(|it| self.program.has_address_taken(it, variable)))
     }
 }

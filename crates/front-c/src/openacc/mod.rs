@@ -17,14 +17,15 @@ mod private;
 mod remarks;
 mod sharing;
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use ferry_diag::Diagnostic;
 use ferry_directive::{Clause, Leaf, Problem};
 
 use crate::Outcome;
-use crate::analysis::Construct;
+use crate::analysis::{Construct, VariableId};
 use crate::rewriter::Rewriter;
 
 #[derive(Default)]
@@ -35,6 +36,8 @@ pub struct State<'u> {
     routines: HashMap<usize, &'u Construct<'u>>,
     /// The names that the device answers to, while code is written for one type of device.
     device_names: &'static [&'static str],
+    /// The variables that any data clause of the file names.
+    in_data_clauses: OnceCell<HashSet<VariableId>>,
     /// The loops of the region being written.
     plans: Rc<plan::Plans<'u>>,
 }

@@ -51,8 +51,8 @@ pub struct Wanted {
 struct Axis {
     count: String,
     number: String,
-    /// Whether its count is the same in every iteration of the loops around it.
-    is_rectangular: bool,
+    /// For a loop over one tile, whose count depends on the loops around it: the tiled loop's number, and its value.
+    tiled: Option<(String, String)>,
 }
 
 pub struct Nest<'u> {
@@ -60,8 +60,6 @@ pub struct Nest<'u> {
     axes: Vec<Axis>,
     /// How many axes are shared out; the rest run in order.
     shared: usize,
-    /// Iteration numbers in terms of those of tiles, innermost transformation first.
-    definitions: Vec<(String, String)>,
     pub body: Range<usize>,
     /// The loops that the directive names but that stay inside `body`.
     pub inner: Vec<Loop<'u>>,
@@ -147,24 +145,13 @@ impl<'u> Rewriter<'u> {
         let inner = loops.split_off(regular);
         let body = loops[regular - 1].body_range.clone();
         let counters: Vec<_> = loops.into_iter().map(|source| self.counter(source)).collect();
-        let axis = |counter: &Counter| Axis {
-            count: counter.count.clone(),
-            number: counter.number.clone(),
-            is_rectangular: true,
-        };
-        let mut nest = Nest {
-            axes: counters.iter().map(axis).collect(),
-            counters,
-            shared: 0,
-            definitions: Vec::new(),
-            body,
-            inner,
-            end: None,
-        };
+        let axis =
+            |counter: &Counter| Axis { count: counter.count.clone(), number: counter.number.clone(), tiled: None };
+        let mut nest = Nest { axes: counters.iter().map(axis).collect(), counters, shared: 0, body, inner, end: None };
         for sizes in tilings {
             self.tile(construct, &mut nest, &sizes)?;
         }
-        nest.shared = nest.axes.iter().take(wanted.collapse.max(1)).take_while(|axis| axis.is_rectangular).count();
+        nest.shared = nest.axes.iter().take(wanted.collapse.max(1)).take_while(|axis| axis.tiled.is_none()).count();
         Ok(nest)
     }
 
@@ -225,23 +212,22 @@ impl<'u> Rewriter<'u> {
 
     /// Replaces the outer axes by a floor axis each, followed by a tile axis each.
     fn tile(&mut self, construct: &Construct, nest: &mut Nest, sizes: &[String]) -> Outcome {
-        if nest.axes.iter().take_while(|axis| axis.is_rectangular).count() < sizes.len() {
+        if nest.axes.iter().take_while(|axis| axis.tiled.is_none()).count() < sizes.len() {
             return Err(Box::new(self.program.error(construct, "the loops inside a tile cannot be tiled again")));
         }
         let (mut floors, mut tiles) = (Vec::new(), Vec::new());
         for (Axis { count, number, .. }, size) in nest.axes.drain(..sizes.len()).zip(sizes) {
             let (floor, tile) = (self.fresh("floor"), self.fresh("tile"));
             let left = format!("{count} - {floor} * {size}");
-            nest.definitions.push((number, format!("{floor} * {size} + {tile}")));
             floors.push(Axis {
                 count: format!("(({count} + {size} - 1) / {size})"),
-                number: floor,
-                is_rectangular: true,
+                number: floor.clone(),
+                tiled: None,
             });
             tiles.push(Axis {
                 count: format!("({left} < {size} ? {left} : {size})"),
-                number: tile,
-                is_rectangular: false,
+                number: tile.clone(),
+                tiled: Some((number, format!("{floor} * {size} + {tile}"))),
             });
         }
         nest.axes.splice(0..0, floors.into_iter().chain(tiles));

@@ -80,18 +80,19 @@ impl<'u> Rewriter<'u> {
             None => false,
         };
         let unset: Vec<_> = nest.counters.iter().filter(|counter| !is_set(counter)).collect();
-        for Axis { count, number, .. } in &nest.axes[nest.shared..] {
-            emit!(self, "for ({COUNT} {number} = 0; {number} < {count}; {number}++)");
+        let unshared = &nest.axes[nest.shared..];
+        for Axis { count, number, tiled } in unshared {
+            emit!(self, "for ({COUNT} {number} = 0; {number} < {count}; {number}++) {{");
+            tiled.iter().for_each(|(number, value)| emit!(self, "{COUNT} {number} = {value};"));
         }
         self.scoped(construct, |w| {
-            for (number, value) in nest.definitions.iter().rev() {
-                emit!(w, "{COUNT} {number} = {value};");
-            }
             unset.into_iter().for_each(|counter| w.declare_counter(counter, &counter.value_at(&counter.number)));
             w.under("do", body)?;
             w.push("while (0);");
             Ok(())
-        })
+        })?;
+        self.push(&"}".repeat(unshared.len()));
+        Ok(())
     }
 
     /// Declares the shared axes' numbers for the iteration at `position`.

@@ -9,7 +9,7 @@ use ferry_directive::variant::{Candidate, Context, Ranked, name_copies, rank};
 use ferry_directive::{Leaf, Selector, Span, TraitKind, TraitSet};
 
 use super::traits::COPIES;
-use super::{MOST_ADDED_BYTES, Place, Resolver};
+use super::{MOST_ADDED_BYTES, MOST_REPEATS, Place, Resolver};
 use crate::analysis::Construct;
 use crate::{Language, Outcome};
 
@@ -39,6 +39,8 @@ pub struct Branch {
     pub copies: Vec<CodeCopy>,
     /// The index of the alternative, or `None` for the fallback.
     pub chosen: Option<usize>,
+    /// How often its code is written, given the alternatives around it.
+    repeats: usize,
 }
 
 /// A step in one copy's choice. Its tests are made at run time, and the last step has none.
@@ -72,20 +74,28 @@ impl<'u> Resolver<'u> {
             for (tests, chosen) in steps {
                 let tests: Vec<_> = in_group.iter().chain(tests).cloned().collect();
                 let test = (!tests.is_empty()).then(|| tests.join(" && "));
-                branches.push(Branch { test, copies: copies.clone(), chosen: *chosen });
+                branches.push(Branch { test, copies: copies.clone(), chosen: *chosen, repeats: 1 });
             }
         }
         self.repeated_bytes += (branches.len() - 1) * subject.range.len();
-        if self.repeated_bytes > MOST_ADDED_BYTES {
-            let message = format!("nested variants repeat more than {} MB of this file", MOST_ADDED_BYTES >> 20);
-            return Err(Diagnostic::error(message).hint("give the results of inner calls names of their own").into());
+        let repeats = self.place.repeats * branches.len();
+        if self.repeated_bytes > MOST_ADDED_BYTES || repeats > MOST_REPEATS {
+            let most = MOST_ADDED_BYTES >> 20;
+            let message =
+                format!("nested variants repeat code more than {MOST_REPEATS} times, or by more than {most} MB");
+            let error = Diagnostic::error(message).at(subject.location.clone());
+            return Err(error.hint("move inner choices to functions, or give their results names").into());
         }
+        branches.iter_mut().for_each(|branch| branch.repeats = repeats);
         Ok(branches)
     }
 
     /// Runs `write` knowing that only the branch's copies get to the text from `offset` on.
     pub(super) fn in_branch<T>(&mut self, branch: &Branch, offset: usize, write: impl FnOnce(&mut Self) -> T) -> T {
-        self.at(Place { copies: branch.copies.clone(), since: offset, ..self.place.clone() }, write)
+        self.at(
+            Place { copies: branch.copies.clone(), since: offset, repeats: branch.repeats, ..self.place.clone() },
+            write,
+        )
     }
 
     /// An `if` statement for the chain, whose branches `write` fills.

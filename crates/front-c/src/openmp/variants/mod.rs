@@ -42,6 +42,8 @@ void __ferry_variant_set_device(int) __asm__("__ferry_omp_set_default_device") _
 
 /// Each alternative repeats the code that it governs. Nesting may multiply a file's size by this many bytes at most.
 const MOST_ADDED_BYTES: usize = 64 << 20;
+/// Nor may it repeat any one piece more often than this.
+const MOST_REPEATS: usize = 4096;
 
 pub fn are_used(written: &[Written]) -> bool {
     use Leaf::*;
@@ -72,7 +74,7 @@ pub fn resolve<'u>(program: &'u Program<'u>, request: &'u Request<'u>) -> (Strin
         bases: HashMap::new(),
         calls: Vec::new(),
         closures: Vec::new(),
-        place: Place { constructs: Vec::new(), copies: COPIES.to_vec(), since: 0 },
+        place: Place { constructs: Vec::new(), copies: COPIES.to_vec(), since: 0, repeats: 1 },
         repeated_bytes: 0,
     };
     resolver.check_selectors();
@@ -112,6 +114,8 @@ struct Place {
     /// The copies that can get here, as far as the tests written since the offset `since` tell.
     copies: Vec<CodeCopy>,
     since: usize,
+    /// How often the alternatives around it repeat this point.
+    repeats: usize,
 }
 
 impl<'u> Resolver<'u> {
@@ -178,7 +182,7 @@ impl<'u> Resolver<'u> {
         let mut inside = self.place.clone();
         for &leaf in &directive.leaves {
             if leaf == Leaf::Target || leaf.is_acc_compute() {
-                inside = Place { constructs: Vec::new(), copies: COPIES.to_vec(), since: body.start };
+                inside = Place { constructs: Vec::new(), copies: COPIES.to_vec(), since: body.start, ..inside };
             }
             inside.constructs.extend((leaf.standard() == Standard::OpenMp).then_some(leaf));
         }
