@@ -339,12 +339,12 @@ impl<'u> Rewriter<'u> {
             })?;
         }
         for (variable, original, assigned) in &copies.conditional {
-            match flags.contains(ReduceFlags::THREADS) {
+            match flags.contains(ReduceFlags::THREADS) && !construct.directive.has(Leaf::Distribute) {
                 true => self.keep_latest(construct, &self.spell(variable), original, assigned)?,
                 false if is_alone => emit!(self, "if ({assigned}) {original} = {};", self.spell(variable)),
                 false => {
                     return Err(Box::new(
-                        self.program.error(construct, "`conditional` needs a worksharing or `simd` construct"),
+                        self.program.error(construct, "`conditional` is not supported across teams or tasks"),
                     ));
                 }
             }

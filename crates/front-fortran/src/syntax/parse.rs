@@ -279,6 +279,7 @@ impl Parser {
 
     fn directive(&mut self) -> Outcome<Option<Node>> {
         let Some(Line::Directive { place, standard, mut text }) = self.lines.pop_front() else { return Ok(None) };
+        self.place = place.clone();
         let known_errors = self.errors.len();
         let mut directive = self.read(&text, standard, &place)?;
         let is_sound = self.errors.len() == known_errors;
