@@ -68,6 +68,8 @@ void __ferry_fortran_map(void *op, const char *name, unsigned map_flags, const v
 void __ferry_fortran_attach(void *op, const char *name, unsigned map_flags, const void *holder);
 void __ferry_fortran_arg_descriptor(void *op, const void *value, int translate);
 void __ferry_fortran_arg_copy(void *op, const void *value);
+/* Keeps the device's storage for a variable of `declare create` like the host's. `change` is a `MirrorChange`. */
+void __ferry_fortran_mirror(const char *site, const char *name, const void *holder, unsigned change);
 
 /* OpenACC's `init`, `shutdown` and `set`, once for each device type named. `device_type` is an `AccDevice`, and
  * `device_num` is DEFAULT_DEVICE if not given. */

@@ -78,6 +78,20 @@ pub enum DependKind {
     Object,
 }
 
+/// What happens to a Fortran variable whose allocation a device mirrors; given to `__ferry_fortran_mirror`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum MirrorChange {
+    /// An allocatable may have other storage than it had, or none.
+    Reallocated,
+    /// The same for one that is not mirrored itself, but keeps on the device what is moved to it from one that is.
+    Borrowed,
+    /// A pointer has been allocated or deallocated. Any earlier target lives on.
+    Pointed,
+    /// The storage is about to be freed.
+    Freed,
+}
+
 /// OpenACC's `acc_device_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(i32)]

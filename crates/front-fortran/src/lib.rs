@@ -98,13 +98,13 @@ pub fn rewrite(request: &Request) -> Rewritten {
 fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let lines = source::read(request).map_err(|error| vec![*error])?;
     let lines = if request.simd_only { source::only_simd(lines) } else { lines };
-    let lines = if request.do_concurrent { syntax::offload_concurrent(lines) } else { lines };
     let statements = || lines.iter().filter_map(|line| if let Line::Statement(it) = line { Some(it) } else { None });
     let plain = source::write(statements().map(|statement| (statement.place.clone(), statement.labelled_text())));
     let has = |word: &str| statements().any(|statement| statement.code.contains(word));
     // A module's directives can change the meaning of statements in a file that has none.
-    let may_inherit = has("use") && (request.openmp || request.openacc && has("allocate("));
-    if statements().count() == lines.len() && !may_inherit {
+    let may_inherit = (has("use") || has("submodule(")) && (request.openmp || request.openacc);
+    let may_offload = request.do_concurrent && has("concurrent(");
+    if statements().count() == lines.len() && !may_inherit && !may_offload {
         return Ok(Rewritten { text: Some(plain), ..Rewritten::default() });
     }
     let models = [(request.openmp, Standard::OpenMp), (request.openacc, Standard::OpenAcc)];
@@ -112,6 +112,7 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let analyse = |lines: Vec<Line>, support: &mut Support| {
         // If the statements do not nest, Flang explains that better.
         let tree = syntax::parse(lines).or_else(|errors| symbols::check_plain(request, &plain).and(Err(errors)))?;
+        let tree = syntax::expand_concurrent(tree, request.do_concurrent)?;
         let symbols = symbols::probe(request, &tree, support)?;
         let declared = Declared::collect(&symbols, &tree.nodes, &models);
         Ok::<_, Vec<Diagnostic>>((tree, symbols, declared))

@@ -48,6 +48,33 @@ pub fn readings(directives: &[&Directive]) -> Option<Vec<Reading>> {
     Some(found)
 }
 
+/// The procedure that some copies of the code call in place of a `routine`.
+pub struct Binding {
+    pub name: Name,
+    pub quoted: bool,
+    /// A bit for each [`CodeCopy`].
+    pub copies: u32,
+}
+
+/// What the `bind` clauses of `routine` say, and whether some device is left to run the routine itself. The host always
+/// does.
+pub fn bindings(routine: &Directive) -> (Vec<Binding>, bool) {
+    let (mut found, mut runs_itself) = (Vec::<Binding>::new(), false);
+    for (copy, names) in ACC_COPIES.into_iter().filter(|&(copy, _)| copy != CodeCopy::Host) {
+        let bound = routine.for_device_type(names).clauses.into_iter().find_map(|clause| match clause.kind {
+            ClauseKind::BindName { name, quoted } => Some(Binding { name, quoted, copies: 1 << copy as u32 }),
+            _ => None,
+        });
+        runs_itself |= bound.is_none();
+        let Some(bound) = bound else { continue };
+        match found.iter_mut().find(|known| known.name == bound.name) {
+            Some(known) => known.copies |= bound.copies,
+            None => found.push(bound),
+        }
+    }
+    (found, runs_itself)
+}
+
 /// `init`, `shutdown` or `set`.
 #[derive(Default)]
 pub struct DeviceRequest {

@@ -8,7 +8,7 @@ mod acc_sizes;
 mod openmp;
 
 pub use acc_data::{DataStep, Placement, check_lasting};
-pub use acc_devices::{DeviceRequest, Reading, readings};
+pub use acc_devices::{Binding, DeviceRequest, Reading, bindings, readings};
 pub use acc_levels::{Contents, DEFAULT_TILE, Folding, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH};
 pub use acc_sizes::{Sizes, check_sizes};
 use ferry_abi::data::MapFlags;

@@ -1,7 +1,7 @@
 //! The declarative directives: `declare` (section 2.13) and `routine` (section 2.15).
 
-use ferry_directive::meaning::check_lasting;
-use ferry_directive::{Argument, ClauseKind, DataAction, Item, Leaf, Name};
+use ferry_directive::meaning::{Binding, bindings, check_lasting};
+use ferry_directive::{Argument, ClauseKind, DataAction, Item, Leaf};
 
 use crate::Outcome;
 use crate::analysis::{Construct, Storage};
@@ -75,19 +75,16 @@ impl<'u> Rewriter<'u> {
     }
 
     fn note_routine(&mut self, construct: &'u Construct<'u>) -> Outcome {
-        let bind = construct.directive.kinds().find_map(|kind| match kind {
-            ClauseKind::BindName { name, quoted } => Some((name, *quoted)),
-            _ => None,
-        });
+        let (bindings, runs_itself) = bindings(construct.directive);
         let declarations = self.routine_declarations(construct)?;
         let is_device_only = construct.directive.kinds().any(|kind| *kind == ClauseKind::Nohost);
         for &declaration in &declarations {
             self.openacc.routines.insert(declaration.entity(), construct);
-            if bind.is_none() && declaration.kind() == Kind::Function {
+            if runs_itself && declaration.kind() == Kind::Function {
                 self.annotate(declaration, if is_device_only { "ferry.device.only" } else { "ferry.device" });
             }
         }
-        bind.map_or(Ok(()), |(name, quoted)| self.bind_calls(construct, &declarations, name, quoted))
+        if bindings.is_empty() { Ok(()) } else { self.bind_calls(construct, &declarations, &bindings) }
     }
 
     /// Every declaration of the function, or of the variable that holds the lambda, that `routine` is about.
@@ -113,43 +110,55 @@ impl<'u> Rewriter<'u> {
         Ok(if all.is_empty() { vec![next] } else { all })
     }
 
-    /// Makes each call of `declarations` go to the function `bound` in every copy of the code but the host's.
+    /// Makes each call of `declarations` go to another function in the copies of the code that `bindings` name.
     ///
     /// ```c
-    /// f(x)   =>   ({ extern __typeof__(f) bound; __ferry_mark_copy() ? bound : f; })(x)
+    /// f(x)   =>   ({ extern __typeof__(f) bound; (14 >> __ferry_mark_copy() & 1) ? bound : f; })(x)
     /// ```
-    fn bind_calls(
+    fn bind_calls(&mut self, construct: &Construct<'u>, declarations: &[Cursor<'u>], bindings: &[Binding]) -> Outcome {
+        // In C++, `+` makes a pointer of a function, and of a lambda that captures nothing.
+        let decay = if self.is_cxx() { "+" } else { "" };
+        let targets = bindings.iter().map(|binding| self.bound_declarations(construct, declarations, binding));
+        let targets = targets.collect::<Outcome<Vec<_>>>()?;
+        for callee in self.callees(declarations) {
+            let own = format!("{decay}{}", self.program.source.compact(callee.range()));
+            let (mut declared, mut choices) = (String::new(), String::new());
+            for (Binding { name: bound, quoted, copies }, targets) in bindings.iter().zip(&targets) {
+                let name = if *quoted && targets.is_empty() { self.fresh("bound") } else { bound.text.clone() };
+                declared += &match targets.iter().any(|target| target.name_offset() < callee.range().start) {
+                    true => String::new(),
+                    false if targets.iter().any(|target| target.kind() == Kind::Variable) => {
+                        let message = "this lambda must be defined before the calls";
+                        return Err(Box::new(self.program.error_at(construct, bound.span, message)));
+                    }
+                    false if name == bound.text => format!("extern __typeof__(*{own}) {name};"),
+                    false => format!("extern __typeof__(*{own}) {name} __asm__({});", quote(&bound.text)),
+                };
+                choices += &format!("({copies} >> {} & 1) ? {decay}{name} : ", call("mark_copy", &[]));
+            }
+            self.edit(callee.range(), &format!("({{ {declared} {choices}{own}; }})"));
+        }
+        Ok(())
+    }
+
+    /// Finds and checks the declarations of what `binding` names.
+    fn bound_declarations(
         &mut self,
         construct: &Construct<'u>,
         declarations: &[Cursor<'u>],
-        bound: &Name,
-        quoted: bool,
-    ) -> Outcome {
-        let targets = self.program.look_up(construct, &bound.text);
-        let refusal = |w: &Self, message: &str| Err(Box::new(w.program.error_at(construct, bound.span, message)));
+        binding: &Binding,
+    ) -> Outcome<Vec<Cursor<'u>>> {
+        let targets = self.program.look_up(construct, &binding.name.text);
         let is_member = |it: &Cursor| it.parent().is_some_and(|scope| scope.kind() == Kind::Record);
         let lambda = targets.iter().copied().find(|target| target.kind() == Kind::Variable);
         if declarations.iter().chain(&targets).any(is_member) || lambda.is_some_and(|it| !it.has_static_storage()) {
-            return refusal(self, "`bind` cannot name a member function or a local lambda");
+            let message = "`bind` cannot name a member function or a local lambda";
+            return Err(Box::new(self.program.error_at(construct, binding.name.span, message)));
         }
         // Taking a pointer to a lambda uses the empty object that holds it.
         let is_object = |it: &Cursor| it.kind() == Kind::Variable && it.has_static_storage();
         declarations.iter().copied().chain(lambda).filter(is_object).for_each(|it| self.annotate(it, "ferry.device"));
-        for callee in self.callees(declarations) {
-            // In C++, `+` makes a pointer of a function, and of a lambda that captures nothing.
-            let decay = if self.is_cxx() { "+" } else { "" };
-            let own = format!("{decay}{}", self.program.source.compact(callee.range()));
-            let name = if quoted && targets.is_empty() { self.fresh("bound") } else { bound.text.clone() };
-            let declaration = match targets.iter().any(|target| target.name_offset() < callee.range().start) {
-                true => String::new(),
-                false if lambda.is_some() => return refusal(self, "this lambda must be defined before the calls"),
-                false if name == bound.text => format!("extern __typeof__(*{own}) {name};"),
-                false => format!("extern __typeof__(*{own}) {name} __asm__({});", quote(&bound.text)),
-            };
-            let copy = call("mark_copy", &[]);
-            self.edit(callee.range(), &format!("({{ {declaration} {copy} ? {decay}{name} : {own}; }})"));
-        }
-        Ok(())
+        Ok(targets)
     }
 
     /// The names by which the program calls one of `declarations`.

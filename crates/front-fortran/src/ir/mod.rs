@@ -53,8 +53,8 @@ pub struct Notes {
     pub(crate) texts: Vec<String>,
     /// The names of globals, each with one of the annotations of `markers.h`.
     pub(crate) annotations: Vec<(String, &'static str)>,
-    /// The procedures that devices call others for, with those others.
-    pub(crate) bound: Vec<(String, String)>,
+    /// The procedures that devices call others for, with those others and a bit for each copy that calls them.
+    pub(crate) bound: Vec<(String, String, u32)>,
     /// The file's `Requires`.
     pub(crate) requires: u32,
     /// The names of the `threadprivate` globals.
@@ -75,7 +75,7 @@ pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>
             links::drop_idle_links(&module)?;
             forget_aliasing(&module);
         }
-        notes.bound.iter().for_each(|(own, bound)| bind::redirect(&module, own, bound));
+        bind::redirect(&module, &notes.bound);
         notes.thread_local.iter().filter_map(|name| module.global(name)).for_each(|it| it.set_thread_local(true));
         for (name, bytes) in &notes.aligned {
             module.global(name).inspect(|global| global.set_alignment(global.alignment().max(*bytes)));

@@ -1,11 +1,13 @@
 //! Adds list items to a device operation. The runtime reads each item's extent from its descriptor.
 
+use std::collections::BTreeMap;
+
 use ferry_abi::data::{DEFAULT_DEVICE, MapFlags, OpFlags};
 
 use super::shadow::{Shadow, Shape};
 use crate::Outcome;
 use crate::rewriter::{Arg, Rewriter, emit, literal};
-use crate::symbols::{Path, Storage, Use, Variable};
+use crate::symbols::{Access, Path, Storage, Type, Use, Variable};
 use crate::syntax::Construct;
 
 pub const BOTH_WAYS: MapFlags = MapFlags::TO.union(MapFlags::FROM);
@@ -61,9 +63,6 @@ impl Rewriter<'_> {
         let holder = path.parts.iter().rev().map(|part| &part.object).find(|object| object.is_dynamic());
         let holder_arg = holder.map_or(Arg::number(0), Arg::holder);
         let name = self.text(code);
-        // Flang tests for an absent or unallocated variable only when it is passed whole.
-        let outermost = Some(path.root()).filter(|_| !path.is_whole_variable() || path.root().presence.is_some());
-        let exists = outermost.and_then(|root| self.existence(root));
         let (op, flags) = (mapping.op.clone(), Arg::number(mapping.flags.bits()));
         let base = Arg::base(&holder.unwrap_or(path.root()).name);
         let arguments = [
@@ -76,8 +75,23 @@ impl Rewriter<'_> {
             Arg::number(mapping.is_deep),
             Arg::number(mapping.is_update),
         ];
-        self.provided(exists.as_deref(), |w| w.call("fortran_map", &arguments));
+        self.where_reachable(path, |w| w.call("fortran_map", &arguments));
         Ok(())
+    }
+
+    /// Writes `contents` so that it runs only if the designator can be evaluated: all that it selects from has storage.
+    pub fn where_reachable(&mut self, path: &Path, contents: impl FnOnce(&mut Self)) {
+        // Flang tests for an absent or unallocated variable only when it is passed whole.
+        let is_whole = path.code == path.last().object.name && path.last().object.presence.is_none();
+        let mut depth = 0;
+        for part in &path.parts[..path.parts.len() - usize::from(is_whole)] {
+            if let Some(exists) = self.existence(&part.object) {
+                emit!(self, "if ({exists}) then");
+                depth += 1;
+            }
+        }
+        contents(self);
+        (0..depth).for_each(|_| emit!(self, "end if"));
     }
 
     /// With no size to go by, all that can be asked is that the array's start is present.
@@ -112,18 +126,53 @@ impl Rewriter<'_> {
         self.call("fortran_attach", &arguments);
     }
 
+    /// The parts of a structure that `uses` lead through, by name, as far as no subscript selects them. With each comes
+    /// whether the uses may go on to anything that it owns.
+    fn reached_parts(&self, variable: &Variable, uses: &[Use], follows_pointers: bool) -> Vec<(Path, bool)> {
+        let mut reached = BTreeMap::new();
+        for found in uses.iter().filter(|found| found.variable.id == variable.id && !found.is_hidden) {
+            // It is no path if it calls a procedure that is bound to the type.
+            let Some(path) = self.path(&found.code).or_else(|| self.path(&variable.name)) else { continue };
+            for (number, part) in path.parts.iter().map(|part| &part.object).enumerate() {
+                let rest = &path.parts[number + 1..];
+                let is_end = rest.is_empty() || part.rank > 0;
+                let is_structure = |object: &Variable| matches!(object.ty, Type::Derived { .. });
+                let goes_on = is_structure(&path.last().object) || rest.iter().any(|it| it.object.is_dynamic());
+                *reached.entry(part.name.clone()).or_insert(false) |= is_end && goes_on;
+                // A pointer that the region does not really follow may be undefined.
+                if is_end || number > 0 && part.storage == Storage::Pointer && !follows_pointers {
+                    break;
+                }
+            }
+        }
+        reached.into_iter().filter_map(|(name, is_deep)| Some((self.path(&name)?, is_deep))).collect()
+    }
+
     /// Attaches the components that `uses` reach to whatever of their targets is present, so that a structure mapped
     /// later than its arrays still leads to them.
     pub fn attach_members(&mut self, op: &Arg, variable: &Variable, uses: &[Use]) {
-        let own = uses.iter().filter(|found| found.variable.id == variable.id && variable.rank == 0);
-        let members: std::collections::BTreeSet<_> = own.filter_map(|found| found.member.as_ref()).collect();
-        let paths = members.into_iter().filter_map(|member| self.path(&format!("{}%{member}", variable.name)));
-        let holders: Vec<_> = paths.map(|path| path.last().object.clone()).filter(Variable::is_dynamic).collect();
-        if !holders.is_empty() {
-            let exists = self.existence(variable);
-            let mapping = Mapping::new(op, MapFlags::IMPLICIT);
-            self.provided(exists.as_deref(), |w| holders.iter().for_each(|holder| w.attach(holder, mapping)));
+        for (path, _) in self.reached_parts(variable, uses, false) {
+            let holder = &path.last().object;
+            if path.parts.len() > 1 && holder.is_dynamic() {
+                self.where_reachable(&path, |w| w.attach(holder, Mapping::new(op, MapFlags::IMPLICIT)));
+            }
         }
+    }
+
+    /// Maps the components that `uses` reach, for a region that has no clauses to do that.
+    pub fn map_reached(&mut self, construct: &Construct, op: &Arg, variable: &Variable, uses: &[Use]) -> Outcome {
+        for (path, is_deep) in self.reached_parts(variable, uses, true) {
+            let member = path.parts.get(1).and_then(|part| part.object.name.rsplit('%').next());
+            let is_changed = uses.iter().any(|it| {
+                let is_apart = it.member.as_deref().zip(member).is_some_and(|(one, other)| one != other);
+                it.variable.id == variable.id && it.access != Access::Read && !is_apart
+            });
+            let flags = if is_changed { BOTH_WAYS } else { MapFlags::TO } | MapFlags::IMPLICIT;
+            if is_deep || path.parts.len() > 1 && path.last().object.is_dynamic() {
+                self.map_path(construct, &path, Mapping { is_deep, ..Mapping::new(op, flags) })?;
+            }
+        }
+        Ok(())
     }
 
     /// A shadow of the variable that lies in its storage on the device of the open operation `op`.

@@ -15,6 +15,7 @@ use crate::Outcome;
 use crate::rewriter::{Arg, Rewriter, emit, literal};
 use crate::source::Statement;
 use crate::source::text::references;
+use crate::support::GENERATED;
 use crate::symbols::{SymbolId, Type, Variable};
 use crate::syntax::statement::{after, counted, guarded, named};
 use crate::syntax::{Construct, Group, Node, only_loop, statements_in};
@@ -222,7 +223,11 @@ impl Rewriter<'_> {
         let is_safe = |code: &str| {
             let is_plain = |reference: &crate::source::text::Reference| match self.path(&code[reference.range.clone()])
             {
-                Some(path) if reference.argument_of.is_some_and(|it| INQUIRIES.contains(&it)) => {
+                Some(path)
+                    if reference
+                        .argument_of
+                        .is_some_and(|it| INQUIRIES.contains(&it.trim_start_matches(GENERATED))) =>
+                {
                     path.is_whole_variable() && !path.root().is_optional
                 }
                 Some(path) => path
@@ -232,7 +237,7 @@ impl Rewriter<'_> {
                 None => self
                     .symbols
                     .find(self.anchor, reference.name())
-                    .map_or(INQUIRIES.contains(&reference.name()), |it| {
+                    .map_or(INQUIRIES.contains(&reference.name().trim_start_matches(GENERATED)), |it| {
                         it.has("PARAMETER") || it.has("INTRINSIC") && INQUIRIES.contains(&reference.name())
                     }),
             };

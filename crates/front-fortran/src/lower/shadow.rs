@@ -15,6 +15,7 @@
 use crate::Outcome;
 use crate::rewriter::{Arg, Binding, Region, Rewriter, emit, literal};
 use crate::symbols::{Bounds, Storage, Type, Variable};
+use crate::syntax::localises;
 
 /// A variable's bounds and character length, as they were at some point.
 #[derive(Clone, Debug, Default)]
@@ -196,7 +197,10 @@ impl Rewriter<'_> {
                 .error(format!("`{}` has assumed rank, so this construct cannot copy it", variable.name)));
         }
         let ty = self.type_spec(variable, shape.length.as_deref())?;
-        let target = if variable.is_target || self.passes_on(variable).is_some() { ", target" } else { "" };
+        // Flang refuses a block's scalar in a locality specification unless it has some attribute.
+        let is_localised = self.enclosing.last().is_some_and(|construct| localises(&construct.body, &variable.name));
+        let target =
+            if variable.is_target || is_localised || self.passes_on(variable).is_some() { ", target" } else { "" };
         self.declare(match variable.storage {
             Storage::Pointer => format!("{ty}, pointer :: {}", variable.elements()),
             Storage::Allocatable => format!("{ty}, allocatable{target} :: {}", variable.elements()),

@@ -5,6 +5,7 @@ use ferry_abi::parallel::ReduceFlags;
 use ferry_directive::meaning::{Free, Sizes, check_sizes};
 use ferry_directive::{Clause, ClauseKind, DataAction, DefaultKind, Leaf};
 
+use super::data::Target;
 use super::plan::{IsOwn, Plan};
 use super::refusal;
 use super::scalars::Role;
@@ -94,6 +95,8 @@ impl Rewriter<'_> {
         let default =
             self.data_holders(construct).find_map(|holder| clause!(holder, ClauseKind::Default(default) => *default));
         let reduced = self.listed(construct, |kind| matches!(kind, ClauseKind::Reduction(_)))?;
+        let is_only_read =
+            |variable: &Variable| uses.iter().all(|it| it.variable.id != variable.id || it.access == Access::Read);
         self.captures(uses, |found| {
             let variable = &found.variable;
             let implied = |flags| Ok((Passing::Mapped(flags | MapFlags::IMPLICIT), true));
@@ -109,6 +112,7 @@ impl Rewriter<'_> {
                 }
                 None if variable.is_scalar() && !is_copied(variable) => Ok((Passing::Value, true)),
                 None if default == Some(DefaultKind::Present) && !variable.is_scalar() => implied(MapFlags::PRESENT),
+                None if construct.is_offloaded_loop && is_only_read(variable) => implied(MapFlags::TO),
                 None => implied(BOTH_WAYS),
             }
         })
@@ -133,9 +137,9 @@ impl Rewriter<'_> {
     }
 
     /// The plan of the first loop in or below `loops` that takes the gangs.
-    fn gang_loop<'n>(&self, loops: Vec<&'n Construct>, free: Free, is_own: IsOwn) -> Outcome<Option<Plan<'n>>> {
+    fn gang_loop<'n>(&mut self, loops: Vec<&'n Construct>, free: Free, is_own: IsOwn) -> Outcome<Option<Plan<'n>>> {
         for construct in loops {
-            let plan = self.plan(construct, free, is_own)?;
+            let plan = self.plan_inner(construct, free, is_own)?;
             let found = if plan.levels.gangs {
                 Some(plan)
             } else {
@@ -149,11 +153,22 @@ impl Rewriter<'_> {
     }
 
     pub(super) fn acc_parallel(&mut self, construct: &Construct) -> Outcome {
-        let kind = construct.directive.leaves[0];
-        let own = self.acc_clauses_of(construct, kind);
+        let own = self.acc_clauses_of(construct, construct.directive.leaves[0]);
         let target = self.acc_target(construct, &own);
         let sizes = self.acc_sizes(construct, &self.acc_clauses(construct), Sizes::default())?;
-        let op = &self.acc_operation(construct, &target, &own)?;
+        let op = self.acc_operation(construct, &target, &own)?;
+        self.with_sections(construct, &own, true, |w| w.launch_gangs(construct, &own, &op, &target, &sizes))
+    }
+
+    fn launch_gangs(
+        &mut self,
+        construct: &Construct,
+        own: &[Clause],
+        op: &Arg,
+        target: &Target,
+        sizes: &Sizes,
+    ) -> Outcome {
+        let kind = construct.directive.leaves[0];
         let uses = self.region_uses(construct);
         let captures = self.acc_captures(construct, &uses, |variable| self.is_reduced_for_host(construct, variable))?;
         let launch = Launch { construct, op, captures: &captures, uses: &uses, code: &construct.body };
@@ -161,8 +176,8 @@ impl Rewriter<'_> {
 
         let is_combined = construct.directive.has(Leaf::AccLoop);
         let is_whole = is_combined || construct.only_child().is_some();
-        let free = Free { is_whole, ..Free::in_region(kind, &own) };
-        let mut privates = self.acc_privates(construct, &own)?;
+        let free = Free { is_whole, ..Free::in_region(kind, own) };
+        let mut privates = self.acc_privates(construct, own)?;
         let copies =
             captures.iter().filter(|capture| capture.passing == Passing::Value).map(|capture| &capture.variable);
         let is_own = |variable: &Variable| {
@@ -173,7 +188,7 @@ impl Rewriter<'_> {
             free,
             &is_own,
         )?;
-        self.acc_size_launch(op, &sizes, main.as_ref().filter(|_| is_whole))?;
+        self.acc_size_launch(op, sizes, main.as_ref().filter(|_| is_whole))?;
         let calls_gangs = self.routines_called(&construct.body).iter().any(|routine| routine.gang);
         let has_league = kind == Leaf::AccParallel && (main.is_some() || sizes.gangs.is_some() || calls_gangs);
         let is_changed = |it: &&Variable| {
@@ -186,10 +201,10 @@ impl Rewriter<'_> {
 
         let is_flat = is_whole && main.is_some_and(|plan| plan.levels.threads);
         self.launch(&launch, |w| {
-            let gang = |w: &mut Self| w.with_free(free, |w| w.gang_share(construct, &own, &privates, has_league));
-            if has_league { w.in_gangs(construct, &sizes, is_flat, gang) } else { gang(w) }
+            let gang = |w: &mut Self| w.with_free(free, |w| w.gang_share(construct, own, &privates, has_league));
+            if has_league { w.in_gangs(construct, sizes, is_flat, gang) } else { gang(w) }
         })?;
-        self.has_host_copies(&captures).then(|| self.acc_finish(construct, &target));
+        self.has_host_copies(&captures).then(|| self.acc_finish(construct, target));
         Ok(())
     }
 
@@ -198,8 +213,10 @@ impl Rewriter<'_> {
         let reductions = self.reductions(construct, own.iter().map(|clause| &clause.kind))?;
         let others = has_league.then_some(ReduceFlags::TEAMS);
         self.with_reductions(construct, &reductions, |w, reduced| {
-            w.with_privates(construct, privates, |w, _| {
-                if construct.directive.has(Leaf::AccLoop) { w.acc_loop(construct) } else { w.body(construct) }
+            w.with_sections(construct, own, false, |w| {
+                w.with_privates(construct, privates, |w, _| {
+                    if construct.directive.has(Leaf::AccLoop) { w.acc_loop(construct) } else { w.body(construct) }
+                })
             })?;
             reduced.iter().try_for_each(|reduced| w.close_reduction(construct, reduced, others))
         })

@@ -2,7 +2,7 @@
 
 use ferry_abi::data::{ALL_QUEUES, ASYNC_NOVAL, DEFAULT_DEVICE, OpFlags};
 use ferry_directive::meaning::{DataStep, Placement};
-use ferry_directive::{Clause, ClauseKind, DataAction, WaitArgument};
+use ferry_directive::{Clause, ClauseKind, DataAction, Leaf, Standard, WaitArgument};
 
 use crate::Outcome;
 use crate::lower::map::Mapping;
@@ -29,7 +29,12 @@ impl Rewriter<'_> {
 
     /// Starts an operation that follows the directive's earlier ones.
     pub(super) fn acc_next_operation(&mut self, construct: &Construct, target: &Target) -> Arg {
-        let op = self.operation(construct, None, OpFlags::OPENACC, target.on_host.as_deref());
+        // A `do concurrent` belongs to neither model, and follows the one whose data it is likely to use.
+        let region = self.ancestors().next().map(|outer| outer.directive.standard());
+        let is_openmp =
+            construct.is_offloaded_loop && region.map_or(!self.request.openacc, |it| it == Standard::OpenMp);
+        let flags = if is_openmp { OpFlags::empty() } else { OpFlags::OPENACC };
+        let op = self.operation(construct, None, flags, target.on_host.as_deref());
         target.queue.iter().for_each(|queue| self.call("op_async", &[op.clone(), Arg::int(queue)]));
         op
     }
@@ -71,13 +76,19 @@ impl Rewriter<'_> {
     }
 
     fn acc_item(&mut self, construct: &Construct, action: DataAction, path: &Path, mapping: Mapping) -> Outcome {
+        let root = path.root().id;
+        let is_mirrored = self.declared.mirrored.contains(&root) && !self.symbols.all[root].has("dummy");
         match action {
-            DataAction::UseDevice | DataAction::Deviceptr => Ok(()),
+            DataAction::Deviceptr if path.parts.len() > 1 => {
+                Err(construct.error(format!("`{}` is a component, and `deviceptr` takes only variables", path.code)))
+            }
+            DataAction::UseDevice | DataAction::Deviceptr | DataAction::Link => Ok(()),
+            _ if is_mirrored && construct.directive.has(Leaf::AccDeclare) => Ok(()),
             DataAction::Attach | DataAction::Detach if !path.last().object.is_dynamic() => {
                 Err(construct.error(format!("`{}` is neither a pointer nor allocatable", path.code)))
             }
             DataAction::Attach | DataAction::Detach => {
-                self.attach(&path.last().object, mapping);
+                self.where_reachable(path, |w| w.attach(&path.last().object, mapping));
                 Ok(())
             }
             _ => self.map_path(construct, path, Mapping { is_update: action.is_update(), ..mapping }),
@@ -93,17 +104,9 @@ impl Rewriter<'_> {
         Ok(op)
     }
 
-    /// `data`, or `host_data`, in which each listed variable stands for its storage on the device.
     pub(super) fn acc_data(&mut self, construct: &Construct) -> Outcome {
         let op = self.acc_open_region(construct)?;
-        let flags = DataAction::UseDevice.map_flags(false, &construct.directive.clauses);
-        let mut shadows = Vec::new();
-        for path in
-            self.listed(construct, |kind| matches!(kind, ClauseKind::Data { action: DataAction::UseDevice, .. }))?
-        {
-            shadows.push(self.device_shadow(construct, &op, &self.sectioned_variable(construct, &path)?, flags)?);
-        }
-        self.shadowed(&shadows, |w| w.body(construct))?;
+        self.body(construct)?;
         self.call("op_end", &[op]);
         Ok(())
     }

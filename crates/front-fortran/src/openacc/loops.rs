@@ -10,8 +10,8 @@ use ferry_directive::{Leaf, Size};
 
 use super::plan::Plan;
 use crate::Outcome;
-use crate::lower::nest::Sharing;
-use crate::lower::private::add_plain;
+use crate::lower::nest::{Nest, Sharing};
+use crate::lower::private::{Copy, add_plain};
 use crate::lower::reduction::{Reduced, Reduction};
 use crate::rewriter::{Arg, Rewriter, emit, literal};
 use crate::symbols::Variable;
@@ -29,8 +29,7 @@ impl Rewriter<'_> {
 
     /// A `loop` outside any compute region is in a routine, whose level says what is free.
     fn orphaned_loop(&mut self, construct: &Construct) -> Outcome {
-        let unit = self.symbols.unit_of(self.symbols.scope_of(self.anchor));
-        let routine = unit.and_then(|unit| self.declared.routine(self.symbols, self.symbols.procedure_of(unit)?));
+        let routine = self.declared.routine_at(self.symbols, self.symbols.scope_of(self.anchor));
         let (level, own) = (routine.map(|it| self.routine_level(it)), LoopRequest::of(&self.acc_clauses(construct)));
         let free = Free::in_routine(level.as_ref(), &own).map_err(|message| construct.error(message))?;
         self.with_free(free, |w| w.acc_loop(construct))
@@ -70,29 +69,40 @@ impl Rewriter<'_> {
         add_plain(&mut privates, own.filter(|_| !is_parallel && !construct.text.is_empty()));
         let nest = is_parallel.then(|| self.nest(&plan.loops)).transpose()?;
         self.with_reductions(construct, &reductions, |w, reduced| {
-            w.with_privates(construct, &privates, |w, copies| {
-                let Some(nest) = &nest else { return w.body(construct) };
-                let chunk = LoopRequest::of(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.levels.gangs);
-                let sharing =
-                    Sharing { team_chunk: w.integer_or(construct, chunk, 0), ..Sharing::new(plan.levels.flags()) };
-                let is_last = copies.iter().any(|copy| copy.last).then(|| w.define("logical", "last", ".false."));
-                is_last.iter().for_each(|flag| w.call("mark_shared", &[Arg::reference(flag)]));
-                let scalars = copies
-                    .iter()
-                    .zip(&privates)
-                    .filter(|(copy, it)| copy.variable.is_scalar() && !it.first && !it.last);
-                let scalars: Vec<_> = scalars.map(|(copy, _)| copy.variable.clone()).collect();
-                w.iterate(construct, nest, &sharing, &scalars, |w, position| {
-                    is_last.iter().for_each(|flag| emit!(w, "{flag} = {position} + 1 == {}", nest.total()));
-                    w.loop_body(nest)
-                })?;
-                for copy in copies.iter().filter(|copy| copy.last) {
-                    w.provided(is_last.as_deref(), |w| w.copy_out(copy));
-                }
-                Ok(())
+            w.with_sections(construct, &plan.clauses, false, |w| {
+                w.with_privates(construct, &privates, |w, copies| match &nest {
+                    Some(nest) => w.shared_iterations(construct, plan, nest, copies),
+                    None => w.body(construct),
+                })
             })?;
             reduced.iter().zip(others).try_for_each(|(reduced, others)| w.close_reduction(construct, reduced, others))
         })
+    }
+
+    /// `copies` are those of the plan's private variables.
+    fn shared_iterations(&mut self, construct: &Construct, plan: &Plan, nest: &Nest, copies: &[Copy]) -> Outcome {
+        let asked = LoopRequest::of(&plan.clauses);
+        let chunk = asked.chunk.and_then(Size::given).filter(|_| plan.levels.gangs);
+        let sharing = Sharing { team_chunk: self.integer_or(construct, chunk, 0), ..Sharing::new(plan.levels.flags()) };
+        let was_last = copies.iter().any(|copy| copy.last).then(|| self.define("logical", "last", ".false."));
+        was_last.iter().for_each(|flag| self.call("mark_shared", &[Arg::reference(flag)]));
+        let scalars =
+            copies.iter().zip(&plan.privates).filter(|(copy, it)| copy.variable.is_scalar() && !it.first && !it.last);
+        let scalars: Vec<_> = scalars.map(|(copy, _)| copy.variable.clone()).collect();
+        let iteration = |w: &mut Self, is_last: String| {
+            was_last.iter().for_each(|flag| emit!(w, "{flag} = {is_last}"));
+            w.loop_body(nest)
+        };
+        if asked.tile.is_empty() {
+            let is_last = |position: &str| format!("{position} + 1 == {}", nest.total());
+            self.iterate(construct, nest, &sharing, &scalars, |w, position| iteration(w, is_last(position)))?;
+        } else {
+            self.iterate_tiles(construct, nest, &asked.tile, &sharing, &scalars, iteration)?;
+        }
+        for copy in copies.iter().filter(|copy| copy.last) {
+            self.provided(was_last.as_deref(), |w| w.copy_out(copy));
+        }
+        Ok(())
     }
 
     /// Folds a copy into its original, along with any `others`.

@@ -8,11 +8,17 @@ mod compute;
 mod data;
 mod declare;
 mod devices;
+mod elements;
+mod host_data;
+mod implied;
 mod independence;
 mod kernels;
 mod loops;
+mod mirror;
 mod plan;
 mod scalars;
+mod sections;
+mod tile;
 
 use std::rc::Rc;
 
@@ -22,6 +28,7 @@ use ferry_directive::{Clause, ClauseKind, Leaf, Problem};
 
 use crate::Outcome;
 use crate::rewriter::Rewriter;
+use crate::symbols::SymbolId;
 use crate::syntax::{Construct, Node};
 
 #[derive(Default)]
@@ -30,6 +37,10 @@ pub struct State {
     pub unit: Rc<Vec<Node>>,
     /// The `declare` directives that are data regions of that unit and its host.
     declares: Vec<Rc<Construct>>,
+    /// The local allocatables of those units to which the storage of a mirrored variable is moved.
+    borrowers: Vec<SymbolId>,
+    /// How many `where` and `forall` constructs are open.
+    mask_depth: isize,
     /// The block that a `return` must leave instead, so that those regions end.
     body_name: Option<String>,
     /// The names that the device answers to, while code is written for one type of device.
@@ -53,7 +64,8 @@ impl Rewriter<'_> {
             Leaf::AccParallel | Leaf::AccSerial => self.for_device_types(construct, |w| w.acc_parallel(construct)),
             Leaf::AccKernels => self.for_device_types(construct, |w| w.acc_kernels(construct)),
             Leaf::AccLoop => self.acc_loop(construct),
-            Leaf::AccData | Leaf::AccHostData => self.for_device_types(construct, |w| w.acc_data(construct)),
+            Leaf::AccData => self.for_device_types(construct, |w| w.acc_data(construct)),
+            Leaf::AccHostData => self.acc_host_data(construct),
             Leaf::AccEnterData | Leaf::AccExitData | Leaf::AccUpdate | Leaf::AccWait => {
                 self.for_device_types(construct, |w| w.acc_standalone(construct))
             }

@@ -24,6 +24,8 @@ pub struct Plan<'n> {
     pub clauses: Vec<Clause>,
     /// The loops that are shared out as one; none if it is sequential.
     pub loops: Vec<&'n Group>,
+    /// How many loops its clauses name.
+    pub named_depth: usize,
     pub levels: Levels,
     /// Whether analysis, and not the program, says that the loops are independent.
     is_proved: bool,
@@ -59,6 +61,14 @@ impl Plan<'_> {
 }
 
 impl Rewriter<'_> {
+    /// The same as `plan`, for a loop inside the construct that is being written.
+    pub(super) fn plan_inner<'n>(&mut self, construct: &'n Construct, free: Free, is_own: IsOwn) -> Outcome<Plan<'n>> {
+        let outer = std::mem::replace(&mut self.anchor, construct.anchor);
+        let plan = self.plan(construct, free, is_own);
+        self.anchor = outer;
+        plan
+    }
+
     pub(super) fn plan<'n>(&self, construct: &'n Construct, free: Free, is_own: IsOwn) -> Outcome<Plan<'n>> {
         let clauses = self.acc_clauses_of(construct, Leaf::AccLoop);
         let asked = LoopRequest::of(&clauses);
@@ -66,7 +76,8 @@ impl Rewriter<'_> {
         let mut plan =
             Plan { privates: self.acc_privates(construct, &clauses)?, clauses, reductions, ..Plan::default() };
         let collapse = asked.collapse.map(|count| self.positive_constant(construct, count)).transpose()?;
-        let loops = self.collapsed(construct, collapse.unwrap_or(1).max(asked.tile.len()))?;
+        plan.named_depth = collapse.unwrap_or(1).max(asked.tile.len());
+        let loops = self.collapsed(construct, plan.named_depth)?;
         if asked.seq || free.kind == Leaf::AccSerial {
             return Ok(plan);
         }
@@ -102,7 +113,7 @@ impl Rewriter<'_> {
         Ok(plan)
     }
 
-    /// The items of the `private` clauses among `clauses`. A section's copy is that of its whole array.
+    /// The items of the `private` clauses among `clauses`.
     pub(super) fn acc_privates(&self, construct: &Construct, clauses: &[Clause]) -> Outcome<Vec<Private>> {
         let mut privates = Vec::new();
         for item in clauses.iter().filter(|it| matches!(it.kind, ClauseKind::Private(_))).flat_map(|it| it.kind.items())

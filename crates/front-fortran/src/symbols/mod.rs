@@ -1,6 +1,7 @@
 //! What the program's names mean, as Flang's own analysis found.
 
 mod dump;
+mod held;
 mod probe;
 mod spelling;
 mod uses;
@@ -8,9 +9,10 @@ mod variable;
 
 use std::collections::HashMap;
 
-pub use probe::{ARRAY_INDICES, check_plain, probe};
+pub use held::{ARRAY_INDICES, REDUCTIONS, held_name, held_values, is_transparent};
+pub use probe::{check_plain, probe};
 pub use uses::{Access, Use, first_uses};
-pub use variable::{Bounds, Path, Storage, Variable};
+pub use variable::{Bounds, Path, PathPart, Storage, Variable};
 
 pub type ScopeId = usize;
 pub type SymbolId = usize;

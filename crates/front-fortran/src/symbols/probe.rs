@@ -7,7 +7,7 @@ use std::process::Command;
 use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, Expr, Leaf};
 
-use super::{Entity, Scope, Symbol, Symbols, dump};
+use super::{ARRAY_INDICES, Entity, Scope, Symbol, Symbols, dump, held_name, held_values};
 use crate::Request;
 use crate::messages::read_messages;
 use crate::source::{self, Place};
@@ -15,9 +15,6 @@ use crate::support::Support;
 use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind};
 
 const ANCHOR: &str = "__ferry_anchor_";
-
-/// Variables that each `kernels` construct has, for the loops that its array assignments become.
-pub const ARRAY_INDICES: [&str; 5] = ["__ferry_i", "__ferry_j", "__ferry_k", "__ferry_l", "__ferry_m"];
 
 struct Probe<'t> {
     anchors: &'t [Anchor],
@@ -40,11 +37,16 @@ fn constants(construct: &Construct) -> Vec<Expr> {
 impl Probe<'_> {
     fn anchor(&mut self, anchor: usize, place: &Place, construct: Option<&Construct>) {
         let Anchor::Probed { associates } = &self.anchors[anchor] else { return };
-        let mut lines = vec!["block".to_owned()];
+        let kernels = construct.filter(|it| it.directive.has(Leaf::AccKernels));
+        let held = kernels.map_or(Vec::new(), |it| held_values(&it.body)).into_iter().enumerate();
+        let held: Vec<_> = held.map(|(number, value)| format!("{} => {value}", held_name(number))).collect();
+        let mut lines: Vec<_> =
+            (!held.is_empty()).then(|| format!("associate ({})", held.join(", "))).into_iter().collect();
+        lines.push("block".to_owned());
         lines.extend((!associates.is_empty()).then(|| self.support.import_intrinsic("rank")));
         lines.push(format!("integer {ANCHOR}{anchor}"));
-        let is_kernels = construct.is_some_and(|it| it.directive.has(Leaf::AccKernels));
-        lines.extend(is_kernels.then(|| format!("integer(8) {}", ARRAY_INDICES.join(", "))));
+        let is_tiled = construct.is_some_and(|it| it.directive.kinds().any(|kind| matches!(kind, ClauseKind::Tile(_))));
+        lines.extend((kernels.is_some() || is_tiled).then(|| format!("integer(8) {}", ARRAY_INDICES.join(", "))));
         let names: std::collections::BTreeSet<_> = associates.iter().collect();
         lines.extend(
             names.iter().map(|name| format!("integer, parameter :: __ferry_rank_{name} = __ferry_rank({name})")),
@@ -52,7 +54,9 @@ impl Probe<'_> {
         for (construct, span) in construct.iter().flat_map(|it| constants(it).into_iter().map(move |span| (it, span))) {
             lines.push(format!("integer(8), parameter :: __ferry_constant_{} = {}", span.start, construct.code(span)));
         }
-        self.lines.extend(lines.into_iter().chain(["end block".to_owned()]).map(|line| (place.clone(), line)));
+        lines.push("end block".to_owned());
+        lines.extend((!held.is_empty()).then(|| "end associate".to_owned()));
+        self.lines.extend(lines.into_iter().map(|line| (place.clone(), line)));
     }
 
     fn node(&mut self, node: &Node) {

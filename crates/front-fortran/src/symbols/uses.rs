@@ -7,7 +7,8 @@ use ferry_directive::{ClauseKind, Operand, Part};
 use super::{SymbolId, Symbols, Variable};
 use crate::source::text::{Reference, references, split};
 use crate::source::{Place, Statement};
-use crate::syntax::statement::{after, assignment, counted, expressions, guarded};
+use crate::support::GENERATED;
+use crate::syntax::statement::{Concurrent, after, assignment, concurrent, counted, expressions, guarded};
 use crate::syntax::{Construct, Node, statements_in};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +48,8 @@ pub fn first_uses(uses: &[Use]) -> Vec<&Use> {
 impl Symbols {
     /// Whether the reference is an argument of one of the program's procedures, which may be bound to a type.
     pub fn is_argument(&self, anchor: usize, reference: &Reference) -> bool {
-        reference.argument_of.is_some_and(|it| self.is_user_procedure(anchor, it) || self.find(anchor, it).is_none())
+        let callee = reference.argument_of.filter(|it| !it.starts_with(GENERATED));
+        callee.is_some_and(|it| self.is_user_procedure(anchor, it) || self.find(anchor, it).is_none())
     }
 
     fn use_of(&self, anchor: usize, place: &Place, code: &str, reference: &Reference) -> Option<Use> {
@@ -110,6 +112,16 @@ impl Symbols {
         uses.iter_mut().for_each(|found| found.is_hidden |= hidden.contains(&found.variable.id));
     }
 
+    /// The same for what a `do concurrent` declares. Only `local_init` reads the variable outside.
+    fn hide_locals(&self, head: &Statement, header: &Concurrent, uses: &mut Vec<Use>) {
+        let of = |list| self.uses_in_expression(head.anchor, &head.place, list);
+        uses.extend(header.localities("local").flat_map(of));
+        let names = header.own_variables().chain(header.indices.iter().map(|&(index, _)| index));
+        let hidden: HashSet<_> = names.filter_map(|name| self.variable(head.anchor, name)).map(|it| it.id).collect();
+        uses.iter_mut().for_each(|found| found.is_hidden |= hidden.contains(&found.variable.id));
+        uses.extend(header.localities("local_init").flat_map(of));
+    }
+
     /// The uses in some of a directive's operands.
     pub fn uses_in_operands<'d>(
         &self,
@@ -156,7 +168,9 @@ impl Symbols {
         let of_node = |node: &Node| match node {
             Node::Statement(statement) => self.uses_in_statement(statement),
             Node::Loop(group) | Node::Scope(group) => {
-                [self.uses_in_statement(&group.head), self.all_uses(&group.body)].concat()
+                let mut uses = [self.uses_in_statement(&group.head), self.all_uses(&group.body)].concat();
+                concurrent(&group.head.code).inspect(|header| self.hide_locals(&group.head, header, &mut uses));
+                uses
             }
             Node::Construct(inner) => {
                 let mut uses =

@@ -1,122 +1,291 @@
-//! Offloads `do concurrent`, by writing it as the OpenACC construct that means the same.
+//! Writes `do concurrent` as counted loops wherever a directive shares it out, and gives it the directive that it
+//! implies inside an OpenACC region or when it is to be offloaded.
 //!
 //! ```fortran
-//! do concurrent (i = 1:n, j = 1:m, mask) local(t)   =>   !$acc kernels loop independent collapse(2) private(t)
-//!                                                        do j = 1, m;  do i = 1, n;  if (.not. mask) cycle
+//! do concurrent (i = 1:n, j = 1:m, i /= j) local(t) reduce(+: s)
+//! =>  !$acc kernels loop independent collapse(2) private(j, i) reduction(+: s)
+//!     do j = 1, m;  do i = 1, n;  do concurrent (integer :: once = 1:1, i /= j) local(t)
 //! ```
+//!
+//! The loop of one iteration leaves the mask and each iteration's own variables to Flang.
 
-use ferry_directive::{Association, Dialect, Leaf, Standard};
+use std::collections::HashSet;
+use std::rc::Rc;
 
-use super::parse::ends_unit;
-use super::statement::{after, do_control, named, procedure_name};
-use crate::source::text::{name, parenthesised, split, squeeze};
-use crate::source::{Line, Statement};
+use ferry_diag::Diagnostic;
+use ferry_directive::{Argument, Association, ClauseKind, Dialect, Directive, Leaf, Standard};
 
-/// The lines before a loop's body, and the statements that end it.
-struct Nest {
-    opening: Vec<Line>,
-    closing: Vec<String>,
+use super::statement::{Concurrent, after, concurrent, named, procedure_prefixes};
+use super::{Anchor, Construct, Group, Node, Tree, Unit, change_statements, constructs_in, only_loop, statements_in};
+use crate::Outcome;
+use crate::source::text::{name, parenthesised, references, split};
+use crate::support::GENERATED;
+
+/// What becomes of a `do concurrent` that has no directive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Setting {
+    /// It stays as it is.
+    Plain,
+    /// It becomes a kernel.
+    Offloaded,
+    /// It is an independent loop of the OpenACC region or routine around it.
+    Shared,
 }
 
-/// Rewrites each outermost `do concurrent` that ends with `end do`, unless it may run on a device or in a team already.
-pub fn offload_concurrent(lines: Vec<Line>) -> Vec<Line> {
-    let (mut output, mut open, mut closing) = (Vec::new(), Vec::<Option<u32>>::new(), None::<(usize, Vec<String>)>);
-    // The unit is pure or for devices; the directive that is open; the loop depth at which a loop directive ends.
-    let (mut stays, mut region, mut governed) = (false, None::<String>, None);
-    for (at, line) in lines.iter().enumerate() {
-        let statement = match line {
-            Line::Statement(statement) => statement,
-            Line::Directive { standard, text, .. } => {
-                region = region.filter(|name| !squeeze(text).starts_with(&format!("end{name}")));
-                if let Some(directive) = ferry_directive::parse(text, *standard, Dialect::Fortran).directive {
-                    let has = |leaves: &[Leaf]| leaves.iter().any(|&leaf| directive.has(leaf));
-                    stays |= has(&[Leaf::DeclareTarget, Leaf::AccRoutine])
-                        && directive.clauses.iter().all(|it| it.kind.items().is_empty());
-                    match directive.association() {
-                        Association::LoopNest => governed = governed.or(Some(open.len())),
-                        _ if has(&[Leaf::Target, Leaf::Parallel, Leaf::Teams])
-                            || directive.leaves[0].is_acc_compute() =>
-                        {
-                            region = region.or(Some(squeeze(&directive.name())));
-                        }
-                        _ => {}
-                    }
-                }
-                output.push(line.clone());
-                continue;
+struct Expander<'t> {
+    anchors: &'t mut Vec<Anchor>,
+    /// The names that `declare target` and `routine` directives list.
+    on_device: HashSet<String>,
+    associates: Vec<String>,
+    /// The declarations of new loop variables, which go around the outermost construct.
+    counters: Vec<String>,
+    errors: Vec<Diagnostic>,
+}
+
+/// What the loops of a nest add to its directive.
+#[derive(Default)]
+struct Additions {
+    counters: Vec<String>,
+    /// Each operator, with a variable.
+    reductions: Vec<(String, String)>,
+}
+
+pub fn expand_concurrent(mut tree: Tree, offloads: bool) -> Result<Tree, Vec<Diagnostic>> {
+    if statements_in(&tree.nodes).all(|statement| concurrent(&statement.code).is_none()) {
+        return Ok(tree);
+    }
+    let on_device = constructs_in(&tree.nodes).flat_map(|it| declared_for_device(&it.directive)).collect();
+    let (associates, counters, errors) = Default::default();
+    let mut expander = Expander { anchors: &mut tree.anchors, on_device, associates, counters, errors };
+    expander.nodes(&mut tree.nodes, if offloads { Setting::Offloaded } else { Setting::Plain }, false);
+    let errors = expander.errors;
+    if errors.is_empty() { Ok(tree) } else { Err(errors) }
+}
+
+fn declared_for_device(directive: &Directive) -> Vec<String> {
+    match &directive.argument {
+        Argument::Function(name) if directive.has(Leaf::AccRoutine) => vec![name.text.clone()],
+        _ if directive.has(Leaf::DeclareTarget) => {
+            directive.kinds().flat_map(ClauseKind::items).filter_map(|it| it.root_name().map(str::to_owned)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Whether a locality specification in `nodes` lists the name.
+pub fn localises(nodes: &[Node], name: &str) -> bool {
+    let heads = statements_in(nodes).filter(|statement| statement.code.contains("concurrent("));
+    heads.filter_map(|head| concurrent(&head.code)).any(|header| header.listed().any(|listed| listed == name))
+}
+
+fn is_users_concurrent(group: &Group) -> bool {
+    concurrent(&group.head.code).is_some_and(|header| !header.indices[0].0.starts_with(GENERATED))
+}
+
+/// How many loops the directive's own clauses name.
+fn named_depth(construct: &Construct) -> Option<usize> {
+    let depths = construct.directive.kinds().filter_map(|kind| match kind {
+        ClauseKind::Collapse { count, .. } | ClauseKind::Ordered(Some(count)) => {
+            Some(construct.code(*count).parse().unwrap_or(usize::MAX))
+        }
+        ClauseKind::Tile(sizes) => Some(sizes.len()),
+        _ => None,
+    });
+    depths.max()
+}
+
+/// Puts the index that comes first in subscripts, and so walks through memory, last.
+fn order_for_memory(header: &mut Concurrent, body: &[Node]) {
+    let all = statements_in(body).flat_map(|statement| references(&statement.code));
+    let lists: Vec<_> = all.flat_map(|it| it.parts).flat_map(|part| part.lists).map(|list| split(list, b',')).collect();
+    header.indices.sort_by_cached_key(|&(index, _)| {
+        let mentions = |subscript: &&str| references(subscript).iter().any(|it| it.name() == index);
+        let positions = lists.iter().filter(|list| list.len() > 1).filter_map(|list| list.iter().position(mentions));
+        let (count, sum) = positions.fold((0, 0), |(count, sum), position| (count + 1, sum + position));
+        std::cmp::Reverse((100 * sum).checked_div(count).unwrap_or(usize::MAX))
+    });
+}
+
+impl Expander<'_> {
+    fn nodes(&mut self, nodes: &mut [Node], setting: Setting, is_in_construct: bool) {
+        for node in nodes {
+            if let Err(error) = self.node(node, setting, is_in_construct) {
+                self.errors.push(*error);
             }
+        }
+    }
+
+    fn node(&mut self, node: &mut Node, setting: Setting, is_in_construct: bool) -> Outcome {
+        match node {
+            Node::Unit(unit) => {
+                let setting = self.setting_in(unit).unwrap_or(setting);
+                self.nodes(&mut unit.body, setting, false);
+                self.nodes(
+                    &mut unit.contained,
+                    if setting == Setting::Shared { Setting::Plain } else { setting },
+                    false,
+                );
+            }
+            Node::Loop(group) if setting != Setting::Plain && is_users_concurrent(group) => {
+                *node = Node::Construct(Rc::new(self.implied(group, setting)));
+                return self.construct(node, true, setting, is_in_construct);
+            }
+            Node::Loop(group) => self.nodes(&mut group.body, setting, is_in_construct),
+            Node::Scope(group) => {
+                let (known, code) = (self.associates.len(), named(&group.head.code).1);
+                let list = after(code, "associate").or(after(code, "selecttype")).and_then(parenthesised);
+                let associations = list.map_or(Vec::new(), |(list, _)| split(list, b','));
+                self.associates.extend(associations.into_iter().map(|it| name(it).0.to_owned()));
+                self.nodes(&mut group.body, setting, is_in_construct);
+                self.associates.truncate(known);
+            }
+            Node::Construct(_) => return self.construct(node, false, setting, is_in_construct),
+            Node::Statement(_) | Node::Declaration(_) => {}
+        }
+        Ok(())
+    }
+
+    /// The setting of a procedure that may run on a device, where nothing can be launched.
+    fn setting_in(&self, unit: &Unit) -> Option<Setting> {
+        let (prefixes, name) = procedure_prefixes(&unit.head.as_ref()?.code)?;
+        let is_pure =
+            ["pure", "elemental", "simple"].iter().any(|it| prefixes.contains(it)) && !prefixes.contains(&"impure");
+        let declares = |leaf| {
+            let mut directives = unit.body.iter().filter_map(Node::construct).map(|it| &it.directive);
+            directives.any(|it| it.has(leaf) && declared_for_device(it).iter().all(|listed| listed == name))
         };
-        let code = &statement.code;
-        stays = stays && !ends_unit(code)
-            || procedure_name(code).is_some() && (code.contains("pure") || code.contains("elemental"));
-        if let Some((label, control)) = do_control(code) {
-            open.push(label);
-            let is_free = label.is_none() && !stays && region.is_none() && governed.is_none() && closing.is_none();
-            if let Some(nest) = is_free.then(|| nest(statement, control, &lines[at + 1..])).flatten() {
-                closing = Some((open.len(), nest.closing));
-                output.extend(nest.opening);
-                continue;
+        let is_plain = is_pure || declares(Leaf::DeclareTarget) || self.on_device.contains(name);
+        declares(Leaf::AccRoutine).then_some(Setting::Shared).or(is_plain.then_some(Setting::Plain))
+    }
+
+    /// A new anchor, for `nodes` that had the anchor `old`.
+    fn anchor(&mut self, nodes: &mut [Node], old: usize) -> usize {
+        self.anchors.push(Anchor::Probed { associates: self.associates.clone() });
+        let new = self.anchors.len() - 1;
+        change_statements(nodes, &mut |it| it.anchor = if it.anchor == old { new } else { it.anchor });
+        new
+    }
+
+    /// The construct that a loop implies. Its directive is read when the loop has added its clauses.
+    fn implied(&mut self, group: &Group, setting: Setting) -> Construct {
+        let is_offloaded_loop = setting == Setting::Offloaded;
+        let mut body = vec![Node::Loop(group.clone())];
+        let anchor = self.anchor(&mut body, group.head.anchor);
+        let text = if is_offloaded_loop { "kernels loop independent" } else { "loop independent" }.to_owned();
+        Construct { text, anchor, is_offloaded_loop, ..Construct::implied(Leaf::AccLoop, &group.head, body) }
+    }
+
+    fn construct(&mut self, node: &mut Node, is_implied: bool, outer: Setting, is_in_construct: bool) -> Outcome {
+        let Node::Construct(construct) = node else { return Ok(()) };
+        let construct = Rc::make_mut(construct);
+        let transforms = construct.directive.has(Leaf::Tile) || construct.directive.has(Leaf::Unroll);
+        if construct.directive.association() == Association::LoopNest && !transforms {
+            self.share_loops(construct, is_implied)?;
+        }
+        let setting = match construct.directive.leaves[0] {
+            Leaf::AccParallel | Leaf::AccKernels => Setting::Shared,
+            Leaf::AccData | Leaf::TargetData | Leaf::AccLoop => outer,
+            _ => Setting::Plain,
+        };
+        let is_data = matches!(construct.directive.leaves[0], Leaf::AccData | Leaf::TargetData);
+        self.nodes(&mut construct.body, setting, is_in_construct || !is_data);
+        let first = statements_in(&construct.body).next().cloned();
+        if let Some(first) = first.filter(|_| !is_in_construct && !self.counters.is_empty()) {
+            let mut body: Vec<_> = self.counters.drain(..).map(|it| Node::Statement(first.beside(it))).collect();
+            body.push(node.clone());
+            *node = Node::Scope(Group { head: first.beside("block"), body, end: first.beside("end block") });
+        }
+        Ok(())
+    }
+
+    /// Expands the loops that the directive applies to, and adds their clauses to it.
+    fn share_loops(&mut self, construct: &mut Construct, is_implied: bool) -> Outcome {
+        let (depth, mut additions) = (named_depth(construct), Additions::default());
+        let mut nodes = &mut construct.body;
+        let mut level = 0;
+        while let Some(header) = only_loop(nodes).map(|group| concurrent(&group.head.code)) {
+            // Loops that are implied independent are shared out together, as far as nothing stands between them.
+            let (is_bare, count) = header.as_ref().map_or((true, 1), |it| (it.is_bare(), it.indices.len()));
+            if level >= depth.unwrap_or(1) && !(is_implied && header.is_some()) {
+                break;
+            }
+            let Some(Node::Loop(group)) = nodes.iter_mut().find(|node| matches!(node, Node::Loop(_))) else { break };
+            self.expand(group, depth.is_none(), &mut additions);
+            let mut innermost = group;
+            for _ in 1..count {
+                let [Node::Loop(inner)] = &mut innermost.body[..] else { return Ok(()) };
+                innermost = inner;
+            }
+            (nodes, level) = (&mut innermost.body, level + count);
+            if !is_bare {
+                break;
             }
         }
-        output.push(line.clone());
-        let (depth, ends_own) = (open.len(), after(code, "enddo").is_some() && open.last() == Some(&None));
-        while statement.label.is_some() && open.last() == Some(&statement.label) {
-            open.pop();
+        if additions.counters.is_empty() {
+            return Ok(());
         }
-        open.truncate(open.len() - usize::from(ends_own));
-        if open.len() < depth {
-            governed = governed.filter(|&own| own < open.len());
-            let ends = closing.take_if(|(own, _)| *own > open.len()).into_iter().flat_map(|(_, ends)| ends);
-            output.extend(ends.map(|end| Line::Statement(statement.beside(end))));
+        let listed = construct.directive.kinds().filter(|kind| kind.privatises()).flat_map(ClauseKind::items);
+        let listed: Vec<_> = listed.filter_map(|item| item.root_name()).collect();
+        let mut clauses = if depth.is_none() { format!(" collapse({level})") } else { String::new() };
+        let reductions = additions.reductions.iter().map(|(op, name)| (format!("reduction({op}:"), name));
+        for (start, name) in additions.counters.iter().map(|name| ("private(".to_owned(), name)).chain(reductions) {
+            let clause = format!(" {start}{name})");
+            if !listed.contains(&name.as_str()) && !clauses.contains(&clause) {
+                clauses += &clause;
+            }
         }
-    }
-    output
-}
-
-fn nest(head: &Statement, control: &str, following: &[Line]) -> Option<Nest> {
-    let (header, mut rest) = parenthesised(control.strip_prefix("concurrent")?)?;
-    let (ty, header) = header
-        .split_once("::")
-        .filter(|(ty, _)| !ty.contains('['))
-        .map_or((None, header), |(ty, rest)| (Some(ty), rest));
-    let is_index = |item: &&str| name(item).1.starts_with('=') && split(item, b':').len() > 1;
-    let (mut indices, mask): (Vec<_>, Vec<_>) = split(header, b',').into_iter().partition(is_index);
-    // The index that comes first in subscripts walks through memory, so it goes innermost.
-    let body = following.iter().filter_map(|line| if let Line::Statement(it) = line { Some(&it.code) } else { None });
-    let body: String = body.take_while(|code| !code.starts_with("enddo")).cloned().collect();
-    indices.sort_by_key(|index| body.matches(&format!("({},", name(index).0)).count());
-
-    let (mut clauses, mut initial) = (format!("kernels loop independent collapse({})", indices.len()), Vec::new());
-    while let (word, Some((list, after))) = (name(rest).0, parenthesised(name(rest).1)) {
-        match word {
-            "local" => clauses += &format!(" private({list})"),
-            "reduce" => clauses += &format!(" reduction({list})"),
-            "local_init" => initial.extend(list.split(',')),
-            _ => {}
+        // After a `device_type` they would not be allowed.
+        let at = if is_implied { construct.text.len() } else { construct.directive.name_span.end };
+        construct.text.insert_str(at, &format!("{clauses} "));
+        let standard = if is_implied { Standard::OpenAcc } else { construct.directive.standard() };
+        let parsed = ferry_directive::parse(&construct.text, standard, Dialect::Fortran);
+        if let Some(problem) = parsed.problems.first() {
+            return Err(construct.error(format!("this `do concurrent` cannot be shared out: {}", problem.message)));
         }
-        rest = after;
+        parsed.directive.into_iter().for_each(|directive| construct.directive = directive);
+        Ok(())
     }
-    // Each iteration's copy starts from the value outside, which an associate name keeps in reach.
-    let originals: Vec<_> = initial.iter().map(|name| format!("__ferry_initial_{name} => {name}")).collect();
-    clauses += &initial.iter().map(|name| format!(" private({name})")).collect::<String>();
-    let names: Vec<_> = indices.iter().map(|index| name(index).0).collect();
 
-    let statement = |code: String| Line::Statement(head.beside(code));
-    let mut opening = vec![Line::Statement(head.replaced("continue")), statement("block".into())];
-    opening.extend(ty.map(|ty| statement(format!("{ty} :: {}", names.join(", ")))));
-    opening.extend((!initial.is_empty()).then(|| statement(format!("associate ({})", originals.join(", ")))));
-    opening.push(Line::Directive { place: head.place.clone(), standard: Standard::OpenAcc, text: clauses });
-    for (depth, index) in indices.iter().enumerate() {
-        let label = named(&head.code)
-            .0
-            .filter(|_| depth + 1 == indices.len())
-            .map_or(String::new(), |name| format!("{name}: "));
-        opening.push(statement(format!("{label}do {}", split(index, b':').join(", "))));
+    /// Replaces a `do concurrent` by a nest of counted loops.
+    fn expand(&mut self, group: &mut Group, may_reorder: bool, additions: &mut Additions) {
+        let Group { head, mut body, end } = group.clone();
+        let Some(mut header) = concurrent(&head.code) else { return };
+        if may_reorder {
+            order_for_memory(&mut header, &body);
+        }
+        for (op, list) in header.localities("reduce").filter_map(|list| list.split_once(':')) {
+            additions.reductions.extend(list.split(',').map(|name| (op.to_owned(), name.to_owned())));
+        }
+        let mut label = named(&head.code).0;
+        let mut around = |control: String, body| {
+            let (start, name) = label.take().map_or((String::new(), ""), |name| (format!("{name}: "), name));
+            let (head, end) = (head.beside(format!("{start}do {control}")), end.beside(format!("end do {name}")));
+            Group { head, body, end }
+        };
+        if header.has_own_scope() {
+            let mask = header.mask.map_or(String::new(), |mask| format!(", {mask}"));
+            let own =
+                ["local", "local_init"].map(|word| header.localities(word).map(move |it| format!(" {word}({it})")));
+            let own: String = own.into_iter().flatten().collect();
+            body = vec![Node::Loop(around(format!("concurrent (integer :: {GENERATED}once = 1:1{mask}){own}"), body))];
+        }
+        let mut counters: Vec<_> = header.indices.iter().map(|(index, _)| (*index).to_owned()).collect();
+        if let Some(ty) = header.ty {
+            // The indices are variables of the iteration alone, which new ones give their values.
+            let indices = std::mem::take(&mut counters);
+            counters.extend(indices.iter().map(|index| format!("{GENERATED}{index}_{}", self.anchors.len())));
+            self.counters.push(format!("{ty} :: {}", counters.join(", ")));
+            let values = indices.iter().zip(&counters).map(|(index, counter)| format!("{index} = {counter}"));
+            let start = [format!("{ty} :: {}", indices.join(", "))].into_iter().chain(values);
+            body.splice(..0, start.map(|code| Node::Statement(head.beside(code))));
+            let mut close = end.beside("end block");
+            close.anchor = self.anchor(&mut body, head.anchor);
+            body = vec![Node::Scope(Group { head: head.beside("block"), body, end: close })];
+        }
+        for (counter, (_, range)) in counters.iter().zip(&header.indices).rev() {
+            *group = around(format!("{counter} = {}", range.join(", ")), body);
+            body = vec![Node::Loop(group.clone())];
+        }
+        additions.counters.extend(counters);
     }
-    opening.extend(mask.iter().map(|mask| statement(format!("if (.not. ({mask})) cycle"))));
-    opening.extend(initial.iter().map(|name| statement(format!("{name} = __ferry_initial_{name}"))));
-    let mut closing = vec!["end do".to_owned(); indices.len().checked_sub(1)?];
-    closing.extend((!initial.is_empty()).then(|| "end associate".to_owned()));
-    closing.push("end block".into());
-    Some(Nest { opening, closing })
 }

@@ -8,7 +8,7 @@ pub mod statement;
 
 use std::rc::Rc;
 
-pub use concurrent::offload_concurrent;
+pub use concurrent::{expand_concurrent, localises};
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, Dialect, Directive, Leaf, Span};
 pub use jumps::check_jumps;
@@ -66,6 +66,8 @@ pub struct Construct {
     pub place: Place,
     pub anchor: usize,
     pub body: Vec<Node>,
+    /// Whether it stands for a `do concurrent` with no directive, which a flag offloads.
+    pub is_offloaded_loop: bool,
 }
 
 /// The argument of the first clause that matches a pattern.
@@ -88,11 +90,18 @@ impl Construct {
     pub fn implied(leaf: Leaf, at: &Statement, body: Vec<Node>) -> Self {
         let directive =
             Directive { dialect: Dialect::Fortran, ..Directive::new(vec![leaf], Span::default(), Span::default()) };
-        Self { directive, text: String::new(), place: at.place.clone(), anchor: at.anchor, body }
+        Self {
+            directive,
+            text: String::new(),
+            place: at.place.clone(),
+            anchor: at.anchor,
+            body,
+            is_offloaded_loop: false,
+        }
     }
 
     pub fn name(&self) -> String {
-        self.directive.name()
+        if self.is_offloaded_loop { "do concurrent".into() } else { self.directive.name() }
     }
 
     /// The squeezed code of an expression or item.
@@ -166,6 +175,15 @@ impl Node {
         }
     }
 
+    /// Whether it is a `block` with no name and no declarations.
+    pub fn is_bare_block(&self) -> bool {
+        let declares = |node: &Node| match node {
+            Self::Statement(it) => statement::is_specification(&it.code),
+            node => matches!(node, Self::Declaration(_)) || node.construct().is_some_and(|it| it.is_declarative()),
+        };
+        matches!(self, Self::Scope(group) if group.head.code == "block" && !group.body.iter().any(declares))
+    }
+
     pub fn construct(&self) -> Option<&Rc<Construct>> {
         if let Self::Construct(construct) = self { Some(construct) } else { None }
     }
@@ -193,6 +211,22 @@ pub fn constructs_in(nodes: &[Node]) -> impl Iterator<Item = &Rc<Construct>> {
 
 pub fn statements_in(nodes: &[Node]) -> impl Iterator<Item = &Statement> {
     descendants(nodes).into_iter().filter_map(Node::head)
+}
+
+/// Applies `change` to every statement of executable `nodes`.
+pub fn change_statements(nodes: &mut [Node], change: &mut dyn FnMut(&mut Statement)) {
+    for node in nodes {
+        match node {
+            Node::Statement(statement) => change(statement),
+            Node::Loop(group) | Node::Scope(group) => {
+                change(&mut group.head);
+                change_statements(&mut group.body, change);
+                change(&mut group.end);
+            }
+            Node::Construct(construct) => change_statements(&mut Rc::make_mut(construct).body, change),
+            Node::Unit(_) | Node::Declaration(_) => {}
+        }
+    }
 }
 
 /// Whether `nodes` may be written twice into one unit.

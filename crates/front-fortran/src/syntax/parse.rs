@@ -52,6 +52,8 @@ struct Parser {
     /// The labels that end the open `do` loops, and the one that was just met.
     loop_ends: Vec<u32>,
     met_end: Option<u32>,
+    /// The names of the OpenACC directives whose blocks are being read.
+    open: Vec<String>,
     depth: usize,
     place: Place,
     errors: Vec<Diagnostic>,
@@ -65,17 +67,28 @@ pub fn parse(mut lines: Vec<Line>) -> Result<Tree, Vec<Diagnostic>> {
     }
     let jumps =
         |line: &Line| if let Line::Statement(it) = line { statement::jump_targets(&it.code) } else { Vec::new() };
-    let (anchors, anchor, associates, loop_ends, met_end, depth, place, errors) = Default::default();
+    let (anchors, anchor, associates, loop_ends, met_end, open, depth, place, errors) = Default::default();
     let targets = lines.iter().flat_map(jumps).collect();
-    let mut parser =
-        Parser { lines: lines.into(), anchors, anchor, associates, targets, loop_ends, met_end, depth, place, errors };
+    let mut parser = Parser {
+        lines: lines.into(),
+        anchors,
+        anchor,
+        associates,
+        targets,
+        loop_ends,
+        met_end,
+        open,
+        depth,
+        place,
+        errors,
+    };
     match parser.units(List::File) {
         Ok(nodes) if parser.errors.is_empty() => Ok(Tree { nodes, anchors: parser.anchors }),
         outcome => Err(parser.errors.into_iter().chain(outcome.err().map(|error| *error)).collect()),
     }
 }
 
-pub(super) fn ends_unit(code: &str) -> bool {
+fn ends_unit(code: &str) -> bool {
     const KINDS: [&str; 6] = ["program", "module", "submodule", "subroutine", "function", "procedure"];
     after(code, "end").is_some_and(|rest| rest.is_empty() || KINDS.iter().any(|kind| rest.starts_with(kind)))
 }
@@ -298,7 +311,7 @@ impl Parser {
             Some(None) if !is_optional => return Err(place.error(format!("this `{name}` has no `end {name}`"))),
             _ => {}
         }
-        Ok(Some(Node::Construct(Rc::new(Construct { directive, text, place, anchor, body }))))
+        Ok(Some(Node::Construct(Rc::new(Construct { directive, text, place, anchor, body, is_offloaded_loop: false }))))
     }
 
     fn body(&mut self, directive: &Directive, place: &Place) -> Outcome<Vec<Node>> {
@@ -330,9 +343,35 @@ impl Parser {
                 }
             }
             Association::Statement if is_block && directive.standard() == Standard::OpenMp => self.node(&mut body)?,
+            Association::Statement if directive.standard() == Standard::OpenAcc => {
+                body = self.acc_body(directive, is_block)?
+            }
             Association::Statement => body = self.nodes()?,
             _ => {}
         }
+        Ok(body)
+    }
+
+    /// A `block` is all of an OpenACC directive's code, unless an `end` further on is left over for the directive.
+    fn acc_body(&mut self, directive: &Directive, is_block: bool) -> Outcome<Vec<Node>> {
+        let (name, mut body) = (text::squeeze(&directive.name()), Vec::new());
+        self.open.push(name.clone());
+        is_block.then(|| self.node(&mut body)).transpose()?;
+        let mut unmatched = self.open.iter().filter(|open| **open == name).count();
+        let unit = self.lines.iter().take_while(|line| !matches!(line, Line::Statement(it) if ends_unit(&it.code)));
+        let mut later = unit.filter_map(|line| match line {
+            Line::Directive { standard: Standard::OpenAcc, text, .. } => Some(text::squeeze(text)),
+            _ => None,
+        });
+        let is_ours = |text: String| {
+            unmatched += usize::from(text.starts_with(&name));
+            unmatched -= usize::from(text.strip_prefix("end").is_some_and(|rest| rest.starts_with(&name)));
+            unmatched == 0
+        };
+        if !is_block || later.any(is_ours) {
+            body.extend(self.nodes()?);
+        }
+        self.open.pop();
         Ok(body)
     }
 

@@ -63,6 +63,10 @@ pub fn expressions(code: &str) -> Vec<&str> {
         ["end", "exit", "cycle", "format(", "use", "implicit", "import", "casedefault", "continue"];
     const JOINED: [&str; 8] = ["call", "print", "read", "stop", "errorstop", "return", "goto", "pause"];
     let (condition, action) = guarded(code);
+    if let Some(header) = concurrent(action) {
+        let ranges = header.indices.iter().flat_map(|(_, range)| range.iter().copied());
+        return ranges.chain(header.mask).chain(header.localities("local_init")).collect();
+    }
     let rest = match counted(action) {
         Some(header) => return [header.variable, header.first, header.last].into_iter().chain(header.step).collect(),
         None if assignment(action).is_some() => action,
@@ -110,21 +114,88 @@ pub fn counted(code: &str) -> Option<Counted<'_>> {
     Some(Counted { variable, first: bounds[0], last: bounds.get(1)?, step: bounds.get(2).copied() })
 }
 
+/// The type that a list starts with, as in `real :: a(n)`, and the rest.
+pub fn typed(list: &str) -> (Option<&str>, &str) {
+    match split(list, b':')[..] {
+        [ty, "", _, ..] => (Some(ty), &list[ty.len() + 2..]),
+        _ => (None, list),
+    }
+}
+
+/// `do concurrent ([type ::] index = first : last [: step], … [, mask]) locality…`
+pub struct Concurrent<'t> {
+    pub ty: Option<&'t str>,
+    pub indices: Vec<(&'t str, Vec<&'t str>)>,
+    pub mask: Option<&'t str>,
+    locality: Vec<(&'t str, &'t str)>,
+}
+
+pub fn concurrent(code: &str) -> Option<Concurrent<'_>> {
+    let (header, mut rest) = guard(do_control(code)?.1, "concurrent")?;
+    let (ty, header) = typed(header);
+    let mut found = Concurrent { ty, indices: Vec::new(), mask: None, locality: Vec::new() };
+    for item in split(header, b',') {
+        match name(item).1.strip_prefix('=').map(|range| split(range, b':')).filter(|range| range.len() > 1) {
+            Some(range) => found.indices.push((name(item).0, range)),
+            None => found.mask = Some(item),
+        }
+    }
+    while let Some((list, after)) = parenthesised(name(rest).1) {
+        found.locality.push((name(rest).0, list));
+        rest = after;
+    }
+    Some(found).filter(|found| !found.indices.is_empty())
+}
+
+impl<'t> Concurrent<'t> {
+    /// The list of each locality specification with this keyword.
+    pub fn localities(&self, keyword: &'static str) -> impl Iterator<Item = &'t str> {
+        self.locality.iter().filter(move |(own, _)| *own == keyword).map(|&(_, list)| list)
+    }
+
+    /// The names in all its locality specifications.
+    pub fn listed(&self) -> impl Iterator<Item = &'t str> {
+        self.locality.iter().flat_map(|(_, list)| list.split([',', ':']))
+    }
+
+    /// The variables of which each iteration has its own.
+    pub fn own_variables(&self) -> impl Iterator<Item = &'t str> {
+        self.localities("local").chain(self.localities("local_init")).flat_map(|list| list.split(','))
+    }
+
+    /// Whether it has a mask, or variables of its own besides its indices.
+    pub fn has_own_scope(&self) -> bool {
+        self.mask.is_some() || self.own_variables().next().is_some()
+    }
+
+    /// Whether counted loops can stand for it with nothing added.
+    pub fn is_bare(&self) -> bool {
+        !self.has_own_scope() && self.ty.is_none()
+    }
+}
+
 const TYPES: [&str; 9] =
     ["integer", "real", "doubleprecision", "doublecomplex", "complex", "logical", "character", "type", "class"];
 
 /// The name in a `subroutine` or `function` statement. Only where one can stand is this not ambiguous.
 pub fn procedure_name(code: &str) -> Option<&str> {
+    procedure_prefixes(code).map(|(_, name)| name)
+}
+
+/// The same, after the keywords that come before `subroutine` or `function`.
+pub fn procedure_prefixes(code: &str) -> Option<(Vec<&'static str>, &str)> {
     const PREFIXES: [&str; 7] = ["pure", "impure", "elemental", "recursive", "non_recursive", "module", "simple"];
-    let mut rest = after(code, "")?;
+    let (mut prefixes, mut rest) = (Vec::new(), after(code, "")?);
     loop {
         if let Some(head) = rest.strip_prefix("subroutine") {
-            return Some(name(head).0);
+            return Some((prefixes, name(head).0));
         }
         if let Some((name, arguments)) = rest.strip_prefix("function").map(name) {
-            return arguments.starts_with('(').then_some(name);
+            return arguments.starts_with('(').then_some((prefixes, name));
         }
-        rest = PREFIXES.iter().chain(&TYPES).find_map(|word| rest.strip_prefix(word))?;
+        let word = PREFIXES.into_iter().chain(TYPES).find(|word| rest.starts_with(word))?;
+        prefixes.push(word);
+        rest = &rest[word.len()..];
         rest = rest.strip_prefix('*').map_or(rest, |length| digits(length).1);
         rest = parenthesised(rest).map_or(rest, |(_, rest)| rest);
     }

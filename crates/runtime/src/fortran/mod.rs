@@ -2,6 +2,8 @@
 
 mod descriptor;
 mod mapping;
+mod mirror;
+mod openacc;
 mod routines;
 mod types;
 

@@ -1,12 +1,10 @@
-//! The OpenMP and OpenACC routines whose Fortran form differs from C's: those that take text, whole arrays or wide
+//! The OpenMP routines whose Fortran form differs from C's: those that take text or wide
 //! integers, and those that old programs call with no interface. Each hands over to the C routine.
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CString, c_char, c_int};
 use std::ptr::null_mut;
 
 use super::descriptor::Descriptor;
-use crate::device::mapping::Span;
-use crate::report::{Site, fatal};
 
 // SAFETY: this library defines them so. Those marked safe accept any value.
 unsafe extern "C" {
@@ -22,10 +20,6 @@ unsafe extern "C" {
     fn __ferry_omp_get_affinity_format(buffer: *mut u8, size: usize) -> usize;
     fn __ferry_omp_display_affinity(format: *const c_char);
     fn __ferry_omp_capture_affinity(buffer: *mut u8, size: usize, format: *const c_char) -> usize;
-    safe fn __ferry_acc_get_property_string(number: c_int, device_type: c_int, property: c_int) -> *const c_char;
-    safe fn __ferry_acc_is_present(data: usize, bytes: usize) -> c_int;
-    fn __ferry_acc_wait_any(count: c_int, queues: *const c_int) -> c_int;
-    fn __ferry_acc_wait_any_device(count: c_int, queues: *const c_int, device: c_int) -> c_int;
 }
 
 /// For a call with no interface, which passes by reference; the compiler keeps the name's underscore.
@@ -80,7 +74,7 @@ fn c_string(text: Descriptor) -> CString {
 ///
 /// # Safety
 /// The variable may be written.
-unsafe fn assign(variable: Descriptor, text: &[u8]) {
+pub(super) unsafe fn assign(variable: Descriptor, text: &[u8]) {
     let mut padded = text.to_vec();
     padded.resize(variable.element_bytes(), b' ');
     // SAFETY: that is its length.
@@ -122,108 +116,4 @@ unsafe extern "C" fn __ferry_fortran_omp_capture_affinity(buffer: Descriptor, fo
     let format = c_string(format);
     // SAFETY: the argument is `intent(out)`, and the routine gets a C string and a buffer of the size given.
     unsafe { assign_printed(buffer, |to, size| __ferry_omp_capture_affinity(to, size, format.as_ptr())) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __ferry_fortran_acc_get_property_string(
-    number: c_int,
-    device_type: c_int,
-    property: c_int,
-    string: Descriptor,
-) {
-    let text = __ferry_acc_get_property_string(number, device_type, property);
-    // SAFETY: the argument is `intent(out)`, and the text is null or a C string.
-    unsafe { assign(string, if text.is_null() { b"" } else { CStr::from_ptr(text).to_bytes() }) }
-}
-
-/// Fortran counts from 1; -1 still means none.
-fn subscript(index: c_int) -> c_int {
-    index + c_int::from(index >= 0)
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __ferry_fortran_acc_wait_any(count: c_int, queues: *const c_int) -> c_int {
-    // SAFETY: the same contract.
-    subscript(unsafe { __ferry_acc_wait_any(count, queues) })
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __ferry_fortran_acc_wait_any_device(count: c_int, queues: *const c_int, device: c_int) -> c_int {
-    // SAFETY: the same contract.
-    subscript(unsafe { __ferry_acc_wait_any_device(count, queues, device) })
-}
-
-fn integer(site: Site, name: &str, value: Option<Descriptor>) -> i64 {
-    value
-        .and_then(Descriptor::integer)
-        .unwrap_or_else(|| fatal(site, format_args!("`{name}` must be given, as one integer")))
-}
-
-/// The storage that a data routine is given, as a whole array or as a start and a length.
-fn storage(site: Site, data: Descriptor, bytes: Option<Descriptor>) -> Span {
-    if bytes.is_some() {
-        let bytes =
-            usize::try_from(integer(site, "bytes", bytes)).unwrap_or_else(|_| fatal(site, "`bytes` is negative"));
-        return Span::at(data.base(), bytes);
-    }
-    if !data.is_dense() {
-        fatal(site, "the array section is not contiguous");
-    }
-    data.covering_span()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_fortran_acc_is_present(data: Descriptor, bytes: Option<Descriptor>) -> c_int {
-    let span = storage(Site::new(c"acc_is_present"), data, bytes);
-    __ferry_acc_is_present(span.begin, span.bytes())
-}
-
-/// Defines a data routine under each of its names, and its twin that takes a queue last.
-macro_rules! data_routines {
-    ($($name:literal $(| $old:literal)* $(-> $result:ty)?,)*) => {$(const _: () = {
-        // SAFETY: this library defines them so.
-        unsafe extern "C" {
-            #[link_name = concat!("__ferry_", $name)]
-            fn now(data: usize, bytes: usize) $(-> $result)?;
-            #[link_name = concat!("__ferry_", $name, "_async")]
-            fn later(data: usize, bytes: usize, queue: c_int);
-        }
-        const SITE: Site = match CStr::from_bytes_with_nul(concat!($name, "\0").as_bytes()) {
-            Ok(name) => Site::new(name),
-            Err(_) => Site::NONE,
-        };
-
-        #[unsafe(export_name = concat!("__ferry_fortran_", $name))]
-        unsafe extern "C" fn forward(data: Descriptor, bytes: Option<Descriptor>) {
-            let span = storage(SITE, data, bytes);
-            // SAFETY: the same contract.
-            unsafe { now(span.begin, span.bytes()) };
-        }
-
-        #[unsafe(export_name = concat!("__ferry_fortran_", $name, "_async"))]
-        unsafe extern "C" fn forward_later(data: Descriptor, second: Option<Descriptor>, third: Option<Descriptor>) {
-            let (span, queue) = (storage(SITE, data, third.and(second)), integer(SITE, "async_arg", third.or(second)));
-            // SAFETY: the same contract.
-            unsafe { later(span.begin, span.bytes(), queue as c_int) };
-        }
-
-        $(const _: () = {
-            #[unsafe(export_name = concat!("__ferry_fortran_", $old))]
-            unsafe extern "C" fn forward_old(data: Descriptor, bytes: Option<Descriptor>) {
-                // SAFETY: the same contract.
-                unsafe { forward(data, bytes) }
-            }
-        };)*
-    };)*};
-}
-
-data_routines! {
-    "acc_copyin" | "acc_pcopyin" | "acc_present_or_copyin" -> usize,
-    "acc_create" | "acc_pcreate" | "acc_present_or_create" -> usize,
-    "acc_copyout",
-    "acc_copyout_finalize",
-    "acc_delete",
-    "acc_delete_finalize",
-    "acc_update_device",
-    "acc_update_self",
 }

@@ -3,13 +3,14 @@
 //! A `.mod` file keeps no directives, so a module is given a private character constant for each of its own, and
 //! Flang's symbols bring them back.
 
+mod openacc;
+
 use std::collections::HashSet;
 
 use ferry_abi::image::Requires;
 use ferry_diag::Diagnostic;
-use ferry_directive::meaning::check_lasting;
 use ferry_directive::{
-    Argument, ClauseKind, DataAction, DeviceType, Dialect, Directive, ErrorSeverity, Item, Leaf, MemoryOrder, Required,
+    Argument, ClauseKind, DeviceType, Dialect, Directive, ErrorSeverity, Item, Leaf, MemoryOrder, Required,
     Requirement, Span, Standard,
 };
 
@@ -36,7 +37,7 @@ pub struct Declared {
     /// By their names in IR: the variables that are in a device's image, and those that are there only while mapped.
     on_device: HashSet<String>,
     linked: HashSet<String>,
-    /// The allocatables whose `allocate` and `deallocate` act on the device too.
+    /// The allocatables and pointers whose storage on the device follows that on the host.
     pub mirrored: HashSet<SymbolId>,
     /// The procedures that have a `routine` directive, by their names in IR, each with its place in `all`.
     routines: Vec<(String, usize)>,
@@ -63,12 +64,6 @@ impl Declaration {
     }
 }
 
-/// Whether a `declare` gives variables a place in the device's image, and is no data region of its procedure.
-pub fn declares_statics(symbols: &Symbols, scope: ScopeId, directive: &Directive) -> bool {
-    let is_common = |item: &Item| item.root_name().is_none();
-    symbols.scopes[scope].is_module() || directive.kinds().flat_map(ClauseKind::items).all(is_common)
-}
-
 impl Declared {
     pub fn collect(symbols: &Symbols, nodes: &[Node], models: &[Standard]) -> (Self, Vec<Diagnostic>) {
         let has_implicit_none = statements_in(nodes).any(|statement| statement.code.starts_with("implicitnone"));
@@ -80,7 +75,9 @@ impl Declared {
                 .filter(|it| models.contains(&it.directive.standard()))
                 .map(|declaration| declared.add(symbols, declaration));
         }
-        for construct in constructs_in(nodes).filter(|construct| construct.is_declarative()) {
+        let mut own: Vec<_> = constructs_in(nodes).filter(|construct| construct.is_declarative()).collect();
+        own.sort_by_key(|construct| openacc::comes_last(&construct.directive));
+        for construct in own {
             let (directive, text, scope) =
                 (construct.directive.clone(), construct.text.clone(), symbols.scope_of(construct.anchor));
             let outcome = check(construct).and_then(|()| {
@@ -189,62 +186,6 @@ impl Declared {
         !self.notes.thread_local.is_empty() && self.notes.thread_local.contains(&symbols.link_name(variable))
     }
 
-    fn acc_declare(&mut self, symbols: &Symbols, declaration: &Declaration) -> Result<(), String> {
-        let is_static = declares_statics(symbols, declaration.scope, &declaration.directive);
-        for clause in &declaration.directive.clauses {
-            let ClauseKind::Data { action, items, .. } = &clause.kind else { continue };
-            if is_static {
-                check_lasting(clause).map_err(|problem| problem.message)?;
-            }
-            for item in items {
-                let id = declaration.symbol(symbols, item)?;
-                let is_dynamic = symbols.object(id, "").is_some_and(|variable| variable.is_dynamic());
-                self.mirrored.extend(
-                    (is_dynamic && matches!(action, DataAction::Create | DataAction::DeviceResident)).then_some(id),
-                );
-                if is_static && !symbols.all[id].has("PARAMETER") {
-                    self.annotate(
-                        symbols,
-                        id,
-                        if *action == DataAction::Link { "ferry.device.link" } else { "ferry.device" },
-                    );
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn acc_routine(&mut self, symbols: &Symbols, declaration: &Declaration) -> Result<(), String> {
-        let own = declaration.procedure(symbols);
-        let name = match &declaration.directive.argument {
-            Argument::Function(name) if own.is_none_or(|own| symbols.all[own].name != name.text) => {
-                let found = symbols
-                    .look_up(declaration.scope, &name.text)
-                    .filter(|&id| symbols.all[id].entity == Entity::Procedure);
-                // An external procedure need not be declared, or even called.
-                found.map_or(format!("{}_", name.text), |id| symbols.link_name(id))
-            }
-            _ => symbols.link_name(own.ok_or("a `routine` with no name must stand in a procedure")?),
-        };
-        match clause!(declaration, ClauseKind::BindName { name, quoted } => (&name.text, *quoted)) {
-            Some((bound, quoted)) => {
-                let known = symbols.look_up(declaration.scope, &bound.to_lowercase()).map(|id| symbols.link_name(id));
-                let bound = known.unwrap_or(if quoted { bound.clone() } else { format!("{bound}_") });
-                self.notes.annotations.push((bound.clone(), "ferry.device"));
-                self.notes.bound.push((name.clone(), bound));
-            }
-            None => self.notes.annotations.push((name.clone(), "ferry.device")),
-        }
-        self.routines.push((name, self.all.len()));
-        Ok(())
-    }
-
-    /// The `routine` directive of a procedure.
-    pub fn routine(&self, symbols: &Symbols, procedure: SymbolId) -> Option<&Directive> {
-        let name = symbols.link_name(procedure);
-        self.routines.iter().find(|(own, _)| *own == name).map(|&(_, at)| &self.all[at].directive)
-    }
-
     pub fn is_on_device(&self, symbols: &Symbols, variable: SymbolId) -> bool {
         !self.on_device.is_empty() && self.on_device.contains(&symbols.link_name(variable))
     }
@@ -270,7 +211,9 @@ impl Declared {
     pub fn records(symbols: &Symbols, unit: &Unit) -> Vec<String> {
         let nodes = [walk(&unit.body, &|_| true), walk(&unit.contained, &|_| true)].concat();
         let module = symbols.scope_of(unit.anchor);
-        let is_kept = |it: &&std::rc::Rc<Construct>| unit.kind == UnitKind::Module && it.is_declarative();
+        let is_kept = |it: &&std::rc::Rc<Construct>| {
+            matches!(unit.kind, UnitKind::Module | UnitKind::Submodule) && it.is_declarative()
+        };
         let record = |construct: &std::rc::Rc<Construct>| {
             let scope = symbols.scope_of(construct.anchor);
             let is_exported =
