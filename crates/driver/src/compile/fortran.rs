@@ -14,7 +14,7 @@ use ferry_front_c::Models;
 use ferry_front_fortran::Request;
 
 use super::modules::StandIns;
-use super::{Job, ignored_directives, model_macros};
+use super::{Job, ignored_directives, model_macros, module_files};
 use crate::args::{Item, Role, Source, Stage, for_flang};
 use crate::failure::{Failure, Result};
 use crate::session::{Session, read, write};
@@ -97,21 +97,24 @@ impl Job<'_> {
         let stand_ins = StandIns::write(&text, &foreign_modules(&text), &self.module_folders())?;
         let is_plain = args.offload.models == Models::default();
         session.report(ignored_directives(models_used(&text), &self.source.path).filter(|_| is_plain))?;
+        let modules = crate::session::scratch_folder()?;
         let outcome = match ferry_gfortran::mend_mpi_header(&preprocessed) {
             // The routines of `omp_lib` and `openacc` get their symbols when the IR is lowered.
             None if is_plain && !ferry_middle::declares_own_routines(&text.to_lowercase()) => {
-                self.compile_plainly(&stand_ins)
+                self.compile_plainly(&stand_ins, modules.path())
             }
-            mended => self.compile_rewritten(mended.as_ref().unwrap_or(&preprocessed), &stand_ins),
+            mended => self.compile_rewritten(mended.as_ref().unwrap_or(&preprocessed), &stand_ins, modules.path()),
         };
         outcome.map_err(|failure| stand_ins.explain(failure))?;
+        let wanted = args.fortran.modules.as_deref().unwrap_or(Path::new("."));
+        module_files::deliver(modules.path(), wanted, &[&session.home.join("include"), stand_ins.folder()])?;
         self.write_dependencies(&text)
     }
 
-    fn compile_plainly(&self, stand_ins: &StandIns) -> Result<()> {
+    fn compile_plainly(&self, stand_ins: &StandIns, modules: &Path) -> Result<()> {
         let plain = on_source(self.session, self.source, &self.path, false)?;
         let mut command = Command::new(plain.get_program());
-        command.args(stand_ins.flags()).args(plain.get_args()).args(self.module_flags());
+        command.args(stand_ins.flags()).args(plain.get_args()).arg("-module-dir").arg(modules);
         let (session, args) = (self.session, &self.session.args);
         if !stand_ins.needs_adapters() && !self.needs_renaming() || args.stage == Stage::Check || args.dry_run {
             return session.run(self.finish_at_stage(&mut command));
@@ -122,7 +125,7 @@ impl Job<'_> {
         session.run(self.generate("ir", &bitcode).args(["-w", "-Xclang", "-disable-llvm-passes"]))
     }
 
-    fn compile_rewritten(&self, preprocessed: &[u8], stand_ins: &StandIns) -> Result<()> {
+    fn compile_rewritten(&self, preprocessed: &[u8], stand_ins: &StandIns, modules: &Path) -> Result<()> {
         let (session, args) = (self.session, &self.session.args);
         let [rewritten, raw, lowered] = ["ferry.f90", "marked.bc", "host.bc"].map(|extension| self.scratch(extension));
         let (flang, flags) = (toolchain::flang()?, [stand_ins.flags(), common_flags(session, self.source)].concat());
@@ -148,7 +151,7 @@ impl Job<'_> {
             write(&rewritten, outcome.text.ok_or_else(Failure::default)?)?;
         }
         let mut command = Command::new(flang);
-        command.args(flags).args(self.module_flags()).args(has_warned.then_some("-w"));
+        command.args(flags).arg("-module-dir").arg(modules).args(has_warned.then_some("-w"));
         command.args(["-fbackslash", "-fno-color-diagnostics", "-nocpp", "-I"]).arg(scratch.path()).arg(&rewritten);
         if args.stage == Stage::Check {
             // It still writes the modules.
@@ -184,10 +187,6 @@ impl Job<'_> {
     fn module_folders(&self) -> Vec<PathBuf> {
         let named = values_of(&common_flags(self.session, self.source), "-I");
         [".".into()].into_iter().chain(named.into_iter().map(PathBuf::from)).collect()
-    }
-
-    fn module_flags(&self) -> impl Iterator<Item = OsString> {
-        self.session.args.fortran.modules.iter().flat_map(|folder| ["-module-dir".into(), folder.into()])
     }
 
     /// `-MD`, which Flang lacks. The output depends on the source, what that includes, and the modules that it uses

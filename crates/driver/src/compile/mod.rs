@@ -3,6 +3,7 @@
 //! A file with no directive to act on skips the middle three, and Clang compiles it from the user's own source.
 
 mod fortran;
+mod module_files;
 mod modules;
 mod paths;
 mod precompiled;

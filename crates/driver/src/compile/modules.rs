@@ -33,6 +33,10 @@ impl StandIns {
         Ok(StandIns { library, folder })
     }
 
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     /// They must come before the user's flags.
     pub fn flags(&self) -> Vec<OsString> {
         vec!["-I".into(), self.folder.path().into()]

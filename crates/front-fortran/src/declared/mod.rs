@@ -23,6 +23,8 @@ use crate::symbols::{Entity, ScopeId, SymbolId, Symbols, Type, Variable};
 use crate::syntax::{Construct, Node, Unit, UnitKind, clause, constructs_in, statements_in, walk};
 
 const RECORD: &str = "ferry_directive_";
+/// The version of a record's text, and its first word. See `docs/compatibility.md`.
+const FORMAT: &str = "1";
 
 /// A declarative directive, and the scope that its names belong to.
 pub struct Declaration {
@@ -69,7 +71,16 @@ impl Declared {
         let has_implicit_none = statements_in(nodes).any(|statement| statement.code.starts_with("implicitnone"));
         let (mut declared, mut diagnostics) = (Self { has_implicit_none, ..Self::default() }, Vec::new());
         for record in symbols.all.iter().filter(|symbol| symbol.name.starts_with(RECORD)) {
-            let imported = record.value.as_deref().and_then(|value| decode(symbols, record.scope, value));
+            let text = record.value.as_deref().and_then(from_hexadecimal).unwrap_or_default();
+            let (format, text) = text.split_once(' ').unwrap_or_default();
+            if format != FORMAT {
+                let module = &symbols.scopes[record.scope].name;
+                let message = format!("`{module}.mod` is in format {format}, and this Ferry reads format {FORMAT}");
+                diagnostics
+                    .push(Diagnostic::error(message).hint("compile the module again, or use the Ferry that did"));
+                break;
+            }
+            let imported = decode(symbols, record.scope, text);
             // Its errors were reported when the module was compiled.
             imported
                 .filter(|it| models.contains(&it.directive.standard()))
@@ -225,7 +236,7 @@ impl Declared {
             };
             let standard = construct.directive.standard().name();
             Some(
-                format!("{standard} {procedure} {}", construct.text)
+                format!("{FORMAT} {standard} {procedure} {}", construct.text)
                     .bytes()
                     .map(|byte| format!("{byte:02x}"))
                     .collect::<String>(),
@@ -263,10 +274,13 @@ fn listed_in(directive: &Directive) -> &[Item] {
     if let Argument::Items(items) = &directive.argument { items } else { &[] }
 }
 
-fn decode(symbols: &Symbols, module: ScopeId, value: &str) -> Option<Declaration> {
+fn from_hexadecimal(value: &str) -> Option<String> {
     let digits = value.split('"').nth(1)?;
     let bytes = (0..digits.len() / 2).map(|at| u8::from_str_radix(digits.get(2 * at..2 * at + 2)?, 16).ok());
-    let record = String::from_utf8(bytes.collect::<Option<_>>()?).ok()?;
+    String::from_utf8(bytes.collect::<Option<_>>()?).ok()
+}
+
+fn decode(symbols: &Symbols, module: ScopeId, record: &str) -> Option<Declaration> {
     let [standard, procedure, text] = record.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
     let standard = [Standard::OpenMp, Standard::OpenAcc].into_iter().find(|known| known.name() == standard)?;
     let scope = if procedure.is_empty() { module } else { symbols.child(module, |scope| scope.name == procedure)? };

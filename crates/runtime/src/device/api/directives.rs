@@ -20,14 +20,20 @@ unsafe extern "C" fn __ferry_register(program: *const image::Program) {
     match unsafe { program.cast::<u32>().read() } {
         // SAFETY: the link made the tables, and its destructor unregisters them.
         ferry_abi::VERSION => register(unsafe { Program::from_ptr(program) }),
-        other => fatal(
-            Site::NONE,
-            format_args!(
-                "the program or one of its libraries was linked for version {other} of the runtime, \
-                 but this is version {}; build it again",
-                ferry_abi::VERSION
-            ),
-        ),
+        other => {
+            let (age, remedy) = match other > ferry_abi::VERSION {
+                true => ("a newer", "run it with that Ferry's libferry.so"),
+                false => ("an older", "build it again"),
+            };
+            fatal(
+                Site::NONE,
+                format_args!(
+                    "the program or one of its libraries was linked by {age} Ferry, for version {other} of the \
+                     runtime, but this is version {}; {remedy}",
+                    ferry_abi::VERSION
+                ),
+            )
+        }
     }
 }
 

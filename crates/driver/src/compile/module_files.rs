@@ -1,0 +1,54 @@
+//! Moves the `.mod` files that Flang wrote to where the user wants them, in a form that outlasts this Ferry.
+//!
+//! Such a file starts with its own checksum, and then has a line `!need$ SUM n NAME` for each module that it uses.
+//! Flang refuses it once that module has another sum. For `omp_lib`, that would happen with the first release to add a
+//! routine.
+
+use std::fs;
+use std::path::Path;
+
+use crate::failure::{Failure, Result};
+use crate::interrupt;
+use crate::session::{read, write};
+
+const NEED: &[u8] = b"!need$ ";
+const SUM_DIGITS: usize = 16;
+
+/// Any version of a module in one of the folders `supplied` will do. An unchanged file keeps its time, as with gfortran.
+pub fn deliver(written: &Path, wanted: &Path, supplied: &[&Path]) -> Result<()> {
+    // Those written together have just had their own sums changed.
+    let is_free = |name: &str| supplied.iter().chain([&written]).any(|it| it.join(format!("{name}.mod")).exists());
+    for file in fs::read_dir(written).map_err(Failure::cannot("read", written))?.flatten() {
+        let (text, path) = (without_sums(&read(&file.path())?, is_free), wanted.join(file.file_name()));
+        if fs::read(&path).ok().as_ref() != Some(&text) {
+            fs::create_dir_all(wanted).map_err(Failure::cannot("make the folder", wanted))?;
+            interrupt::writing(&path, || write(&path, text))?;
+        }
+    }
+    Ok(())
+}
+
+/// Flang stops reading needs at the first that has no sum, so those go last.
+fn without_sums(module: &[u8], is_free: impl Fn(&str) -> bool) -> Vec<u8> {
+    let mut lines = module.split_inclusive(|&byte| byte == b'\n').peekable();
+    let header = lines.next().unwrap_or_default().trim_ascii_end();
+    let (mut bound, mut free) = (Vec::new(), Vec::new());
+    while let Some(need) = lines.next_if(|line| line.starts_with(NEED)) {
+        let name = need.get(NEED.len() + SUM_DIGITS..).and_then(|rest| rest.strip_prefix(b" n "));
+        match name.filter(|name| is_free(String::from_utf8_lossy(name).trim())) {
+            Some(name) => free.extend([NEED, b"any n ", name]),
+            None => bound.push(need),
+        }
+    }
+    if free.is_empty() {
+        return module.to_vec();
+    }
+    let body = [bound, free, lines.collect()].concat().concat();
+    [&header[..header.len().saturating_sub(SUM_DIGITS)], format!("{:016x}\n", checksum(&body)).as_bytes(), &body]
+        .concat()
+}
+
+/// 64-bit FNV-1a.
+fn checksum(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |sum, &byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
