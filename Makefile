@@ -4,7 +4,7 @@ BUILT = target/release
 DIST = target
 RELEASE = ferry-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-x86_64-linux
 
-.PHONY: build install uninstall dist setup setup-tests demo test snapshots bench gpu-bundle
+.PHONY: build install uninstall dist setup setup-tests demo test snapshots freeze bench gpu-bundle
 
 build: setup
 	@command -v cargo >/dev/null || { echo "install Rust first: https://rustup.rs" >&2; exit 1; }
@@ -42,6 +42,11 @@ test: setup-tests build
 
 snapshots: build
 	UPDATE_EXPECT=1 cargo test --release --test diagnostics
+	UPDATE_EXPECT=1 cargo test --release --test driver no_format
+
+# Keeps what this Ferry builds, for later ones to be tested against. FORMAT is the version of its objects, such as 1.1.
+freeze: build
+	PATH="$(abspath $(BUILT)):$$PATH" tests/driver/releases/freeze.sh $(FORMAT)
 
 # BENCH takes kernel names and the options of `ferry-bench --help`.
 bench: build

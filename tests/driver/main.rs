@@ -2,6 +2,7 @@
 
 mod debugger;
 mod flags;
+mod formats;
 mod fortran;
 mod gfortran;
 mod install;

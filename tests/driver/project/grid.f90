@@ -1,4 +1,5 @@
 module grid
+  !$ use omp_lib, only: omp_lock_kind
   implicit none
   integer :: spacing = 5
   !$omp declare target(spacing)
