@@ -74,7 +74,7 @@ static void private_tallies(void) {
   CHECK(!memcmp(bins, exact, sizeof bins) && total == 0);
 }
 
-// With caches of less than 64 MB, the first loop streams. The second one's stores are not aligned.
+// The first round streams. In the second, the stores are not aligned.
 static void streaming_stores(void) {
   long n = OPAQUE((8 << 20) + 5), wrong = 0;
   double *a = malloc(2 * n * sizeof *a), *b = a + n + 3;

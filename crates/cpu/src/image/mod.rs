@@ -80,7 +80,11 @@ fn optimise(
     // Kernels are a program's hot code, so `-O2` gets the loop transformations of `-O3`.
     let level = if program.level > 1 { 3 } else { 1 };
     let simplify = || tune::simplify(module, machine, level);
-    if program.check { check::around(module, simplify) } else { simplify() }?;
+    match (program.check, level) {
+        (true, _) => check::around(module, simplify),
+        (false, 1) => simplify(),
+        (false, _) => tune::prepare(module, machine).and_then(|()| simplify()),
+    }?;
     match level {
         1 => module.run_passes("default<O1>", Some(machine)),
         _ => tune::optimise(module, machine, &tune::math::VectorUnit::new(&processor.features, program.vector_math)),

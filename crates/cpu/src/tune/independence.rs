@@ -26,7 +26,7 @@ pub fn annotate(function: Function) {
         for access in blocks.into_iter().flat_map(Block::instructions).filter(is_shared) {
             join_group(access, group);
         }
-        add_property(latch, Metadata::property("llvm.loop.parallel_accesses", &[group]));
+        super::set_loop_properties(latch, |all| all.push(Metadata::property("llvm.loop.parallel_accesses", &[group])));
     }
 }
 
@@ -37,13 +37,6 @@ fn join_group(access: Value, group: Metadata) {
         Metadata::node(&[if listed.is_empty() { vec![old] } else { listed }, vec![group]].concat())
     });
     access.set_metadata(KIND, Some(groups));
-}
-
-fn add_property(latch: Block, property: Metadata) {
-    let Some(branch) = latch.terminator() else { return };
-    let old = branch.metadata("llvm.loop").map(Metadata::operands).unwrap_or_default();
-    let properties: Vec<_> = old.into_iter().skip(1).flatten().chain([property]).collect();
-    branch.set_metadata("llvm.loop", Some(Metadata::self_referring(&properties)));
 }
 
 /// Every pointer into the function's private memory, or `None` if one may be hidden in memory or in a callee.

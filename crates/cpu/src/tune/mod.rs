@@ -11,10 +11,11 @@ mod rotation;
 mod shape;
 pub mod streaming;
 mod tally;
+mod unrolling;
 
 use ferry_llvm::{Attribute, Block, Function, Metadata, Module, Opcode, Place, TargetMachine, Value};
 
-pub use self::pipeline::optimise;
+pub use self::pipeline::{optimise, prepare};
 
 /// Whether an instruction's only effect is its value.
 pub fn is_pure(instruction: Value) -> bool {
@@ -32,6 +33,14 @@ pub fn is_pure(instruction: Value) -> bool {
 /// The property `name` of the loop that `latch` repeats.
 pub fn loop_property(latch: Block, name: &str) -> Option<Metadata> {
     latch.terminator()?.metadata("llvm.loop")?.find_property(name)
+}
+
+fn set_loop_properties(latch: Block, change: impl FnOnce(&mut Vec<Metadata>)) {
+    let Some(branch) = latch.terminator() else { return };
+    let old = branch.metadata("llvm.loop").map(Metadata::operands).unwrap_or_default();
+    let mut properties = old.into_iter().skip(1).flatten().collect();
+    change(&mut properties);
+    branch.set_metadata("llvm.loop", Some(Metadata::self_referring(&properties)));
 }
 
 /// The blocks that repeat a loop with the property `name`, each with that property.

@@ -5,7 +5,7 @@ use ferry_middle::flow::Dominators;
 
 use super::math::VectorUnit;
 use super::shape::Shape;
-use super::{across, division, loop_property, rotation, streaming, tally};
+use super::{across, division, loop_property, rotation, streaming, tally, unrolling};
 use crate::lower::LOOP_NUMBER;
 
 /// Tidies what Ferry's passes made. It leaves out GVN, which would undo [`rotation`].
@@ -18,15 +18,27 @@ const FINISH: &str = "slp-vectorizer,vector-combine,instcombine<no-verify-fixpoi
     infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),alignment-from-assumptions,loop-sink,instsimplify,\
     div-rem-pairs,tailcallelim,simplifycfg<switch-range-to-icmp>";
 
+/// Precedes [`super::simplify`].
+pub fn prepare(module: &Module, machine: &TargetMachine) -> Result<(), String> {
+    module.run_passes("always-inline,globaldce,function(sroa)", Some(machine))?;
+    for_each_loop(module, unrolling::postpone)
+}
+
 /// Follows [`super::simplify`].
 pub fn optimise(module: &Module, machine: &TargetMachine, unit: &VectorUnit) -> Result<(), String> {
     let everywhere = |passes: &str| module.run_passes(&format!("function({passes})"), Some(machine));
     let is_parallel = |shape: &Shape| loop_property(shape.latch, LOOP_NUMBER).is_some();
+    for function in module.definitions() {
+        super::latches(function, unrolling::POSTPONED).into_iter().for_each(|(latch, _)| unrolling::resume(latch));
+    }
+    everywhere(&format!("{},instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm)", unrolling::SHORT_ONES))?;
     for_each_loop(module, |_, shape| rotation::reload(module, shape))?;
     for_each_loop(module, |_, shape| {
-        is_parallel(shape).then(|| division::multiply_instead(module, shape)).unwrap_or(())
+        if is_parallel(shape) {
+            division::multiply_instead(module, shape);
+            tally::defer_additions(module, shape);
+        }
     })?;
-    for_each_loop(module, |_, shape| _ = is_parallel(shape).then(|| tally::defer_additions(module, shape)))?;
     for registers in across::REGISTERS {
         for_each_loop(module, |dominators, shape| across::vectorise(module, unit, dominators, shape, registers))?;
     }

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ferry_llvm::{Builder, Metadata, Module, Type, Value};
+use ferry_llvm::{Builder, Metadata, Module, Opcode, Type, Value};
 use ferry_middle::flow::Dominators;
 
 use super::shape::Shape;
@@ -17,6 +17,8 @@ pub const SPREAD: &str = "ferry.spread";
 const MOST_ARRAYS: usize = 4;
 /// Below this, the size of the cache is not even asked for.
 const FEWEST_BYTES: i64 = 16 << 20;
+/// No thread has this much of a cache to itself, however large the processor's caches are together.
+const MOST_CACHE_EACH: i64 = 32 << 20;
 /// glibc's `_SC_LEVEL3_CACHE_SIZE`.
 const LAST_CACHE_SIZE: i32 = 194;
 
@@ -33,17 +35,18 @@ pub fn stream(module: &Module, dominators: &Dominators, shape: &Shape) -> Option
 
     let mut above = std::iter::successors(Some(shape.preheader), |&block| dominators.parent(block));
     let is_start = |call: &Value| call.callee_name().as_deref() == Some("__ferry_loop_start");
-    let iterations = *above.find_map(|block| block.instructions().into_iter().rfind(is_start))?.arguments().last()?;
+    let start = above.find_map(|block| block.instructions().into_iter().rfind(is_start))?;
     let element = |access| Some((array(access), module.size_of(*accessed_type(access).parts().first()?)));
     let elements: HashMap<_, _> = accesses.into_iter().map(element).collect::<Option<_>>()?;
 
     let entry = shape.preheader.terminator()?;
     let builder = Builder::before(entry);
-    let bytes = builder.mul(iterations, Value::i64(elements.values().sum::<u64>() as i64));
+    let in_bytes = |iterations| builder.mul(iterations, Value::i64(elements.values().sum::<u64>() as i64));
+    let bytes = in_bytes(*start.arguments().last()?);
+    let own_bytes = in_bytes(builder.sub(builder.extract(start, 1), builder.extract(start, 0)));
     let mut may_stream = builder.below(Value::i64(FEWEST_BYTES), bytes);
     for &store in &stores {
-        let address =
-            builder.cast(ferry_llvm::Opcode::LLVMPtrToInt, shape.first_value(&builder, store.operand(1))?, Type::i64());
+        let address = builder.cast(Opcode::LLVMPtrToInt, shape.first_value(&builder, store.operand(1))?, Type::i64());
         let askew = builder.and(address, Value::i64(module.size_of(accessed_type(store)) as i64 - 1));
         may_stream = builder.and(may_stream, builder.not(builder.is_not_zero(askew)));
     }
@@ -55,7 +58,8 @@ pub fn stream(module: &Module, dominators: &Dominators, shape: &Shape) -> Option
 
     builder.go_to(asking);
     let cache = module.call(&builder, "sysconf", Type::i64(), &[Value::i32(LAST_CACHE_SIZE)]);
-    builder.branch_if(builder.below(builder.add(cache, cache), bytes), body, shape.header);
+    let overflows = builder.below(builder.add(cache, cache), bytes);
+    builder.branch_if(builder.or(overflows, builder.below(Value::i64(MOST_CACHE_EACH), own_bytes)), body, shape.header);
 
     builder.go_to(body);
     let mut copies = HashMap::from([(shape.header.as_value(), body.as_value()), (exit.as_value(), after.as_value())]);

@@ -64,6 +64,7 @@ impl<'a> Widener<'a> {
     fn leave(&mut self, block: Block, mask: Mask) -> Option<()> {
         block.terminator().filter(|end| end.is(Opcode::LLVMBr))?;
         let condition = block.condition().map_or(Some(Lanes::Same(Value::bool(true))), |value| self.get(value))?;
+        self.is_irregular |= !self.open.is_empty() && !matches!(condition, Lanes::Same(_));
         for (target, taken_if) in block.successors().into_iter().zip([true, false]) {
             let narrowed = self.narrow(mask, condition, taken_if);
             self.edges.insert((block, target), narrowed).is_none().then_some(())?;

@@ -153,7 +153,7 @@ struct Widener<'a> {
     /// The vector and the lane-by-lane operations made inside any of those.
     fast: usize,
     slow: usize,
-    /// Whether any of those has lanes that end apart, or a load that is not consecutive.
+    /// Whether any of those has lanes that go different ways, or a load that is not consecutive.
     is_irregular: bool,
 }
 
