@@ -11,10 +11,6 @@
         function ferry_omp_seconds() bind(c)
           real(8) :: ferry_omp_seconds
         end function
-        function ferry_omp_at_level(level) bind(c)
-          integer(4), value :: level
-          integer(4) :: ferry_omp_at_level
-        end function
         subroutine ferry_omp_lock(svar) bind(c)
           integer(4) :: svar
         end subroutine
@@ -40,8 +36,6 @@
      &  omp_in_explicit_task, omp_is_initial_device
       procedure(ferry_omp_seconds),                                     &
      &  bind(c) :: omp_get_wtime, omp_get_wtick
-      procedure(ferry_omp_at_level),                                    &
-     &  bind(c) :: omp_get_ancestor_thread_num, omp_get_team_size
       procedure(ferry_omp_lock),                                        &
      &  bind(c) :: omp_init_lock, omp_destroy_lock, omp_set_lock,       &
      &  omp_unset_lock
@@ -54,26 +48,15 @@
         subroutine omp_set_num_threads(num_threads) bind(c)
           integer(4), value :: num_threads
         end subroutine
-        subroutine ferry_omp_set_num_threads(num_threads)               &
-     &    bind(c, name='__ferry_fortran_omp_set_num_threads_8')
+        subroutine omp_set_num_threads_8(num_threads) bind(c)
           integer(8), value :: num_threads
-        end subroutine
-      end interface
-      interface omp_set_max_active_levels
-        subroutine omp_set_max_active_levels(max_levels) bind(c)
-          integer(4), value :: max_levels
-        end subroutine
-        subroutine ferry_omp_set_max_active_levels(max_levels)          &
-     &    bind(c, name='__ferry_fortran_omp_set_max_active_levels_8')
-          integer(8), value :: max_levels
         end subroutine
       end interface
       interface omp_set_dynamic
         subroutine omp_set_dynamic(dynamic_threads) bind(c)
           logical(4), value :: dynamic_threads
         end subroutine
-        subroutine ferry_omp_set_dynamic(dynamic_threads)               &
-     &    bind(c, name='__ferry_fortran_omp_set_dynamic_8')
+        subroutine omp_set_dynamic_8(dynamic_threads) bind(c)
           logical(8), value :: dynamic_threads
         end subroutine
       end interface
@@ -81,26 +64,166 @@
         subroutine omp_set_nested(nested) bind(c)
           logical(4), value :: nested
         end subroutine
-        subroutine ferry_omp_set_nested(nested)                         &
-     &    bind(c, name='__ferry_fortran_omp_set_nested_8')
+        subroutine omp_set_nested_8(nested) bind(c)
           logical(8), value :: nested
+        end subroutine
+      end interface
+      interface omp_set_max_active_levels
+        subroutine omp_set_max_active_levels(max_levels) bind(c)
+          integer(4), value :: max_levels
+        end subroutine
+        subroutine omp_set_max_active_levels_8(max_levels) bind(c)
+          integer(8), value :: max_levels
+        end subroutine
+      end interface
+      interface omp_set_schedule
+        subroutine omp_set_schedule(kind, chunk_size) bind(c)
+          integer(4), value :: kind
+          integer(4), value :: chunk_size
+        end subroutine
+        subroutine omp_set_schedule_8(kind, chunk_size) bind(c)
+          integer(4), value :: kind
+          integer(8), value :: chunk_size
+        end subroutine
+      end interface
+      interface omp_get_schedule
+        subroutine omp_get_schedule(kind, chunk_size) bind(c)
+          integer(4), intent(out) :: kind
+          integer(4), intent(out) :: chunk_size
+        end subroutine
+        subroutine omp_get_schedule_8(kind, chunk_size)                 &
+     &    bind(c, name='__ferry_fortran_omp_get_schedule_8')
+          integer(4), intent(out) :: kind
+          integer(8), intent(out) :: chunk_size
+        end subroutine
+      end interface
+      interface omp_get_ancestor_thread_num
+        function omp_get_ancestor_thread_num(level) bind(c)
+          integer(4), value :: level
+          integer(4) :: omp_get_ancestor_thread_num
+        end function
+        function omp_get_ancestor_thread_num_8(level) bind(c)
+          integer(8), value :: level
+          integer(4) :: omp_get_ancestor_thread_num_8
+        end function
+      end interface
+      interface omp_get_team_size
+        function omp_get_team_size(level) bind(c)
+          integer(4), value :: level
+          integer(4) :: omp_get_team_size
+        end function
+        function omp_get_team_size_8(level) bind(c)
+          integer(8), value :: level
+          integer(4) :: omp_get_team_size_8
+        end function
+      end interface
+      interface omp_set_num_teams
+        subroutine omp_set_num_teams(num_teams) bind(c)
+          integer(4), value :: num_teams
+        end subroutine
+        subroutine omp_set_num_teams_8(num_teams) bind(c)
+          integer(8), value :: num_teams
+        end subroutine
+      end interface
+      interface omp_set_teams_thread_limit
+        subroutine omp_set_teams_thread_limit(thread_limit) bind(c)
+          integer(4), value :: thread_limit
+        end subroutine
+        subroutine omp_set_teams_thread_limit_8(thread_limit) bind(c)
+          integer(8), value :: thread_limit
+        end subroutine
+      end interface
+      interface omp_get_place_num_procs
+        function omp_get_place_num_procs(place_num) bind(c)
+          integer(4), value :: place_num
+          integer(4) :: omp_get_place_num_procs
+        end function
+        function omp_get_place_num_procs_8(place_num) bind(c)
+          integer(8), value :: place_num
+          integer(4) :: omp_get_place_num_procs_8
+        end function
+      end interface
+      interface omp_get_place_proc_ids
+        subroutine omp_get_place_proc_ids(place_num, ids) bind(c)
+          integer(4), value :: place_num
+          integer(4) :: ids(*)
+        end subroutine
+        subroutine omp_get_place_proc_ids_8(place_num, ids)             &
+     &    bind(c, name='__ferry_fortran_omp_get_place_proc_ids_8')
+          integer(8), value :: place_num
+          integer(8) :: ids(*)
+        end subroutine
+      end interface
+      interface omp_get_partition_place_nums
+        subroutine omp_get_partition_place_nums(place_nums) bind(c)
+          integer(4) :: place_nums(*)
+        end subroutine
+        subroutine omp_get_partition_place_nums_8(place_nums)           &
+     &    bind(c, name='__ferry_fortran_omp_get_partition_place_nums_8')
+          integer(8) :: place_nums(*)
+        end subroutine
+      end interface
+      interface omp_set_default_device
+        subroutine omp_set_default_device(device_num) bind(c)
+          integer(4), value :: device_num
+        end subroutine
+        subroutine omp_set_default_device_8(device_num) bind(c)
+          integer(8), value :: device_num
+        end subroutine
+      end interface
+      interface omp_init_allocator
+        function omp_init_allocator(memspace, ntraits, traits) bind(c)
+          import :: omp_alloctrait
+          integer(8), value :: memspace
+          integer(4), value :: ntraits
+          type(omp_alloctrait), intent(in) :: traits(*)
+          integer(8) :: omp_init_allocator
+        end function
+        function omp_init_allocator_8(memspace, ntraits, traits) bind(c)
+          import :: omp_alloctrait
+          integer(8), value :: memspace
+          integer(8), value :: ntraits
+          type(omp_alloctrait), intent(in) :: traits(*)
+          integer(8) :: omp_init_allocator_8
+        end function
+      end interface
+      interface omp_pause_resource
+        function omp_pause_resource(kind, device_num) bind(c)
+          integer(4), value :: kind
+          integer(4), value :: device_num
+          integer(4) :: omp_pause_resource
+        end function
+        function omp_pause_resource_8(kind, device_num) bind(c)
+          integer(4), value :: kind
+          integer(8), value :: device_num
+          integer(4) :: omp_pause_resource_8
+        end function
+      end interface
+      interface omp_control_tool
+        function omp_control_tool(command, modifier)                    &
+     &    bind(c, name='__ferry_fortran_omp_control_tool')
+          integer(4), value :: command
+          integer(4), value :: modifier
+          integer(4) :: omp_control_tool
+        end function
+        function omp_control_tool_8(command, modifier)                  &
+     &    bind(c, name='__ferry_fortran_omp_control_tool_8')
+          integer(4), value :: command
+          integer(8), value :: modifier
+          integer(4) :: omp_control_tool_8
+        end function
+      end interface
+      interface omp_display_env
+        subroutine omp_display_env(verbose) bind(c)
+          logical(4), value :: verbose
+        end subroutine
+        subroutine omp_display_env_8(verbose) bind(c)
+          logical(8), value :: verbose
         end subroutine
       end interface
 
       interface
-! Threads, teams and tasks
-        subroutine omp_set_schedule(kind, chunk_size) bind(c)
-          integer(4), value :: kind, chunk_size
-        end subroutine
-        subroutine omp_get_schedule(kind, chunk_size) bind(c)
-          integer(4), intent(out) :: kind, chunk_size
-        end subroutine
-        subroutine omp_set_num_teams(num_teams) bind(c)
-          integer(4), value :: num_teams
-        end subroutine
-        subroutine omp_set_teams_thread_limit(thread_limit) bind(c)
-          integer(4), value :: thread_limit
-        end subroutine
+! Tasks
         subroutine omp_fulfill_event(event) bind(c)
           integer(8), value :: event
         end subroutine
@@ -122,17 +245,6 @@
           integer(4) :: omp_test_nest_lock
         end function
 ! Affinity
-        function omp_get_place_num_procs(place_num) bind(c)
-          integer(4), value :: place_num
-          integer(4) :: omp_get_place_num_procs
-        end function
-        subroutine omp_get_place_proc_ids(place_num, ids) bind(c)
-          integer(4), value :: place_num
-          integer(4) :: ids(*)
-        end subroutine
-        subroutine omp_get_partition_place_nums(place_nums) bind(c)
-          integer(4) :: place_nums(*)
-        end subroutine
         subroutine omp_set_affinity_format(format)                      &
      &    bind(c, name='__ferry_fortran_omp_set_affinity_format')
           character(*), intent(in) :: format
@@ -153,9 +265,6 @@
           integer(4) :: omp_capture_affinity
         end function
 ! Devices and their memory
-        subroutine omp_set_default_device(device_num) bind(c)
-          integer(4), value :: device_num
-        end subroutine
         function omp_target_alloc(size, device_num) bind(c)
           use, intrinsic :: iso_c_binding
           integer(8), value :: size
@@ -246,14 +355,48 @@
           integer(4), value :: device_num
           type(c_ptr) :: omp_get_mapped_ptr
         end function
-! Allocators
-        function omp_init_allocator(memspace, ntraits, traits) bind(c)
-          import :: omp_alloctrait
-          integer(8), value :: memspace
-          integer(4), value :: ntraits
-          type(omp_alloctrait), intent(in) :: traits(*)
-          integer(8) :: omp_init_allocator
+! Interop objects, as OpenMP 6.0 has them
+        function omp_get_num_interop_properties(interop) bind(c)
+          integer(8), value :: interop
+          integer(4) :: omp_get_num_interop_properties
         end function
+        function omp_get_interop_int(interop, property_id, ret_code)    &
+     &    bind(c)
+          integer(8), value :: interop
+          integer(4), value :: property_id
+          integer(4), optional, intent(out) :: ret_code
+          integer(8) :: omp_get_interop_int
+        end function
+        function omp_get_interop_ptr(interop, property_id, ret_code)    &
+     &    bind(c)
+          use, intrinsic :: iso_c_binding
+          integer(8), value :: interop
+          integer(4), value :: property_id
+          integer(4), optional, intent(out) :: ret_code
+          type(c_ptr) :: omp_get_interop_ptr
+        end function
+        function omp_get_interop_str(interop, property_id, ret_code)
+          integer(8), value :: interop
+          integer(4), value :: property_id
+          integer(4), optional, intent(out) :: ret_code
+          character(:), pointer :: omp_get_interop_str
+        end function
+        function omp_get_interop_name(interop, property_id)
+          integer(8), value :: interop
+          integer(4), value :: property_id
+          character(:), pointer :: omp_get_interop_name
+        end function
+        function omp_get_interop_type_desc(interop, property_id)
+          integer(8), value :: interop
+          integer(4), value :: property_id
+          character(:), pointer :: omp_get_interop_type_desc
+        end function
+        function omp_get_interop_rc_desc(interop, ret_code)
+          integer(8), value :: interop
+          integer(4), value :: ret_code
+          character(:), pointer :: omp_get_interop_rc_desc
+        end function
+! Allocators
         subroutine omp_destroy_allocator(allocator) bind(c)
           integer(8), value :: allocator
         end subroutine
@@ -296,21 +439,9 @@
           type(c_ptr), value :: ptr
           integer(8), value :: allocator
         end subroutine
-! Resources and tools
-        function omp_pause_resource(kind, device_num) bind(c)
-          integer(4), value :: kind, device_num
-          integer(4) :: omp_pause_resource
-        end function
+! Resources
         function omp_pause_resource_all(kind) bind(c)
           integer(4), value :: kind
           integer(4) :: omp_pause_resource_all
         end function
-        function omp_control_tool(command, modifier)                    &
-     &    bind(c, name='__ferry_fortran_omp_control_tool')
-          integer(4), value :: command, modifier
-          integer(4) :: omp_control_tool
-        end function
-        subroutine omp_display_env(verbose) bind(c)
-          logical(4), value :: verbose
-        end subroutine
       end interface

@@ -85,7 +85,8 @@ fn interface(stand_in: &str, call: &Call) -> Vec<String> {
     for (name, passed) in names.iter().zip(&call.operands) {
         let (declaration, ignored) = match *passed {
             Passed::Integer | Passed::Small | Passed::Text => (format!("integer(8), value :: {name}"), None),
-            Passed::Reference => (format!("integer, intent(in) :: {name}"), Some("tkr")),
+            // To an integer dummy, Flang would pass what a `c_ptr` holds.
+            Passed::Reference => (format!("real, intent(in) :: {name}"), Some("tkr")),
             Passed::Base | Passed::Descriptor => (format!("integer, optional, intent(in) :: {name}(..)"), Some("tk")),
             Passed::Holder { ty, attribute } => {
                 (format!("{ty}, {attribute}, optional, intent(in) :: {name}(..)"), Some("tkc"))

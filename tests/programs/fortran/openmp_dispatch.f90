@@ -126,9 +126,9 @@ program dispatch
   p = c_loc(x)
   !$omp target data map(x)
   got(1) = work(p)
-  !$omp dispatch device(0) depend(in: x) nowait
+  !$omp dispatch device(omp_get_default_device()) depend(in: x) nowait
   got(2) = work(scale=3, data=c_loc(x))
-  translated(1) = c_associated(seen, omp_get_mapped_ptr(p, 0))
+  translated(1) = c_associated(seen, omp_get_mapped_ptr(p, omp_get_default_device()))
   !$omp dispatch novariants(got(1) == 1)
   got(3) = work(p)
   translated(2) = .not. c_associated(seen, p)

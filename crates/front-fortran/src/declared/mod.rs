@@ -321,13 +321,14 @@ pub fn names_type(symbols: &Symbols, scope: ScopeId, code: &str, variable: &Vari
     let (word, rest) = text::name(code);
     let argument = parenthesised(rest).map(|(inside, _)| inside.trim_start_matches("kind="));
     let constant = |code: &str| code.parse().ok().or_else(|| symbols.all[symbols.look_up(scope, code)?].integer());
-    let given = argument.or(rest.strip_prefix('*')).map_or(Some(4), constant);
+    let given = argument.or(rest.strip_prefix('*')).map_or_else(|| symbols.default_kind(word), constant);
     match (word, &variable.ty) {
         ("integer", &Type::Integer(kind)) | ("real", &Type::Real(kind)) | ("logical", &Type::Logical(kind)) => {
             given == Some(kind.into())
         }
         ("complex", &Type::Complex(kind)) => given == Some(i64::from(kind) * if rest.starts_with('*') { 2 } else { 1 }),
-        ("doubleprecision", Type::Real(8)) | ("character", Type::Character { .. }) => true,
+        ("doubleprecision", &Type::Real(kind)) => given == Some(kind.into()),
+        ("character", Type::Character { .. }) => true,
         (_, Type::Derived { .. }) => {
             let name = argument.filter(|_| matches!(word, "type" | "class")).unwrap_or(word);
             symbols.derived_type(scope, name).is_some_and(|(_, own)| Some(own) == symbols.components(variable.id))

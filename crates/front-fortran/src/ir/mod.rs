@@ -7,6 +7,7 @@ mod calls;
 mod frames;
 mod links;
 mod place;
+mod routines;
 
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Metadata, Module, Place, Type, Value};
@@ -76,6 +77,7 @@ pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>
             forget_aliasing(&module);
         }
         bind::redirect(&module, &notes.bound);
+        routines::adapt_calls(&module);
         notes.thread_local.iter().filter_map(|name| module.global(name)).for_each(|it| it.set_thread_local(true));
         for (name, bytes) in &notes.aligned {
             module.global(name).inspect(|global| global.set_alignment(global.alignment().max(*bytes)));

@@ -12,7 +12,7 @@ use crate::rewriter::{Arg, Rewriter, emit};
 use crate::source::Statement;
 use crate::source::text::{outer_bytes, references, substitute};
 use crate::symbols::{Type, Variable};
-use crate::syntax::statement::{Assignment, assignment, guarded};
+use crate::syntax::statement::{Assignment, after, assignment, guarded};
 use crate::syntax::{Construct, Node, clause, statements_in};
 
 /// The variable that a construct accesses atomically.
@@ -53,11 +53,16 @@ impl Rewriter<'_> {
             assignments.iter().any(|it| reads(it.right))
                 || compares && statements.iter().any(|it| it.code.contains(code))
         };
+        let test = statements.iter().position(|it| after(&it.code, "if(").is_some());
         let accessed = match (kind, &assignments[..]) {
             _ if !compares && statements.len() != 1 + usize::from(captures) => None,
             _ if !compares && statements.iter().any(|it| assignment(&it.code).is_none()) => None,
             (AtomicKind::Read, [only]) => Some(only.right),
             (AtomicKind::Write, [only]) => Some(only.left),
+            (_, all) if compares && let Some(test) = test => {
+                let updated = statements[test..].iter().find_map(|it| assignment(guarded(&it.code).1));
+                updated.map(|it| it.left).filter(|left| all.len() <= 1 + 2 * usize::from(captures) && is_read(left))
+            }
             (_, all) if captures => all.iter().map(|it| it.left).filter(|left| is_captured(left)).min_by_key(|left| {
                 // In `v = x; x = v`, or `v = x; x = x + 1`, the variable is the one that is read first.
                 all[0].right != *left
@@ -180,10 +185,15 @@ impl Rewriter<'_> {
                 codes.iter().filter(|_| codes.len() > 1).for_each(|code| w.line(on_copy(code)));
                 emit!(w, "else");
             }
-            w.atomic_call("atomic_peek", location, &[&old]);
+            // An `else` changes nothing, and what it captures must not be undone by another round.
+            let has_else = codes.iter().any(|code| code == "else");
+            w.atomic_call(if has_else { "atomic_load" } else { "atomic_peek" }, location, &[&old]);
             emit!(w, "do");
             emit!(w, "{new} = {old}");
-            codes.iter().for_each(|code| w.line(on_copy(code)));
+            for code in &codes {
+                (has_else && code == "endif").then(|| emit!(w, "exit"));
+                w.line(on_copy(code));
+            }
             let swapped = w.ask("atomic_swap", &Self::atomic_arguments(location, &[&old, &new]));
             emit!(w, "if ({swapped} /= 0) exit");
             emit!(w, "end do");

@@ -2,7 +2,7 @@
 //!
 //! It must see the original as it was, though other threads, teams or tasks may have combined into it by then. So a
 //! construct whose initialiser reads it starts by taking a snapshot. Code in the construct's text knows where that is,
-//! and a task elsewhere asks the runtime's table of aliases, in which its key is the original's address, negated.
+//! and a task elsewhere asks the runtime's table of links, in which its key is the original's address, negated.
 
 use ferry_directive::ClauseKind;
 
@@ -49,13 +49,13 @@ impl Rewriter<'_> {
                 emit!(w, "allocate({}, source={designator})", variable.name);
                 let [address, original] = [&variable.name, designator].map(|it| w.get("address", &[Arg::base(it)]));
                 keys.push(Arg::int(format!("(-{original})")));
-                w.call("task_reduction_alias", &[keys[keys.len() - 1].clone(), Arg::int(&address)]);
+                w.call("task_reduction_link", &[keys[keys.len() - 1].clone(), Arg::int(&address)]);
                 w.openmp.snapshots.push(Snapshot { anchor: construct.anchor, variable: variable.id, address });
             }
             is_team.then(|| w.call("barrier", &[]));
             contents(w)?;
             is_team.then(|| w.call("barrier", &[]));
-            keys.into_iter().for_each(|key| w.call("task_reduction_unalias", &[key]));
+            keys.into_iter().rev().for_each(|key| w.call("task_reduction_unlink", &[key]));
             Ok(())
         });
         self.openmp.snapshots.truncate(known);
@@ -72,7 +72,7 @@ impl Rewriter<'_> {
         }
         let address = self.get("address", &[Arg::base(original)]);
         if joins {
-            let found = self.get("task_reduction_target", &[Arg::int(format!("(-{address})"))]);
+            let found = self.get("task_reduction_linked", &[Arg::int(format!("(-{address})"))]);
             emit!(self, "if ({found} > 0) {address} = {found}");
         }
         Ok(address)

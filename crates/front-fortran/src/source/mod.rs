@@ -154,6 +154,13 @@ fn lines_of(request: &Request, preprocessed: &[u8]) -> Vec<Line> {
     lines
 }
 
+/// `use, intrinsic` would find Flang's own `omp_lib`, whose constants are those of another runtime.
+fn own_module(statement: &str) -> Option<String> {
+    let code = text::squeeze(statement);
+    let rest = code.strip_prefix("use,intrinsic::")?;
+    ["omp_lib", "omp_lib_kinds", "openacc"].contains(&text::name(rest).0).then(|| format!("use {rest}"))
+}
+
 fn finish(place: Place, kind: Sentinel, joined: &str, fixed_form: bool, lines: &mut Vec<Line>) {
     match kind {
         Sentinel::Directive(standard) => {
@@ -168,6 +175,8 @@ fn finish(place: Place, kind: Sentinel, joined: &str, fixed_form: bool, lines: &
             for one in text::split(joined, b';').into_iter().map(str::trim).filter(|one| !one.is_empty()) {
                 let rest = one.trim_start_matches(|c: char| c.is_ascii_digit() || c.is_whitespace());
                 let label = text::squeeze(&one[..one.len() - rest.len()]).parse().ok();
+                let own = own_module(rest);
+                let rest = own.as_deref().unwrap_or(rest);
                 let code = text::squeeze(rest);
                 let text = if fixed_form { code.clone() } else { rest.to_owned() };
                 lines.push(Line::Statement(Statement {

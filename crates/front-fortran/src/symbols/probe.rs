@@ -7,13 +7,16 @@ use std::process::Command;
 use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, Expr, Leaf};
 
-use super::{ARRAY_INDICES, Entity, Scope, Symbol, Symbols, dump, held_name, held_values};
+use super::{ARRAY_INDICES, Entity, Scope, Symbol, Symbols, Type, dump, held_name, held_values};
 use crate::Request;
 use crate::messages::read_messages;
 use crate::source::{self, Place};
 use crate::support::Support;
 use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind};
 
+/// A variable of each default type stands beside each reduction, for `declare reduction` to be compared with.
+const DEFAULT: &str = "__ferry_default_";
+const DEFAULT_TYPES: [&str; 5] = ["integer", "real", "doubleprecision", "complex", "logical"];
 const ANCHOR: &str = "__ferry_anchor_";
 
 struct Probe<'t> {
@@ -47,6 +50,13 @@ impl Probe<'_> {
         lines.push(format!("integer {ANCHOR}{anchor}"));
         let is_tiled = construct.is_some_and(|it| it.directive.kinds().any(|kind| matches!(kind, ClauseKind::Tile(_))));
         lines.extend((kernels.is_some() || is_tiled).then(|| format!("integer(8) {}", ARRAY_INDICES.join(", "))));
+        let reduces = |kind: &ClauseKind| {
+            matches!(kind, ClauseKind::Reduction(_) | ClauseKind::InReduction(_) | ClauseKind::TaskReduction(_))
+                || kind.variant().is_some()
+        };
+        if construct.is_some_and(|it| it.directive.kinds().any(reduces)) {
+            lines.extend(DEFAULT_TYPES.iter().map(|ty| format!("{ty} {DEFAULT}{ty}")));
+        }
         let names: std::collections::BTreeSet<_> = associates.iter().collect();
         lines.extend(
             names.iter().map(|name| format!("integer, parameter :: __ferry_rank_{name} = __ferry_rank({name})")),
@@ -165,6 +175,17 @@ pub fn probe(request: &Request, tree: &Tree, support: &mut Support) -> Result<Sy
 }
 
 impl Symbols {
+    /// The kind of a type whose name stands alone, under the file's flags.
+    pub fn default_kind(&self, ty: &str) -> Option<i64> {
+        match self.all.iter().find(|symbol| symbol.name.strip_prefix(DEFAULT) == Some(ty))?.entity {
+            Entity::Object {
+                ty: Type::Integer(kind) | Type::Real(kind) | Type::Complex(kind) | Type::Logical(kind),
+                ..
+            } => Some(kind.into()),
+            _ => None,
+        }
+    }
+
     /// The value of a literal, of a named constant, or of an expression that must be constant.
     pub fn constant(&self, construct: &Construct, span: Expr) -> Option<i64> {
         let (code, probed) = (construct.code(span), format!("__ferry_constant_{}", span.start));

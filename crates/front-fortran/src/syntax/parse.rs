@@ -338,10 +338,15 @@ impl Parser {
             }
             Association::Statement if takes_one_statement(directive) => {
                 self.next_statement(&mut body)?;
-                if directive.kinds().any(|kind| *kind == ferry_directive::ClauseKind::Capture) && !is_block {
+                // An `if` with an `else` both updates and captures.
+                let has_else = body.iter().filter_map(Node::head).any(|it| after(&it.code, "else").is_some());
+                if directive.kinds().any(|kind| *kind == ferry_directive::ClauseKind::Capture) && !is_block && !has_else
+                {
                     self.next_statement(&mut body)?;
                 }
             }
+            // There a `block` is only the start of the first section.
+            Association::Statement if directive.has(Leaf::Sections) => body = self.nodes()?,
             Association::Statement if is_block && directive.standard() == Standard::OpenMp => self.node(&mut body)?,
             Association::Statement if directive.standard() == Standard::OpenAcc => {
                 body = self.acc_body(directive, is_block)?

@@ -7,6 +7,8 @@ use super::types::DerivedType;
 use crate::device::mapping::{Bounds, Span};
 
 const MOST_DIMENSIONS: usize = 15;
+/// `CFI_attribute_pointer`.
+const POINTER: u8 = 1;
 const ADDENDUM_WORDS: usize = 2;
 const HEADER_WORDS: usize = size_of::<Header>() / 8;
 const DIMENSION_WORDS: usize = size_of::<Dimension>() / 8;
@@ -22,6 +24,24 @@ pub struct Header {
     attribute: u8,
     /// Bit 0 says that there is an addendum.
     extra: u8,
+}
+
+impl Header {
+    /// All of the descriptor of a `character(:), pointer`.
+    pub fn text_pointer(text: Option<&'static [u8]>) -> Self {
+        const CFI_VERSION: i32 = 20240719;
+        const CFI_TYPE_CHAR: i8 = 40;
+        let (base, element_bytes) = text.map_or((0, 0), |text| (text.as_ptr().expose_provenance(), text.len()));
+        Self {
+            base,
+            element_bytes,
+            version: CFI_VERSION,
+            rank: 0,
+            type_code: CFI_TYPE_CHAR,
+            attribute: POINTER,
+            extra: 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -91,11 +111,10 @@ impl Descriptor {
 
     /// Copies it to `buffer` as a pointer's or an allocatable's, and returns its length in words with an addendum.
     pub fn copy_as_pointer(self, buffer: &mut [u64; MOST_WORDS]) -> usize {
-        const POINTER: u64 = 1;
         buffer[..self.words().len()].copy_from_slice(self.words());
         if self.header().attribute == 0 {
             const AT: usize = std::mem::offset_of!(Header, attribute);
-            buffer[AT / 8] |= POINTER << (AT % 8 * 8);
+            buffer[AT / 8] |= u64::from(POINTER) << (AT % 8 * 8);
         }
         HEADER_WORDS + self.rank() * DIMENSION_WORDS + ADDENDUM_WORDS
     }

@@ -4,6 +4,7 @@ mod descriptor;
 mod mapping;
 mod mirror;
 mod openacc;
+mod results;
 mod routines;
 mod types;
 

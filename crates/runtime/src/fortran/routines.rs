@@ -8,13 +8,6 @@ use super::descriptor::Descriptor;
 
 // SAFETY: this library defines them so. Those marked safe accept any value.
 unsafe extern "C" {
-    safe fn __ferry_omp_set_num_threads(threads: c_int);
-    safe fn __ferry_omp_set_max_active_levels(levels: c_int);
-    safe fn __ferry_omp_set_dynamic(dynamic: c_int);
-    safe fn __ferry_omp_set_nested(nested: c_int);
-    safe fn __ferry_omp_set_default_device(device: c_int);
-    safe fn __ferry_omp_get_ancestor_thread_num(level: c_int) -> c_int;
-    safe fn __ferry_omp_get_team_size(level: c_int) -> c_int;
     safe fn __ferry_omp_control_tool(command: c_int, modifier: c_int, argument: usize) -> c_int;
     fn __ferry_omp_set_affinity_format(format: *const c_char);
     fn __ferry_omp_get_affinity_format(buffer: *mut u8, size: usize) -> usize;
@@ -22,40 +15,9 @@ unsafe extern "C" {
     fn __ferry_omp_capture_affinity(buffer: *mut u8, size: usize, format: *const c_char) -> usize;
 }
 
-/// For a call with no interface, which passes by reference; the compiler keeps the name's underscore.
-macro_rules! by_reference {
-    ($($name:literal => $routine:ident $(-> $result:ty)?,)*) => {$(const _: () = {
-        #[unsafe(export_name = concat!("__ferry_fortran_", $name, "_"))]
-        extern "C" fn forward(value: &c_int) $(-> $result)? {
-            $routine(*value)
-        }
-    };)*};
-}
-
-by_reference! {
-    "omp_set_num_threads" => __ferry_omp_set_num_threads,
-    "omp_set_max_active_levels" => __ferry_omp_set_max_active_levels,
-    "omp_set_dynamic" => __ferry_omp_set_dynamic,
-    "omp_set_nested" => __ferry_omp_set_nested,
-    "omp_set_default_device" => __ferry_omp_set_default_device,
-    "omp_get_ancestor_thread_num" => __ferry_omp_get_ancestor_thread_num -> c_int,
-    "omp_get_team_size" => __ferry_omp_get_team_size -> c_int,
-}
-
-macro_rules! wide {
-    ($($name:literal => $routine:ident,)*) => {$(const _: () = {
-        #[unsafe(export_name = concat!("__ferry_fortran_", $name, "_8"))]
-        extern "C" fn forward(value: i64) {
-            $routine(value.clamp(c_int::MIN.into(), c_int::MAX.into()) as c_int);
-        }
-    };)*};
-}
-
-wide! {
-    "omp_set_num_threads" => __ferry_omp_set_num_threads,
-    "omp_set_max_active_levels" => __ferry_omp_set_max_active_levels,
-    "omp_set_dynamic" => __ferry_omp_set_dynamic,
-    "omp_set_nested" => __ferry_omp_set_nested,
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_fortran_omp_control_tool_8(command: c_int, modifier: i64) -> c_int {
+    __ferry_omp_control_tool(command, modifier as c_int, 0)
 }
 
 #[unsafe(no_mangle)]
