@@ -25,7 +25,7 @@ use crate::syntax::{Construct, Group, Node};
 pub struct Temporary {
     pub variable: Variable,
     /// For an array: the one whose bounds it has, and in which of that one's dimensions.
-    like: Option<(Path, Vec<usize>)>,
+    pub like: Option<(Path, Vec<usize>)>,
 }
 
 /// What the array statements of one region need.
@@ -246,7 +246,7 @@ impl Builder<'_> {
 
 impl Rewriter<'_> {
     /// What the statement or `where` construct that `nodes` start with becomes, and how many nodes it is.
-    pub(super) fn array_statement(&mut self, nodes: &[Node], arrays: &mut Arrays) -> (Vec<Node>, usize) {
+    pub fn array_statement(&mut self, nodes: &[Node], arrays: &mut Arrays) -> (Vec<Node>, usize) {
         let Some(statements) = whole_statement(nodes) else { return (nodes[..1].to_vec(), 1) };
         let (first, count) = (statements[0], statements.len());
         let at = Statement { anchor: self.anchor, ..first.clone() };

@@ -15,7 +15,7 @@ use crate::syntax::{Group, Node, descendants};
 
 impl Rewriter<'_> {
     /// Says why the iterations of `group` may depend on each other, apart from scalars and the variables in `own`.
-    pub(super) fn dependence(&self, group: &Group, own: &[SymbolId]) -> Option<String> {
+    pub fn dependence(&self, group: &Group, own: &[SymbolId]) -> Option<String> {
         let Some(header) = counted(&group.head.code) else {
             return Some("it does not count from a start to a bound".into());
         };

@@ -22,6 +22,8 @@ mod tile;
 
 use std::rc::Rc;
 
+pub use arrays::{Arrays, Temporary};
+pub use elements::Elements;
 use ferry_diag::Diagnostic;
 use ferry_directive::meaning::Free;
 use ferry_directive::{Clause, ClauseKind, Leaf, Problem};

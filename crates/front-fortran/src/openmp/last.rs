@@ -72,13 +72,10 @@ impl Rewriter<'_> {
         if !flags.contains(ReduceFlags::THREADS) {
             return self.provided(Some(&format!("{assigned} > 0")), |w| w.copy_out(copy));
         }
-        let (own, latest) = (self.define("integer(8)", "own", 0), self.define("integer(8)", "latest", 0));
-        let is_first = format!("{} /= 0", self.get("single", &[]));
-        self.provided(Some(&is_first), |w| {
-            emit!(w, "{own} = {}", w.allocate_bytes(construct, 8));
-            w.call("copy", &[Arg::int(&own), Arg::reference(&latest), Arg::number(8)]);
-        });
-        let shared = Arg::int(self.get("broadcast", &[Arg::int(&own)]));
+        let latest = self.define("integer(8)", "latest", 0);
+        let clear = |w: &mut Self, own: &str| w.call("copy", &[Arg::int(own), Arg::reference(&latest), Arg::number(8)]);
+        let (own, shared) = self.team_memory(construct, "8", clear);
+        let shared = Arg::int(shared);
         self.call("atomic_enter", &[]);
         self.call("copy", &[Arg::reference(&latest), shared.clone(), Arg::number(8)]);
         self.provided(Some(&format!("{assigned} > {latest}")), |w| {
@@ -86,7 +83,6 @@ impl Rewriter<'_> {
             w.copy_out(copy);
         });
         self.call("atomic_exit", &[]);
-        self.call("barrier", &[]);
-        self.provided(Some(&is_first), |w| w.call("private_free", &[Arg::int(own)]));
+        self.release_team_memory(&own);
     }
 }

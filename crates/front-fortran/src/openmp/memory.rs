@@ -19,6 +19,30 @@ impl Rewriter<'_> {
         bytes
     }
 
+    /// Memory for all of the team, which one thread allocates and `prepare`s. Returns the address that this thread is
+    /// to release, if not 0, and the memory's.
+    pub(super) fn team_memory(
+        &mut self,
+        construct: &Construct,
+        bytes: &str,
+        prepare: impl FnOnce(&mut Self, &str),
+    ) -> (String, String) {
+        let (own, is_chosen) = (self.define("integer(8)", "own", 0), self.get("single", &[]));
+        self.provided(Some(&format!("{is_chosen} /= 0")), |w| {
+            emit!(w, "{own} = {}", w.allocate_bytes(construct, bytes));
+            prepare(w, &own);
+        });
+        let memory = self.get("broadcast", &[Arg::int(&own)]);
+        // The next broadcast must not overtake this one.
+        self.call("barrier", &[]);
+        (own, memory)
+    }
+
+    pub(super) fn release_team_memory(&mut self, own: &str) {
+        self.call("barrier", &[]);
+        self.provided(Some(&format!("{own} /= 0")), |w| w.call("private_free", &[Arg::int(own)]));
+    }
+
     /// Puts a variable, or its descriptor if it is an allocatable or a pointer, where other threads can read it.
     fn publish(&mut self, construct: &Construct, variable: &Variable) -> String {
         let bytes = if variable.is_dynamic() { literal(descriptor_bytes(variable)) } else { self.bytes_of(variable) };

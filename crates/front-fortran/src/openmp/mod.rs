@@ -21,6 +21,8 @@ mod task;
 mod team;
 mod transform;
 mod variants;
+mod warnings;
+mod workshare;
 
 use std::collections::HashMap;
 
@@ -104,7 +106,8 @@ impl Rewriter<'_> {
             Leaf::Distribute if construct.directive.has(Leaf::Parallel) => self.leaf(construct, index + 1),
             Leaf::Distribute | Leaf::For | Leaf::Simd | Leaf::Loop => self.shared_loop(construct),
             Leaf::Sections => self.sections(construct),
-            Leaf::Single | Leaf::Workshare => self.single(construct),
+            Leaf::Single => self.single(construct),
+            Leaf::Workshare => self.workshare(construct),
             Leaf::Scope => self.scope(construct),
             Leaf::Masked | Leaf::Master => self.masked(construct, index),
             Leaf::Task => self.task(construct),

@@ -38,6 +38,7 @@ impl Rewriter<'_> {
         let mut results = self.listed(construct, returns)?;
         results.retain(|path| !names(&mapped, path.root()));
         let captures = self.target_captures(construct, &uses, &mapped, &results)?;
+        self.warn_of_lost_scalars(construct, &uses, &captures);
 
         let op = &self.device_operation(construct, !self.has_host_copies(&captures) && !works_on_copies(construct))?;
         self.map_clauses(construct, op)?;

@@ -88,12 +88,10 @@ impl Rewriter<'_> {
         Ok(())
     }
 
-    /// `single`, and `workshare`, whose units of work may all go to one thread.
     pub(super) fn single(&mut self, construct: &Construct) -> Outcome {
         let is_chosen = self.get("single", &[]);
-        self.under(format!("{is_chosen} /= 0"), |w| match construct.directive.has(Leaf::Workshare) {
-            true => w.body(construct),
-            false => w.with_private_data(construct, ReduceFlags::empty(), |w| w.body(construct)),
+        self.under(format!("{is_chosen} /= 0"), |w| {
+            w.with_private_data(construct, ReduceFlags::empty(), |w| w.body(construct))
         })?;
         self.copy_private(construct, &format!("{is_chosen} /= 0"))?;
         self.end_worksharing(construct);

@@ -1,4 +1,4 @@
-//! The variables that a `kernels` construct has for running its array statements as loops.
+//! The variables that a `kernels` or `workshare` construct has for running its array statements as loops.
 //!
 //! The probe declares them, so that they have symbols and Flang says what their types are.
 

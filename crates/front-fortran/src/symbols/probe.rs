@@ -37,10 +37,21 @@ fn constants(construct: &Construct) -> Vec<Expr> {
     construct.directive.kinds().flat_map(of_clause).collect()
 }
 
+/// Whether the directive's array statements become loops.
+fn shares_arrays(directive: &ferry_directive::Directive) -> bool {
+    directive.has(Leaf::AccKernels) || directive.has(Leaf::Workshare)
+}
+
 impl Probe<'_> {
     fn anchor(&mut self, anchor: usize, place: &Place, construct: Option<&Construct>) {
         let Anchor::Probed { associates } = &self.anchors[anchor] else { return };
-        let kernels = construct.filter(|it| it.directive.has(Leaf::AccKernels));
+        let kernels = construct.filter(|it| {
+            [Some(&it.directive)]
+                .into_iter()
+                .chain(it.directive.kinds().map(ClauseKind::variant))
+                .flatten()
+                .any(shares_arrays)
+        });
         let held = kernels.map_or(Vec::new(), |it| held_values(&it.body)).into_iter().enumerate();
         let held: Vec<_> = held.map(|(number, value)| format!("{} => {value}", held_name(number))).collect();
         let mut lines: Vec<_> =
