@@ -17,6 +17,13 @@ fn each_stage_leaves_its_own_file() {
 }
 
 #[test]
+fn preprocessed_text_has_the_macros_in_its_directives_expanded() {
+    let sandbox = with_kernel();
+    sandbox.write("acc.c", "#define N 4\nvoid f(int *a) {\n#pragma acc update self(a[:N])\n}\n");
+    prints(&sandbox, "ferrycc -fopenacc -E acc.c >acc.i; ferrycc -fopenacc -c acc.i; grep -o 'a.:.*' acc.i", "a[:4])");
+}
+
+#[test]
 fn the_models_define_their_macros() {
     let sandbox = with_kernel();
     let macros = |flags| format!("echo _OPENMP _OPENACC | ferrycc {flags} -E -P -x c -");
@@ -101,6 +108,7 @@ fn a_bad_command_line_is_refused() {
         ("kernel.c -o ./kernel.c", "overwrite"),
         ("kernel.c kernel.c -c -o x.o", "`-o` names one file"),
         ("kernel.c -fno-such-flag", "-fno-such-flag"),
+        ("kernel.c -Mfprelaxed -o never", "-Mfprelaxed"),
         ("kernel.c --offload-arch=gfx90a", "gfx90a"),
         ("kernel.c --offload-arch=none,cpu", "`none`"),
         ("kernel.c -gpu=cc80,managed", "`managed`"),

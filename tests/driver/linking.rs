@@ -82,6 +82,11 @@ fn the_peers_flags_choose_targets() {
     let clang = "-fopenmp-targets=nvptx64-nvidia-cuda -Xopenmp-target -march=sm_80";
     prints(&sandbox, &images(clang), "a.out.sm_80.ptx");
     prints(&sandbox, &images("-gpu=cc75,cc90 -mp=gpu"), "a.out.sm_75.ptx\na.out.sm_90.ptx");
+    prints(
+        &sandbox,
+        &images("-ta=tesla:cc80,lineinfo -gpu=fastmath -Minfo=accel -fast 2>/dev/null"),
+        "a.out.sm_80.ptx",
+    );
     prints(&sandbox, &images("-foffload=nvptx-none -foffload-options='-lm -misa=sm_86'"), "a.out.sm_86.ptx");
     prints(&sandbox, &images("-fopenmp-targets=x86_64-pc-linux-gnu"), "a.out.cpu.o");
     prints(&sandbox, "ferrycc kernel.o -foffload=disable; ./a.out", "42 on the host");

@@ -7,7 +7,7 @@ use std::process::Command;
 use ferry_diag::Diagnostic;
 
 use crate::args::{Invocation, Item, Role, Source, Stage};
-use crate::compile::{compile, preprocess_only, source_flags};
+use crate::compile::{compile, preprocess_only, preprocess_with_acc, source_flags};
 use crate::failure::Result;
 use crate::link::link;
 use crate::session::Session;
@@ -28,9 +28,18 @@ pub fn run(driver: Driver, arguments: Vec<OsString>) -> Result<()> {
         Stage::Preprocess if session.args.sources().any(Source::is_fortran) => {
             session.args.sources().try_for_each(|source| preprocess_only(&session, source))
         }
+        Stage::Preprocess if let Some(source) = source_with_acc(&session.args) => preprocess_with_acc(&session, source),
         Stage::Query | Stage::Preprocess => forward(&session),
         Stage::Check | Stage::Assembly | Stage::Object | Stage::Link => build(&session),
     })
+}
+
+/// The one C or C++ file of a `-E` whose output may be compiled later with OpenACC on, as `distcc` does.
+fn source_with_acc(args: &Invocation) -> Option<&Source> {
+    let is_for_compiling = !["-M", "-MM", "-P", "-dM"].into_iter().any(|flag| args.has_flag(flag)) && !args.dry_run;
+    let [source] = args.sources().collect::<Vec<_>>()[..] else { return None };
+    let is_users = source.language().is_some() && !source.is_preprocessed() && !source.is_stdin();
+    (args.offload.models.openacc && is_for_compiling && is_users).then_some(source)
 }
 
 /// Hands the whole command to Clang, which needs only Ferry's macros and headers for it.

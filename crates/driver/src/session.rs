@@ -87,6 +87,14 @@ impl Session {
         if errors == 0 { Ok(()) } else { Err(Failure::default()) }
     }
 
+    /// Writes the result of `-E`.
+    pub fn deliver_text(&self, text: &[u8]) -> Result<()> {
+        match self.args.output.as_deref().filter(|output| *output != Path::new("-")) {
+            Some(output) => interrupt::writing(output, || write(output, text)),
+            None => io::stdout().write_all(text).map_err(Failure::cannot("write", Path::new("standard output"))),
+        }
+    }
+
     /// Prints a failure's messages now, so that the build can go on to its other sources.
     pub fn settle<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.map_err(|failure| {

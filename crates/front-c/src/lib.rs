@@ -10,6 +10,7 @@ mod dependence;
 mod lower;
 mod openacc;
 mod openmp;
+mod respell;
 mod rewriter;
 mod source;
 
@@ -21,6 +22,7 @@ use ferry_directive::{Dialect, Standard};
 
 use analysis::Program;
 use openmp::variants;
+pub use respell::{only_simd, with_acc_expanded};
 use rewriter::Rewriter;
 
 /// The result of a step that can meet an error in the user's program.
@@ -123,21 +125,6 @@ pub fn models_used(preprocessed: &[u8]) -> Models {
     let pragmas = source::find_pragmas(&String::from_utf8_lossy(preprocessed));
     let has = |standard| pragmas.iter().any(|pragma| pragma.standard == standard);
     Models { openmp: has(Standard::OpenMp), openacc: has(Standard::OpenAcc) }
-}
-
-/// Preprocessed text with each OpenMP directive cut down to what `-fopenmp-simd` heeds.
-pub fn only_simd(preprocessed: &[u8], language: Language) -> Result<String, Vec<Diagnostic>> {
-    let source = source::Source::decode(preprocessed).map_err(|error| vec![*error])?;
-    let (mut text, mut copied) = (String::new(), 0);
-    for pragma in source::find_pragmas(&source.text).into_iter().filter(|it| it.standard == Standard::OpenMp) {
-        text += &source.text[copied..pragma.range.start];
-        if let Some(part) = ferry_directive::simd_part(&pragma.text, language.dialect()) {
-            text += &format!("{}#pragma omp {part}", source.line_marker(pragma.range.start));
-        }
-        text += &source.line_marker(pragma.range.end);
-        copied = pragma.range.end;
-    }
-    Ok(text + &source.text[copied..])
 }
 
 pub fn rewrite(request: &Request) -> Rewritten {

@@ -27,7 +27,7 @@ pub fn takes_separate_value(flag: &str) -> bool {
 }
 
 pub fn role(flag: &str) -> Role {
-    if flag.starts_with("-M") || flag.starts_with("-Wp,-M") {
+    if super::listed("-M -MM -MD -MMD -MG -MP -MV -MF* -MJ* -MQ* -MT* -Wp,-M*", flag) {
         Role::Dependencies
     } else if LINK.split(' ').any(|known| known == flag) || LINK_PREFIXES.iter().any(|start| flag.starts_with(start)) {
         Role::Link

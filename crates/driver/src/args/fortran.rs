@@ -45,7 +45,8 @@ const NOT_FOR_FLANG: &str = "\
     -ffat-lto-objects -fno-fat-lto-objects -fvisibility=* -fdiagnostics-color* -mno-omit-leaf-frame-pointer \
     -fno-inline -ftrapv -ftrapping-math -fsignaling-nans -ffloat-store -mfpmath=sse -ffinite-math-only \
     -fno-finite-math-only -funsafe-math-optimizations -fno-unsafe-math-optimizations -fcommon -fno-common \
-    -fno-semantic-interposition -traditional-cpp";
+    -fno-semantic-interposition -traditional-cpp -grecord-gcc-switches -gz* -finline -funwind-tables -falign-* \
+    -fno-optimize-sibling-calls -fdiagnostics-show-option";
 
 /// What Flang calls a flag that it knows by another name, or does not tell apart from another.
 const SPELLINGS: [(&str, &str); 7] = [
@@ -87,6 +88,8 @@ impl Fortran {
             flag if flag.starts_with("-J") => self.modules = Some(OsStr::from_bytes(&argument.as_bytes()[2..]).into()),
             flag @ ("-ffixed-form" | "-ffree-form") => self.fixed_form = Some(flag == "-ffixed-form"),
             flag @ ("-cpp" | "-nocpp" | "-fpreprocessed") => self.macros = Some(flag == "-cpp"),
+            flag @ ("-Mfixed" | "-Mfree") => self.fixed_form = Some(flag == "-Mfixed"),
+            "-Mpreprocess" => self.macros = Some(true),
             "-fdo-concurrent-to-openmp=device" => self.do_concurrent = true,
             "-fdo-concurrent-to-openmp=none" => self.do_concurrent = false,
             flag if flag.starts_with("-fdo-concurrent-to-openmp") => {

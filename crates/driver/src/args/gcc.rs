@@ -1,4 +1,4 @@
-//! The flags of GCC that Clang refuses or warns of, but that makefiles pass to whatever `cc` is.
+//! The flags of GCC that Clang refuses or warns of, but that makefiles pass to whatever `cc` is, and NVHPC's `-fast`.
 
 use super::listed;
 
@@ -36,6 +36,9 @@ pub fn for_clang(flag: &str) -> Option<Option<String>> {
     match flag.split_once('=') {
         Some(("-flto", jobs)) if jobs.parse::<u32>().is_ok() => Some(Some("-flto".into())),
         Some(("-fmax-errors", most)) => Some(Some(format!("-ferror-limit={most}"))),
+        None if flag == "-dumpfullversion" => Some(Some("-dumpversion".into())),
+        // Clang would ignore it, and leave the code unoptimised.
+        None if flag == "-fast" => Some(Some("-O3".into())),
         _ => (listed(HINTS, plain) || listed(WARNINGS, plain)).then_some(None),
     }
 }

@@ -131,7 +131,7 @@ impl Invocation {
             "-c" => stop_at(Stage::Object),
             "-v" | "--verbose" => self.verbose = true,
             "-###" => self.dry_run = true,
-            "-save-temps" | "--save-temps" | "-save-temps=cwd" => self.save_temps = true,
+            "-save-temps" | "--save-temps" | "-save-temps=cwd" | "-save-temps=obj" => self.save_temps = true,
             _ => {
                 match flag {
                     "-M" | "-MM" => stop_at(Stage::Preprocess),

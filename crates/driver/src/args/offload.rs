@@ -88,16 +88,11 @@ impl Offload {
                 self.device_options(text.split_once('=').unwrap_or_default().1, unknown)?
             }
             ("-Xopenmp-target", _) => self.device_options(&value()?, unknown)?,
-            ("-gpu", Some(list)) => {
-                let card = |word: &str| match word.strip_prefix("cc") {
-                    Some("native" | "all" | "all-major") => Ok(Arch::AnyGpu),
-                    Some(number) => Arch::parse(&format!("sm_{number}")),
-                    None if word.starts_with("sm_") => Arch::parse(word),
-                    None => Err(unknown(word)),
-                };
-                let cards: Vec<_> =
-                    list.split(',').filter(|word| !listed(GPU_HINTS, word)).map(card).collect::<Result<_, _>>()?;
-                self.named = if cards.is_empty() { self.named.take() } else { Some(cards) };
+            ("-gpu", Some(list)) => self.gpu_options(list, unknown)?,
+            ("-ta", Some(text)) => {
+                let (target, options) = text.split_once(':').unwrap_or((text, ""));
+                (self.models.openacc, self.implied) = (true, Some(kinds(target)?));
+                self.gpu_options(options, unknown)?;
             }
             ("-fopenmp-simd" | "-fno-openmp-simd", None) => self.simd_only = name == "-fopenmp-simd",
             // Programs for these versions are programs for 5.2.
@@ -114,6 +109,22 @@ impl Offload {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// NVHPC's list of cards and of options for them.
+    fn gpu_options(&mut self, list: &str, unknown: impl Fn(&str) -> Diagnostic) -> Result<(), Diagnostic> {
+        let card = |word: &str| match word.strip_prefix("cc") {
+            Some("native" | "all" | "all-major") => Ok(Arch::AnyGpu),
+            Some(number) => Arch::parse(&format!("sm_{number}")),
+            None if word.starts_with("sm_") => Arch::parse(word),
+            None => Err(unknown(word)),
+        };
+        let words = list.split_terminator(',').filter(|word| !listed(GPU_HINTS, word));
+        let cards: Vec<_> = words.map(card).collect::<Result<_, _>>()?;
+        if !cards.is_empty() {
+            self.named = Some(cards);
+        }
+        Ok(())
     }
 
     /// The options that a peer hands to its device compiler.
@@ -138,7 +149,7 @@ impl Offload {
 /// A peer's word for a kind of target.
 fn kind(word: &str) -> Option<Arch> {
     match word.split('-').next()? {
-        "gpu" | "nvptx" | "nvptx64" => Some(Arch::AnyGpu),
+        "gpu" | "nvptx" | "nvptx64" | "tesla" | "nvidia" => Some(Arch::AnyGpu),
         "x86_64" => Some(Arch::Cpu(None)),
         "disable" | "host" | "multicore" => Some(Arch::None),
         "default" => Some(Arch::Native),

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -80,10 +79,7 @@ pub fn preprocess_only(session: &Session, source: &Source) -> Result<()> {
             byte != b'\\' || is_first
         });
     }
-    match session.args.output.as_deref().filter(|output| *output != Path::new("-")) {
-        Some(output) => write(output, text),
-        None => std::io::stdout().write_all(&text).map_err(Failure::cannot("write", Path::new("standard output"))),
-    }
+    session.deliver_text(&text)
 }
 
 impl Job<'_> {

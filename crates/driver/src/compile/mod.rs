@@ -45,6 +45,17 @@ pub fn compile(session: &Session, number: usize, source: &Source) -> Result<Path
     outcome.map(|()| job.output)
 }
 
+/// `-E` for C or C++ with OpenACC on. Clang's own output would not compile, as it leaves the macros in `acc` pragmas.
+pub fn preprocess_with_acc(session: &Session, source: &Source) -> Result<()> {
+    let job = Job::new(session, 0, source)?;
+    let (mut text, warnings) = job.preprocess()?;
+    warnings.print();
+    if ferry_front_c::models_used(&text).openacc {
+        text = ferry_front_c::with_acc_expanded(&text, &job.expand_acc()?)?.into_bytes();
+    }
+    session.deliver_text(&text)
+}
+
 struct Job<'a> {
     session: &'a Session,
     number: usize,
@@ -139,6 +150,11 @@ impl<'a> Job<'a> {
         Ok((if self.session.args.dry_run { Vec::new() } else { read(&output)? }, messages))
     }
 
+    /// Only under this flag does Clang expand the macros in `acc` pragmas.
+    fn expand_acc(&self) -> Result<Vec<u8>> {
+        self.preprocess_with(&["-fms-extensions".into(), "-w".into()], "acc.i").map(|(text, _)| text)
+    }
+
     /// The user's dependency flags, with the file and target that Clang would derive if it made the output itself.
     fn dependency_flags(&self) -> Vec<OsString> {
         let args = &self.session.args;
@@ -158,9 +174,7 @@ impl<'a> Job<'a> {
     }
 
     fn rewrite(&self, language: Language, preprocessed: &[u8], has_acc: bool) -> Result<String> {
-        let acc_expanded = (has_acc && !self.source.is_preprocessed())
-            .then(|| self.preprocess_with(&["-fms-extensions".into(), "-w".into()], "acc.i").map(|(text, _)| text))
-            .transpose()?;
+        let acc_expanded = (has_acc && !self.source.is_preprocessed()).then(|| self.expand_acc()).transpose()?;
         let offload = &self.session.args.offload;
         let rewritten = ferry_front_c::rewrite(&Request {
             language,

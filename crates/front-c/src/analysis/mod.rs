@@ -114,7 +114,7 @@ pub fn probe_directives(request: &Request) -> Result<(Source, Vec<Written>), Vec
 }
 
 /// Gives each `acc` pragma the text that it has in `expanded`, where its macros are replaced.
-fn take_expansions(pragmas: &mut [Pragma], source: &Source, expanded: &Source) {
+pub fn take_expansions(pragmas: &mut [Pragma], source: &Source, expanded: &Source) {
     let is_acc = |pragma: &Pragma| pragma.standard == Standard::OpenAcc;
     let mut others = find_pragmas(&expanded.text).into_iter().filter(is_acc);
     for pragma in pragmas.iter_mut().filter(|pragma| is_acc(pragma)) {
