@@ -30,13 +30,13 @@ impl Table {
         let (Some(pointer), Some(value)) = (item.pointer, value) else { return };
         let (storage, bounds) = (Span::of_pointer(pointer), item.bounds);
         let clock = self.clock;
-        let Some(holder) = self.parts_mut(storage).next().filter(|entry| entry.span.holds(storage)) else { return };
+        let Some(holder) = self.last_part(storage).filter(|entry| entry.span.holds(storage)) else { return };
         holder.has_pointers = true;
         // This batch may have planned to copy the holder already.
         plan.covers_pointers |= holder.counted == clock;
         let (shift, held) = (holder.shift, holder.span);
         item.attached = true;
-        let attachment = self.attachments.entry(pointer).or_insert(Attachment { value, bounds, count: 0 });
+        let attachment = self.attachments.get_or_insert(pointer, Attachment { value, bounds, count: 0 });
         if attachment.count == 0 || attachment.value != value || attachment.bounds != bounds {
             *attachment = Attachment { value, bounds, count: 0 };
             plan.transfers.push(Transfer::new(Action::Attach(value), item.name, storage, shift));
@@ -49,11 +49,11 @@ impl Table {
     /// Undoes one attachment of the item's pointer, or under `finalize` all of them.
     pub(super) fn detach(&mut self, item: &Item, plan: &mut Plan) {
         let Some(pointer) = item.pointer else { return };
-        let Some(attachment) = self.attachments.get_mut(&pointer) else { return };
+        let Some(attachment) = self.attachments.get_mut(pointer) else { return };
         attachment.count -= 1;
         if attachment.count == 0 || item.flags.contains(MapFlags::DELETE) {
             let storage = attachment.storage(pointer);
-            self.attachments.remove(&pointer);
+            self.attachments.remove(pointer);
             let restore =
                 |holder: &Entry| Transfer::new(Action::Detach, item.name, storage.within(holder.span), holder.shift);
             plan.transfers.extend(self.parts(Span::of_pointer(pointer)).next().map(restore));
@@ -68,9 +68,10 @@ impl Table {
         let pointers_in = |transfer: &Transfer| {
             let Span { begin, end } = transfer.span;
             let copies = matches!(transfer.action, Action::ToDevice | Action::ToHost);
-            let straddling = || self.attachments.range(..begin).next_back().map_or(begin, |(&pointer, _)| pointer);
+            let straddling = || self.attachments.before(begin).next().map_or(begin, |(pointer, _)| pointer);
             let from = if copies { straddling() } else { end };
-            self.attachments.range(from..end).map(|(&pointer, attachment)| attachment.storage(pointer))
+            let inside = self.attachments.from(from).take_while(move |&(pointer, _)| pointer < end);
+            inside.map(|(pointer, attachment)| attachment.storage(pointer))
         };
 
         for whole in std::mem::take(&mut plan.transfers) {

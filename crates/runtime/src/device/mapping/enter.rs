@@ -44,7 +44,7 @@ impl Table {
 
     /// Counts the batch in the entries that serve `item`, if there are any.
     fn hold(&mut self, item: &Item, holder: Holder, plan: &mut Plan) -> Result<Option<Shift>, MapError> {
-        let Some(last) = self.parts_mut(item.span).next() else { return Ok(None) };
+        let Some(last) = self.last_part(item.span) else { return Ok(None) };
         let shift = last.shift;
         if last.span.holds(item.span) {
             holder.count(last);
@@ -56,7 +56,7 @@ impl Table {
             if self.parts(item.span).any(|part| part.shift != shift) {
                 return Err(MapError::apart(self.parts(item.span), item));
             }
-            self.parts_mut(item.span).for_each(|part| holder.count(part));
+            self.change_parts(item.span, |part| holder.count(part));
         }
         if item.flags.contains(MapFlags::ALWAYS | MapFlags::TO) {
             self.copy_parts(item, Action::ToDevice, plan);
@@ -67,7 +67,7 @@ impl Table {
     /// An item with no bytes makes no entry, but finds the one that it points into.
     fn hold_empty(&mut self, item: &Item, holder: Holder) -> Result<Option<Shift>, MapError> {
         if item.counts(holder.rules) {
-            self.parts_mut(item.span).for_each(|entry| holder.count(entry));
+            self.change_parts(item.span, |entry| holder.count(entry));
         }
         let shift = self.locate_pointer(item.span.begin);
         // Programs write `present(a[0:n])` whatever `n` is, and OpenACC lets them.

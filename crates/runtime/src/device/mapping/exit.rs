@@ -46,7 +46,10 @@ impl Table {
                 self.check_presence(item, rules, item.flags.contains(MapFlags::PRESENT))?;
             }
             any_always |= item.flags.contains(MapFlags::ALWAYS);
-            for entry in self.parts_mut(item.span).filter(|entry| entry.tenure != UNHELD && claims(item, entry)) {
+            self.change_parts(item.span, |entry| {
+                if entry.tenure == UNHELD || !claims(item, entry) {
+                    return;
+                }
                 if let Some(count) = entry.count_once(rules, clock) {
                     *count = count.saturating_sub(1);
                 }
@@ -56,7 +59,7 @@ impl Table {
                 if entry.tenure == UNHELD {
                     leaving.push(entry.span.begin);
                 }
-            }
+            });
         }
         if any_always || !leaving.is_empty() {
             let is_due = |item: &&Item| item.flags.contains(MapFlags::FROM) && !item.span.is_empty() && !item.fetched;

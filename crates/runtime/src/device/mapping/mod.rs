@@ -12,6 +12,7 @@ mod enter;
 mod error;
 mod exit;
 mod item;
+mod ordered;
 mod place;
 mod plan;
 #[cfg(test)]
@@ -24,6 +25,7 @@ use ferry_abi::plugin::DeviceAddress;
 
 pub use self::error::MapError;
 pub use self::item::{Batch, Bounds, Item, Name, Rules, Shift, Span};
+use self::ordered::Ordered;
 pub use self::place::{Allocation, Allocator};
 use self::place::{BlockId, Blocks};
 pub use self::plan::{Action, Plan, Storage, Transfer};
@@ -32,10 +34,10 @@ use crate::report::Site;
 #[derive(Clone, Default)]
 pub struct Table {
     /// By first host address. No two overlap.
-    entries: BTreeMap<usize, Entry>,
+    entries: Ordered<Entry>,
     blocks: Blocks,
     /// By the host address of the pointer, which lies in an entry.
-    attachments: BTreeMap<usize, attach::Attachment>,
+    attachments: Ordered<attach::Attachment>,
     /// Where `link` variables go while they are mapped, by first host address.
     homes: BTreeMap<usize, (Span, Shift)>,
     /// Counts batches, so that an entry can tell whether the current one has met it.
@@ -126,13 +128,23 @@ impl Table {
 
     /// The entries that overlap `span`, from the highest down.
     fn parts(&self, span: Span) -> impl Iterator<Item = &Entry> {
-        let below = self.entries.range(..span.or_first_byte().end).rev();
+        let below = self.entries.before(span.or_first_byte().end);
         below.map(|(_, entry)| entry).take_while(move |entry| entry.span.end > span.begin)
     }
 
-    fn parts_mut(&mut self, span: Span) -> impl Iterator<Item = &mut Entry> {
-        let below = self.entries.range_mut(..span.or_first_byte().end).rev();
-        below.map(|(_, entry)| entry).take_while(move |entry| entry.span.end > span.begin)
+    /// The first of those.
+    fn last_part(&mut self, span: Span) -> Option<&mut Entry> {
+        self.entries.last_before_mut(span.or_first_byte().end).filter(|entry| entry.span.end > span.begin)
+    }
+
+    fn change_parts(&mut self, mut span: Span, mut change: impl FnMut(&mut Entry)) {
+        while let Some(entry) = self.last_part(span) {
+            change(entry);
+            if entry.span.begin <= span.begin {
+                break;
+            }
+            span.end = entry.span.begin;
+        }
     }
 
     /// Where `span` is, if all of it is present in one piece of device memory, though perhaps in several entries.
@@ -164,17 +176,17 @@ impl Table {
 
     /// The last entry that begins at or below `address`.
     fn below(&self, address: usize) -> Option<&Entry> {
-        self.entries.range(..=address).next_back().map(|(_, entry)| entry)
+        self.entries.before(address.saturating_add(1)).next().map(|(_, entry)| entry)
     }
 
     /// The first entry that begins above `address`.
     fn above(&self, address: usize) -> Option<&Entry> {
-        self.entries.range(address.checked_add(1)?..).next().map(|(_, entry)| entry)
+        self.entries.from(address.checked_add(1)?).next().map(|(_, entry)| entry)
     }
 
     /// The host storage that a device address stands for. This takes time in proportion to the table's size.
     pub fn host_address(&self, address: DeviceAddress) -> Option<usize> {
-        self.entries.values().find_map(|entry| {
+        self.entries.from(0).find_map(|(_, entry)| {
             let host = entry.shift.undo(address);
             (entry.span.begin..entry.span.end).contains(&host).then_some(host)
         })
@@ -208,7 +220,7 @@ impl Table {
 
     /// Undoes [`Table::associate`], and tells whether there was anything to undo.
     pub fn disassociate(&mut self, host: usize) -> bool {
-        let associated = self.entries.get(&host).is_some_and(|entry| entry.tenure == Tenure::Associated);
+        let associated = self.entries.get_mut(host).is_some_and(|entry| entry.tenure == Tenure::Associated);
         if associated {
             self.remove(host, &mut Plan::default());
         }
@@ -233,7 +245,8 @@ impl Table {
         let shift = Shift::between(span.begin, address);
         match self.lookup(span) {
             Lookup::Absent => {
-                self.entries.insert(span.begin, Entry { tenure, ..Entry::new(name, site, span, shift, self.clock) });
+                self.entries
+                    .get_or_insert(span.begin, Entry { tenure, ..Entry::new(name, site, span, shift, self.clock) });
                 Ok(())
             }
             Lookup::Inside(same) if (same.span.begin, same.shift, same.tenure) == (span.begin, shift, tenure) => Ok(()),
@@ -249,9 +262,12 @@ impl Table {
     }
 
     fn remove(&mut self, begin: usize, plan: &mut Plan) {
-        let Some(entry) = self.entries.remove(&begin) else { return };
+        let Some(entry) = self.entries.remove(begin) else { return };
         if entry.has_pointers {
-            self.attachments.extract_if(entry.span.begin..entry.span.end, |_, _| true).for_each(drop);
+            let pointers = self.attachments.before(entry.span.end).map(|(pointer, _)| pointer);
+            for pointer in Vec::from_iter(pointers.take_while(|&pointer| pointer >= entry.span.begin)) {
+                self.attachments.remove(pointer);
+            }
         }
         plan.queues |= entry.queues;
         plan.releases.extend(entry.block.and_then(|block| self.blocks.leave(block)));

@@ -113,7 +113,7 @@ impl Table {
                     is_pointee: pointer.is_some(),
                     ..Entry::new(name, *site, span, shift, self.clock)
                 };
-                holder.count(self.entries.entry(span.begin).or_insert(entry));
+                holder.count(self.entries.get_or_insert(span.begin, entry));
                 plan.created.push(entry.storage());
             }
         }

@@ -14,7 +14,7 @@ impl Table {
             };
             self.check_presence(item, batch.rules, required)?;
             if batch.queues != 0 {
-                self.parts_mut(item.span).for_each(|entry| entry.queues |= batch.queues);
+                self.change_parts(item.span, |entry| entry.queues |= batch.queues);
             }
             let action = if item.flags.contains(MapFlags::FROM) { Action::ToHost } else { Action::ToDevice };
             self.copy_parts(item, action, plan);
