@@ -16,6 +16,20 @@ pub const MAX_BLOCK_THREADS: u32 = 1024;
 /// The most shared memory that a kernel uses; every card grants it without being asked.
 pub const MAX_SHARED_BYTES: u32 = 48 * 1024;
 
+/// The environment variables that size the heap from which kernels allocate, each thread's stack, and a kernel's output.
+pub const HEAP_SETTING: &str = "FERRY_GPU_HEAP";
+pub const STACK_SETTING: &str = "FERRY_GPU_STACK";
+pub const PRINTF_SETTING: &str = "FERRY_GPU_PRINTF";
+
+/// Reads one of those: a positive number of bytes, or of `K`, `M` or `G`.
+pub fn parse_size(text: &str) -> Option<usize> {
+    let text = text.trim().to_ascii_uppercase();
+    let scaled =
+        [('K', 10), ('M', 20), ('G', 30)].iter().find_map(|&(unit, shift)| Some((text.strip_suffix(unit)?, shift)));
+    let (digits, shift) = scaled.unwrap_or((&text, 0));
+    digits.parse::<usize>().ok()?.checked_mul(1 << shift).filter(|&bytes| bytes > 0)
+}
+
 /// What a plugin needs to know to launch one kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KernelFacts {
@@ -159,5 +173,16 @@ mod tests {
         let image = join_image(&[KernelFacts::default(), facts], b"code");
         assert_eq!(split_image(&image, 2), Some((vec![KernelFacts::default(), facts], &b"code"[..])));
         assert_eq!(split_image(&image, 3), None);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_have_binary_units() {
+        assert_eq!(["512", " 64k", "2G"].map(parse_size), [Some(512), Some(64 << 10), Some(2 << 30)]);
+        assert_eq!(["", "0", "-1", "M", "1.5G", "99999999999999G"].map(parse_size), [None; 6]);
     }
 }

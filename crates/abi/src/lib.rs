@@ -6,10 +6,19 @@
 pub mod check;
 pub mod cpu;
 pub mod data;
+mod frozen;
 pub mod gpu;
 pub mod image;
 pub mod parallel;
 pub mod plugin;
 
 /// The version of everything in this crate and in `include/ferry/abi.h`.
+///
+/// It rises with each addition: an entry point, a flag, or a field at the end of a structure. Nothing is removed or
+/// given another meaning, and a new field is read only from a program or plugin whose version has it.
 pub const VERSION: u32 = 1;
+
+/// Whether a runtime of this version serves a program or plugin that was built for `version`.
+pub fn is_served(version: u32) -> bool {
+    (1..=VERSION).contains(&version)
+}

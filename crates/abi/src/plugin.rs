@@ -54,12 +54,12 @@ handles! {
 /// threads of its own. With them, work happens in the order of its stream, and a fault may surface in a later call.
 #[repr(C)]
 pub struct Plugin {
-    /// [`crate::VERSION`]. The runtime reads nothing else if it differs.
+    /// [`crate::VERSION`]. The runtime reads only the fields of that version, and none of a later one.
     pub version: u32,
 
     /// Counts the devices. Where there is none, it fails with the real cause.
     pub probe: unsafe extern "C" fn(count: *mut u32) -> Failure,
-    /// Needs no `open`.
+    /// Needs no `open`. Like every result, the description is zeroes beforehand.
     pub describe: unsafe extern "C" fn(index: u32, description: *mut Description) -> Failure,
     /// Picks the best of the program's images for a device, or fails with why none suits it. Needs no `open`.
     pub choose_image: unsafe extern "C" fn(index: u32, program: *const Program, image: *mut usize) -> Failure,
@@ -114,7 +114,8 @@ pub struct Plugin {
         from: *const c_void,
         bytes: usize,
     ) -> Failure,
-    /// Has written the host's bytes when it returns, so it waits for the stream's earlier work.
+    /// Has written the host's bytes when it returns, so it waits for the stream's earlier work as
+    /// [`Streams::finish_stream`] does.
     pub copy_to_host: unsafe extern "C" fn(
         device: DeviceHandle,
         stream: StreamHandle,
@@ -187,6 +188,8 @@ pub struct Setup {
     pub device_count: i32,
     /// The [`crate::image::Requires`] of the whole process.
     pub requires: u32,
+    /// 1 if `OMP_CANCELLATION` is true, else 0.
+    pub cancellation: u32,
 }
 
 /// One run of a kernel. A size of 0 leaves the choice to the plugin.

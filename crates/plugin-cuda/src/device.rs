@@ -66,11 +66,11 @@ impl Cuda {
     }
 
     fn raise_limits(&self, image: &GpuImage) -> Outcome<()> {
-        for limit in limits::needed_by(image)? {
+        for limit in limits::needed_by(image) {
             let failure = |cause| format!("cannot reserve {}={}: {cause}", limit.setting, limit.bytes);
             let raised = self.with(|gpu| limit.raise(gpu)).map_err(failure)?;
             // A default is only a guess at what is needed, so the program may well run without it.
-            if !raised && std::env::var_os(limit.setting).is_some() {
+            if !raised && ferry_plugin_kit::size_setting(limit.setting).is_some() {
                 return Err(failure("the driver refuses the size, or a kernel has already used the old one".into()));
             }
         }

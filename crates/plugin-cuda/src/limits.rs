@@ -2,8 +2,8 @@
 
 use std::ffi::c_uint;
 
-use ferry_abi::gpu::KernelFlags;
-use ferry_plugin_kit::{DEFAULT_HEAP_BYTES, GpuImage, HEAP_SETTING, Outcome, size_setting};
+use ferry_abi::gpu::{HEAP_SETTING, KernelFlags, PRINTF_SETTING, STACK_SETTING};
+use ferry_plugin_kit::{DEFAULT_HEAP_BYTES, GpuImage, size_setting};
 
 use crate::driver::sys::*;
 use crate::driver::{Current, Error};
@@ -20,17 +20,17 @@ pub struct Limit {
     pub setting: &'static str,
 }
 
-pub fn needed_by(image: &GpuImage) -> Outcome<Vec<Limit>> {
+pub fn needed_by(image: &GpuImage) -> Vec<Limit> {
     let flags: KernelFlags = image.kernels.iter().map(|kernel| kernel.flags).collect();
     let prints = String::from_utf8_lossy(image.code).contains("vprintf");
     let limits = [
-        (flags.contains(KernelFlags::UNBOUNDED_STACK), CU_LIMIT_STACK_SIZE, "FERRY_GPU_STACK", DEFAULT_STACK_BYTES),
+        (flags.contains(KernelFlags::UNBOUNDED_STACK), CU_LIMIT_STACK_SIZE, STACK_SETTING, DEFAULT_STACK_BYTES),
         (flags.contains(KernelFlags::HEAP), CU_LIMIT_MALLOC_HEAP_SIZE, HEAP_SETTING, DEFAULT_HEAP_BYTES),
-        (prints, CU_LIMIT_PRINTF_FIFO_SIZE, "FERRY_GPU_PRINTF", DEFAULT_PRINTF_BYTES),
+        (prints, CU_LIMIT_PRINTF_FIFO_SIZE, PRINTF_SETTING, DEFAULT_PRINTF_BYTES),
     ];
     let needed = limits.into_iter().filter(|&(needed, ..)| needed);
     needed
-        .map(|(_, which, setting, default)| Ok(Limit { which, bytes: size_setting(setting, default)?, setting }))
+        .map(|(_, which, setting, default)| Limit { which, bytes: size_setting(setting).unwrap_or(default), setting })
         .collect()
 }
 

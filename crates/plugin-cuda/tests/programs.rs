@@ -3,23 +3,34 @@
 
 mod support;
 
-use ferry_tests::Sandbox;
+use std::path::Path;
+
+use ferry_tests::{Sandbox, repository};
 use support::Run;
 
 struct Program(Sandbox);
 
 impl Program {
-    /// Builds `tests/programs/NAME`.
+    /// Builds `tests/programs/NAME`, or the path that it is.
     fn build(name: &str, targets: &str) -> Self {
         let (sandbox, tests) = (Sandbox::default(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"));
-        let command = format!("ferrycc -O2 -fopenmp -fopenacc --offload-arch={targets} '{tests}/{name}' -o program");
+        let source = Path::new(tests).join(name);
+        let command =
+            format!("ferrycc -O2 -fopenmp -fopenacc --offload-arch={targets} '{}' -o program", source.display());
         sandbox.shell(&command).ended(false).unwrap();
         Self(sandbox)
     }
 
     #[track_caller]
     fn run(&self, settings: &[&str], status: i32) -> Run {
-        let run = support::run(self.0.command("./program"), settings);
+        self.run_with(&[], settings, status)
+    }
+
+    #[track_caller]
+    fn run_with(&self, arguments: &[&str], settings: &[&str], status: i32) -> Run {
+        let mut command = self.0.command("./program");
+        command.args(arguments);
+        let run = support::run(command, settings);
         assert_eq!(run.status, Some(status), "{settings:?}: {}{}", run.stdout, run.stderr);
         run
     }
@@ -96,7 +107,7 @@ fn repeated_regions_recycle_memory_and_merge_small_copies() {
     // Between two launches on present data, and between two that each map four members of a structure.
     assert_eq!(kinds(5), ["finish", "run"]);
     // The one wait is the download's own: the stand-in runs the kernel only then.
-    assert_eq!(kinds(15), ["download", "run", "upload"]);
+    assert_eq!(kinds(15), ["download", "finish", "run", "upload"]);
 }
 
 #[test]
@@ -112,4 +123,20 @@ fn ranks_take_turns_at_the_cards_and_have_their_own_profiles() {
         assert_says(&run, &["ferry: rank 7: profile: ", &format!("device {card} (cuda)      8")]);
         assert_eq!(program.0.read("p.7.json").matches(r#""cat":"kernel""#).count(), 8);
     }
+}
+
+/// The programs of `tests/reliability`, as far as they do not depend on what kernels compute.
+#[test]
+fn a_full_card_crowds_exits_and_forks() {
+    let build = |name| Program::build(repository().join("tests/reliability").join(name).to_str().unwrap(), "sm_90");
+    let run = build("full.c").run_with(&["4096"], &["STAND_IN_MEMORY=30000000"], 1);
+    assert_eq!(run.stdout, "absurd 1 1\nfilled 1, then null 1\nroom for another size 1\nqueued\n");
+    assert_says(&run, &["full.c:", "no room for `large`"]);
+
+    // The stand-in ends the process if a thread breaks one of the driver's rules.
+    assert!(build("crowd.c").run_with(&["threads", "20"], &[], 0).stdout.ends_with("table present 0\n"));
+
+    let endings = build("endings.c");
+    assert_eq!(endings.run_with(&["main"], &[], 7).calls("run").len(), 200);
+    assert_says(&endings.run_with(&["fork"], &[], 0), &["device 0 (cuda) cannot be used in the child of a `fork`"]);
 }

@@ -161,7 +161,6 @@ fn each_cause_of_having_no_gpu_is_named() {
         ("STAND_IN_FAIL=cuModuleLoadDataEx=218", "cuModuleLoadDataEx)\\nthe stand-in's compiler log"),
         ("STAND_IN_FAIL=cuCtxSetLimit=2", "cannot reserve FERRY_GPU_STACK=8192"),
         ("STAND_IN_FAIL=cuMemHostAlloc=2", "CUDA_ERROR_OUT_OF_MEMORY from cuMemHostAlloc"),
-        ("FERRY_GPU_HEAP=lots", "FERRY_GPU_HEAP=lots is not a size"),
     ] {
         let said = isolated(&[setting], report).stdout;
         assert!(said.contains(cause), "{setting}: {said}");

@@ -19,8 +19,6 @@ pub use table::table;
 /// A value, or the reason for failure as a phrase for the user.
 pub type Outcome<T> = Result<T, String>;
 
-/// The environment variable that sizes the heap from which kernels allocate.
-pub const HEAP_SETTING: &str = "FERRY_GPU_HEAP";
 pub const DEFAULT_HEAP_BYTES: usize = 256 << 20;
 
 /// What a device is; see [`ferry_abi::plugin::Description`].
@@ -111,35 +109,13 @@ pub fn blame(sites: &[&CStr]) -> String {
     }
 }
 
-/// The size in the environment variable `name`.
-pub fn size_setting(name: &str, default: usize) -> Outcome<usize> {
-    let Some(text) = std::env::var_os(name) else { return Ok(default) };
-    text.to_str()
-        .and_then(parse_size)
-        .ok_or_else(|| format!("{name}={} is not a size such as 4096, 64K, 512M or 2G", text.display()))
-}
-
-fn parse_size(text: &str) -> Option<usize> {
-    let text = text.trim().to_ascii_uppercase();
-    let scaled =
-        [('K', 10), ('M', 20), ('G', 30)].iter().find_map(|&(unit, shift)| Some((text.strip_suffix(unit)?, shift)));
-    let (digits, shift) = scaled.unwrap_or((&text, 0));
-    digits.parse::<usize>().ok()?.checked_mul(1 << shift).filter(|&bytes| bytes > 0)
+/// The size in the environment variable `name`. The runtime has refused a malformed one.
+pub fn size_setting(name: &str) -> Option<usize> {
+    ferry_abi::gpu::parse_size(&std::env::var(name).ok()?)
 }
 
 /// The text in a [`ferry_abi::gpu::Fault`], unless it is empty.
 pub fn fault_text(message: &[u8]) -> Option<String> {
     let text = message.split(|&byte| byte == 0).next().filter(|text| !text.is_empty())?;
     Some(String::from_utf8_lossy(text).trim_end().to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_have_binary_units() {
-        assert_eq!(["512", " 64k", "2G"].map(parse_size), [Some(512), Some(64 << 10), Some(2 << 30)]);
-        assert_eq!(["", "0", "-1", "M", "1.5G", "99999999999999G"].map(parse_size), [None; 6]);
-    }
 }

@@ -271,12 +271,11 @@ entries! {
 }
 
 fn environment(setup: &Setup) -> Environment {
-    let cancellation = std::env::var("OMP_CANCELLATION").is_ok_and(|text| text.trim().eq_ignore_ascii_case("true"));
     Environment {
         fault: 0,
         device_number: setup.device_number,
         device_count: setup.device_count,
-        cancellation: cancellation.into(),
+        cancellation: setup.cancellation,
         requires: setup.requires,
     }
 }

@@ -38,7 +38,7 @@ use ferry_abi::image::{KernelFn, Requires};
 use ferry_abi::parallel::CodeCopy;
 use ferry_abi::plugin::{DeviceAddress, EventHandle, Native, Plugin, StreamHandle};
 use ferry_plugin_kit::{
-    Capacity, Card, DEFAULT_HEAP_BYTES, Gpu, GpuImage, HEAP_SETTING, Launch, Outcome, Shape, blame, size_setting,
+    Capacity, Card, DEFAULT_HEAP_BYTES, Gpu, GpuImage, Launch, Outcome, Shape, blame, size_setting,
 };
 
 use crate::fibre::Job;
@@ -97,7 +97,7 @@ impl Gpu for Simt {
     }
 
     fn open(_: u32) -> Outcome<Self> {
-        MEMORY.write().set_heap_bytes(size_setting(HEAP_SETTING, DEFAULT_HEAP_BYTES)?);
+        MEMORY.write().set_heap_bytes(size_setting(ferry_abi::gpu::HEAP_SETTING).unwrap_or(DEFAULT_HEAP_BYTES));
         Ok(Self { streams: Streams::default() })
     }
 

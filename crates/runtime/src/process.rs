@@ -1,4 +1,4 @@
-//! What happens to the process as a whole: `fork`, `exit`, and the C heap running out.
+//! What happens to the process as a whole: its start, `fork`, `exit`, and the C heap running out.
 //!
 //! The child of a `fork` has only the thread that called it. So that thread first lets its own deferred work finish and
 //! takes the locks of the CPU devices, and the child then forgets the workers and whatever other threads had under way.
@@ -6,6 +6,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::any::Any;
 use std::cell::RefCell;
+use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
@@ -48,16 +49,38 @@ fn thread_id() -> i32 {
     unsafe { libc::gettid() }
 }
 
-pub fn watch_forks() {
-    static WATCHING: Once = Once::new();
-    // SAFETY: the handlers are in this library, which is never unloaded.
-    WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child)) });
+/// For the first use of the runtime. It reads the environment, so that a malformed value is reported even where this
+/// run would have no use for it.
+pub fn start() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        host::read_settings();
+        device::read_settings();
+        // SAFETY: the handlers are in this library, which is never unloaded.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child)) };
+    });
 }
 
 /// Has work in flight finished before the exit handlers that are registered so far, a driver's among them.
 pub fn watch_exit() {
-    // SAFETY: as above.
+    // SAFETY: the handler is in this library, which is never unloaded.
     unsafe { libc::atexit(at_exit) };
+}
+
+/// Has work in flight finished as soon as this thread calls `exit`, before any static object is destroyed.
+pub fn watch_own_exit() {
+    type Register = unsafe extern "C" fn(extern "C" fn(*mut c_void), *mut c_void, *const c_void) -> c_int;
+    extern "C" fn handler(_: *mut c_void) {
+        device::finish_work();
+    }
+    // SAFETY: that is the function's type. It is looked up because `build.rs` hides it from the link, and is absent
+    // only from a static program, where thread-local destructors run at exit anyway.
+    unsafe {
+        let register = libc::dlsym(libc::RTLD_DEFAULT, c"__cxa_thread_atexit_impl".as_ptr());
+        if let Some(register) = std::mem::transmute::<*mut c_void, Option<Register>>(register) {
+            register(handler, std::ptr::null_mut(), (&raw const FORKS).cast());
+        }
+    }
 }
 
 extern "C" fn before_fork() {

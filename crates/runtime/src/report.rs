@@ -2,7 +2,10 @@
 
 use std::ffi::{CStr, c_char};
 use std::fmt::{self, Display};
+use std::fs::File;
 use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Where a directive is: the compiler's text `FILE:LINE:COLUMN: DIRECTIVE`, or just the name of a library routine.
@@ -91,8 +94,14 @@ fn headline(site: Site, severity: &str, message: &dyn Display) -> String {
 
 /// Writes a line to standard error in one piece, so that lines from several threads do not mix.
 pub fn line(text: impl Display) {
-    // Unlike `eprintln!`, this does not panic on a closed stream; there would be nobody to tell.
-    let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+    write(&format!("{text}\n"));
+}
+
+/// Unlike `eprint!`, this takes no lock that the child of a `fork` could find held, and does not panic on a closed
+/// stream; there would be nobody to tell.
+fn write(text: &str) {
+    // SAFETY: the descriptor is only borrowed, since the file is never dropped.
+    let _ = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) }).write_all(text.as_bytes());
 }
 
 /// Tells the user something that is no fault of any directive.
@@ -124,7 +133,7 @@ pub fn fatal(site: Site, message: impl Display) -> ! {
 #[cold]
 pub fn out_of_memory() -> ! {
     flush_streams();
-    let _ = std::io::stderr().write_all(b"ferry: error: the host is out of memory\n");
+    write("ferry: error: the host is out of memory\n");
     fail()
 }
 

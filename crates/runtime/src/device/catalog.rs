@@ -96,7 +96,7 @@ pub fn catalog() -> &'static Catalog {
     if let Some(catalog) = SETTLED.get() {
         return catalog;
     }
-    process::watch_forks();
+    process::start();
     let (generation, programs) = (programs::generation(), programs::all());
     let mut latest = LATEST.lock();
     let catalog = match *latest {

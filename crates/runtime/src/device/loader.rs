@@ -88,7 +88,12 @@ impl Device {
         if requires.contains(Requires::UNIFIED_SHARED_MEMORY) && !self.unified {
             return Err("a library requires `unified_shared_memory`, but the device is in use without it".to_owned());
         }
-        let setup = Setup { device_number: listing.number, device_count: super::count(), requires: requires.bits() };
+        let setup = Setup {
+            device_number: listing.number,
+            device_count: super::count(),
+            requires: requires.bits(),
+            cancellation: crate::host::cancellation().into(),
+        };
 
         self.state().read_only = programs::read_only();
 

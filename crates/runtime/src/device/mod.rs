@@ -38,12 +38,30 @@ pub(crate) mod select;
 mod trace;
 mod transfer;
 
+use std::sync::LazyLock;
+
+use ferry_abi::gpu;
+
 pub use self::catalog::{KindSurvey, survey};
 pub(crate) use self::check::fewest_workers;
 pub(crate) use self::lifetime::{finish_work, forget_other_threads, hold_for_fork};
 pub use self::plugin::DeviceFacts;
+use crate::env;
 
 /// The value of `omp_get_num_devices`.
 pub fn count() -> i32 {
     catalog::catalog().devices.len() as i32
+}
+
+/// Reads the variables that concern devices. OpenACC's own are left to programs that use it.
+pub(crate) fn read_settings() {
+    LazyLock::force(&catalog::OFFLOAD);
+    LazyLock::force(&select::FROM_ENVIRONMENT);
+    LazyLock::force(&trace::ENABLED);
+    LazyLock::force(&cpu::COUNT);
+    LazyLock::force(&check::OPTIONS);
+    LazyLock::force(&profile::COMPARES_CONTENTS);
+    for name in [gpu::HEAP_SETTING, gpu::STACK_SETTING, gpu::PRINTF_SETTING] {
+        env::parse(name, "a size such as 4096, 64K, 512M or 2G", gpu::parse_size);
+    }
 }

@@ -158,7 +158,11 @@ impl Device {
         self.owned.lock().insert(allocation.address, allocation);
         trace::event(site, self.listing, "allocate", Name::NONE, Span::at(allocation.address as usize, bytes));
         profile::change_memory(site, self.listing, allocation.bytes as i64);
-        transfer::undefine(&self.lane(site), allocation.address, bytes);
+        if transfer::marks_new_memory(self) {
+            let lane = self.lane(site);
+            transfer::undefine(&lane, allocation.address, bytes);
+            lane.finish();
+        }
         if check::watches(self) {
             check::add_owned(site, allocation.address, bytes);
         }

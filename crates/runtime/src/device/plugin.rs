@@ -73,7 +73,7 @@ macro_rules! call {
         unsafe { check(($function)($($argument),*)) }
     };
     ($function:expr $(, $argument:expr)* => _) => {{
-        let mut result = MaybeUninit::uninit();
+        let mut result = MaybeUninit::zeroed();
         // SAFETY: likewise, and a function that succeeds has written its result.
         unsafe { check(($function)($($argument,)* result.as_mut_ptr())).map(|()| result.assume_init()) }
     }};
@@ -107,10 +107,11 @@ impl Plugin {
             };
             let library = Box::leak(Box::new(libloading::Library::new(&path).map_err(unusable)?));
             let table = library.get::<abi::EntryPoint>(abi::ENTRY_POINT.to_bytes_with_nul()).map_err(unusable)?();
-            match table.cast::<u32>().read() {
-                ferry_abi::VERSION => Ok(Plugin(&*table)),
-                other => Err(format!(
-                    "the plugin {} has version {other}, but this runtime needs version {}",
+            match table.cast::<u32>().as_ref() {
+                None => Err(format!("the plugin {} has no table", path.display())),
+                Some(&version) if ferry_abi::is_served(version) => Ok(Plugin(&*table)),
+                Some(other) => Err(format!(
+                    "the plugin {} has version {other}, but this runtime knows versions 1 to {}",
                     path.display(),
                     ferry_abi::VERSION
                 )),

@@ -12,10 +12,11 @@ use crate::{env, host, rank};
 /// Where work goes; `None` is the host.
 pub type Target = Option<&'static Listing>;
 
+pub(super) static FROM_ENVIRONMENT: LazyLock<Option<i32>> =
+    LazyLock::new(|| env::number("OMP_DEFAULT_DEVICE", 0).map(|number| number as i32));
+
 /// *default-device-var*.
 pub fn default_device() -> i32 {
-    static FROM_ENVIRONMENT: LazyLock<Option<i32>> =
-        LazyLock::new(|| env::number("OMP_DEFAULT_DEVICE", 0).map(|number| number as i32));
     host::default_device().or(*FROM_ENVIRONMENT).unwrap_or_else(|| {
         if *OFFLOAD == Offload::Mandatory && catalog().devices.is_empty() {
             return INVALID_DEVICE as i32;

@@ -12,7 +12,7 @@ use super::mapping::{Action, Name, Plan, Span};
 use crate::env;
 use crate::report::{Site, notice};
 
-static ENABLED: LazyLock<bool> = LazyLock::new(|| env::flag("FERRY_TRACE").unwrap_or(false));
+pub(super) static ENABLED: LazyLock<bool> = LazyLock::new(|| env::flag("FERRY_TRACE").unwrap_or(false));
 
 fn line(site: Site, place: impl Display, verb: &str, what: impl Display) {
     let origin = match site.location() {

@@ -9,6 +9,7 @@ use ferry_abi::plugin::DeviceAddress;
 
 use super::lane::Lane;
 use super::mapping::{Action, Plan, Transfer};
+use super::open::Device;
 use super::plugin::Kind;
 use super::profile::Timer;
 use super::{check, programs};
@@ -25,10 +26,15 @@ pub const UNDEFINED: u8 = 0xff;
 /// Only this much of each end is marked, so that mapping a large result stays cheap.
 const UNDEFINED_BYTES: usize = 32 << 10;
 
-/// Makes new memory look undefined. Recycled memory often still holds the right values, which would hide a missing
-/// `to` on the very devices that are used for testing.
+/// Recycled memory often still holds the right values, which would hide a missing `to` on the very devices that are
+/// used for testing.
+pub fn marks_new_memory(device: &Device) -> bool {
+    device.listing.kind != Kind::Cuda
+}
+
+/// Makes new memory look undefined, on such a device.
 pub fn undefine(lane: &Lane, address: DeviceAddress, bytes: usize) {
-    if lane.device.listing.kind != Kind::Cuda {
+    if marks_new_memory(lane.device) {
         let head = if check::watches(lane.device) { bytes } else { bytes.min(UNDEFINED_BYTES) };
         let tail = (bytes - head).min(UNDEFINED_BYTES);
         lane.fill(address, UNDEFINED, head);

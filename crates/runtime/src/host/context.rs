@@ -6,8 +6,8 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, Once};
 
 use ferry_abi::parallel::TaskFlags;
 
@@ -16,7 +16,7 @@ use super::fork::League;
 use super::settings::{DeviceSettings, HOST, Icvs};
 use super::tasks::{Children, Family, Pace, Scheduler, Spares, Taskgroup};
 use super::team::{Progress, Shared};
-use super::{crew, display, locks, tasks};
+use super::{crew, locks, tasks};
 use crate::process;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::per_thread;
@@ -262,11 +262,11 @@ struct Root {
 impl Root {
     #[cold]
     fn install(icvs: Icvs) -> *const Frame<'static> {
-        static STARTED: Once = Once::new();
-        STARTED.call_once(|| {
-            process::watch_forks();
-            display::at_start();
-        });
+        process::start();
+        // The child of a `fork` has inherited the handler.
+        if affinity::is_main_thread() && CURRENT.get().is_null() {
+            process::watch_own_exit();
+        }
         fn boxed<T>(value: T) -> NonNull<T> {
             NonNull::from(Box::leak(Box::new(value)))
         }
@@ -288,7 +288,7 @@ impl Root {
     }
 }
 
-/// Runs as the thread ends or calls `exit`, before the program's exit handlers and static destructors.
+/// Runs as the thread ends. In a static program it also runs when the thread calls `exit`.
 impl Drop for Root {
     fn drop(&mut self) {
         // After an `exit` from within a region, other threads may still be using the root.

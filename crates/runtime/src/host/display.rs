@@ -6,15 +6,23 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::affinity::{PLACES, list_text};
 use super::allocators::PREDEFINED;
-use super::settings::{DeviceSettings, PROCESS, WaitPolicy, spelling};
+use super::settings::{DeviceSettings, HOST, PROCESS, WaitPolicy, spelling};
 use crate::{env, report};
 
 /// The value of `_OPENMP` for version 5.2.
 const VERSION: u32 = 202111;
 
-pub fn at_start() {
-    // Reading them now reports a malformed one even if this run would never use it.
+/// Reads the variables of threads and tasks, in all their forms, and shows them if asked to.
+pub fn read_settings() {
     LazyLock::force(&PROCESS);
+    LazyLock::force(&HOST);
+    for (name, _) in std::env::vars_os() {
+        let suffix = name.to_str().filter(|name| name.starts_with("OMP_")).and_then(|name| name.rsplit_once("_DEV"));
+        if let Some((_, suffix)) = suffix {
+            // No device has the number -1, so it gets the form with no number.
+            DeviceSettings::read(Some(suffix.trim_start_matches('_').parse().unwrap_or(-1)));
+        }
+    }
     if env::text(&spelling("OMP_PLACES", None)).is_some() {
         LazyLock::force(&PLACES);
     }

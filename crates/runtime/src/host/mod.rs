@@ -34,6 +34,7 @@ pub use context::{
     set_default_device, set_label,
 };
 pub use crew::{forks, spawn};
+pub use display::read_settings;
 pub use fork::{pause, run_initial};
-pub use settings::{Label, WaitPolicy, cores, team_size, teams_limits, wait_policy};
+pub use settings::{Label, WaitPolicy, cancellation, cores, team_size, teams_limits, wait_policy};
 pub use tasks::{Dependence, Issue, Token, await_dependences, await_helpers, defer_target};

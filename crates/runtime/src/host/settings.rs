@@ -25,6 +25,10 @@ pub fn cores() -> u32 {
     PROCESS.cores
 }
 
+pub fn cancellation() -> bool {
+    PROCESS.cancellation
+}
+
 pub fn wait_policy() -> WaitPolicy {
     PROCESS.wait_policy
 }
@@ -222,7 +226,12 @@ impl RunSchedule {
 fn stack_size(text: &str) -> Option<usize> {
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let unit = env::lookup(&[("b", 1), ("", 1 << 10), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30)], unit)?;
-    number.parse::<usize>().ok().filter(|&number| number > 0)?.checked_mul(unit)
+    number
+        .parse::<usize>()
+        .ok()
+        .filter(|&number| number > 0)?
+        .checked_mul(unit)
+        .filter(|&bytes| isize::try_from(bytes).is_ok())
 }
 
 #[cfg(test)]

@@ -39,6 +39,7 @@ use ferry_abi::plugin::DeviceAddress;
 
 pub use self::pending::{Order, join_queues, runs_tasks_at_once, settle, unfinished, unfinished_task};
 use self::region::{Origin, Region};
+pub use self::report::OPTIONS;
 use super::mapping::{Action, Allocation, Name, Plan, Rules, Span, Transfer};
 use super::open::Device;
 use super::plugin::Kind;

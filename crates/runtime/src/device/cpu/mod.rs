@@ -72,12 +72,13 @@ unsafe fn answer<T>(place: *mut T, outcome: Outcome<T>) -> Failure {
     }
 }
 
-unsafe extern "C" fn probe(count: *mut u32) -> Failure {
+pub static COUNT: LazyLock<u32> = LazyLock::new(|| {
     let read = |text: &str| text.parse().ok().filter(|&count| count as usize <= MAX_CPU_DEVICES);
-    let outcome = match env::parse("FERRY_CPU_DEVICES", &format!("a whole number from 0 to {MAX_CPU_DEVICES}"), read) {
-        Some(0) => Err("FERRY_CPU_DEVICES is 0".to_owned()),
-        count => Ok(count.unwrap_or(1)),
-    };
+    env::parse("FERRY_CPU_DEVICES", &format!("a whole number from 0 to {MAX_CPU_DEVICES}"), read).unwrap_or(1)
+});
+
+unsafe extern "C" fn probe(count: *mut u32) -> Failure {
+    let outcome = if *COUNT == 0 { Err("FERRY_CPU_DEVICES is 0".to_owned()) } else { Ok(*COUNT) };
     // SAFETY: the table's contract.
     unsafe { answer(count, outcome) }
 }

@@ -31,6 +31,8 @@ impl Operation {
         }
         match (verb, self.device().filter(|device| device.link.streams().is_some())) {
             (Verb::Launch(kernel), Some(device)) => {
+                // The lookup may take the dynamic loader's lock, which a `dlclose` holds while it waits for helpers.
+                device.state().kernels.find(device, self.site(), kernel);
                 let chain = Some(device.listing.number as u32);
                 host::defer_target(&dependences, chain, move |issue| self.launch_in_chain(device, kernel, issue));
             }

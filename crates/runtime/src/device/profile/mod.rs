@@ -37,6 +37,9 @@ use super::plugin::Kind;
 use crate::env;
 use crate::report::{Site, flush_streams, line, notice, warning};
 
+pub(super) static COMPARES_CONTENTS: LazyLock<bool> =
+    LazyLock::new(|| env::flag("FERRY_PROFILE_CONTENTS").unwrap_or(false));
+
 struct Profile {
     began: Instant,
     /// The child of a `fork` has another, and reports nothing.
@@ -58,7 +61,7 @@ static PROFILE: LazyLock<Option<Profile>> = LazyLock::new(|| {
         _ => Some(Destination::new(&value, crate::rank::current().map(|rank| rank.number), std::process::id())),
     };
     let timeline = destination.as_ref().filter(|it| it.format != Format::Text).map(|_| Mutex::default());
-    let waste = Waste::new(env::flag("FERRY_PROFILE_CONTENTS").unwrap_or(false));
+    let waste = Waste::new(*COMPARES_CONTENTS);
     let (process, folder) = (std::process::id(), std::env::current_dir().unwrap_or_default());
     // SAFETY: the handler is an ordinary function. It is registered before any that waits for work in flight, so it
     // runs after them.

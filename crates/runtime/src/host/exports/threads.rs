@@ -10,7 +10,7 @@ use super::{Region, clause_value};
 use crate::host::context::{current, current_device};
 use crate::host::fork::{self, LeagueRequest};
 use crate::host::locks;
-use crate::host::settings::PROCESS;
+use crate::host::settings::cancellation;
 use crate::host::team::{Loop, LoopRequest};
 use crate::report::{Site, fatal};
 
@@ -140,7 +140,7 @@ extern "C" fn __ferry_cancel(kind: CancelKind) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_cancelled(kind: CancelKind) -> c_int {
-    (PROCESS.cancellation && current(|frame| frame.is_cancelled(kind))).into()
+    (cancellation() && current(|frame| frame.is_cancelled(kind))).into()
 }
 
 #[unsafe(no_mangle)]
