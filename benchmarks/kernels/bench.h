@@ -61,6 +61,8 @@ static inline int is_near(double value, double exact, double tolerance) {
 #define NEW(type, count) (type *)aligned_alloc(64, ((count) * sizeof(type) + 63) / 64 * 64)
 /* Makes an array present, and gives the pointer that kernels take. */
 #define PRESENT(array, count) (__typeof__(array))copy_in((char *)(array), (count) * sizeof *(array))
+/* Takes it off the device again, as must be done before it is freed. */
+#define RELEASE(array, count) release((char *)(array), (count) * sizeof *(array))
 /* Brings the device's values back. */
 #define FETCH(array, present, count) copy_out((char *)(array), (char *)(present), (count) * sizeof *(array))
 
@@ -72,6 +74,14 @@ static inline char *copy_in(char *array, long bytes) {
 #pragma omp target enter data map(to : array[:bytes])
 #endif
   return array;
+}
+
+static inline void release(char *array, long bytes) {
+#if SPELLING == OPENACC
+#pragma acc exit data delete(array[:bytes])
+#else
+#pragma omp target exit data map(delete : array[:bytes])
+#endif
 }
 
 static inline void copy_out(char *array, char *present, long bytes) {

@@ -12,6 +12,8 @@ public:
     (void)PRESENT(values.data(), n);
   }
 
+  ~Field() { RELEASE(values.data(), values.size()); }
+
   T dot(const Field &other) const {
     const T *a = values.data(), *b = other.values.data();
     size_t n = values.size();

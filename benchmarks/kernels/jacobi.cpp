@@ -27,5 +27,6 @@ int main() {
   (void)PRESENT(from.data(), n * n);
   while (timing()) change = relax(to, from, n);
   FETCH(to.data(), result, n * n);
+  RELEASE(to.data(), n * n), RELEASE(from.data(), n * n);
   return finish(1, is_relaxed(to.data(), n, change));
 }

@@ -39,6 +39,7 @@ int main() {
   auto present = PRESENT(bodies.data(), n);
   while (timing()) attract(result, present, n);
   FETCH(pull.data(), result, n);
+  RELEASE(pull.data(), n), RELEASE(bodies.data(), n);
   bool right = true;
   for (int i = 0; i < n; i += n / 64 + 1)
     right &= is_pull(pull[i].x, i, 0, n) && is_pull(pull[i].y, i, 1, n) && is_pull(pull[i].z, i, 2, n);

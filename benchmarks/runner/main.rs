@@ -3,6 +3,7 @@
 //!
 //! Ratios are taken within a round, so a machine that speeds up or slows down affects both sides alike.
 
+mod checker;
 mod compare;
 mod compilers;
 mod cost;
@@ -27,6 +28,7 @@ fn command() -> clap::Command {
             .value_parser(value_parser!(usize))
             .default_value("5"),
         arg!(--spelling <TEXT> "Only the spellings whose label holds this, such as `C plain` or `Fortran`"),
+        arg!(--checker "Measure the time and memory that `-fsanitize=offload` costs"),
         arg!(--alone "Leave out the peers"),
         arg!(--"cost-of" <SETTING> ... "Time Ferry with and without this flag or NAME=VALUE").allow_hyphen_values(true),
     ])
@@ -51,7 +53,9 @@ fn run(options: &clap::ArgMatches) -> Result<bool> {
         kernels.iter_mut().for_each(|kernel| kernel.sources.retain(|source| source.label().contains(&text)));
     }
     let (ferry, settings) = (Compiler::ferry(home), texts("cost-of"));
-    let all_right = if settings.is_empty() {
+    let all_right = if options.get_flag("checker") {
+        checker::cost(&bench, &kernels, &ferry)?
+    } else if settings.is_empty() {
         let peers = if options.get_flag("alone") { Vec::new() } else { Compiler::peers()? };
         compare::compare(&bench, &kernels, &ferry, &peers)?
     } else {

@@ -1,11 +1,13 @@
 //! Builds programs, keeping each until its sources or its compiler change, and times them in turn.
 
-use std::fs;
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 use std::thread;
+
+use wait4::Wait4;
 
 use crate::Result;
 use crate::compilers::{Compiler, output};
@@ -17,11 +19,13 @@ pub struct Program {
     compiler: Compiler,
     /// One time for each round, or why it did not build, run or get the right result.
     pub seconds: std::result::Result<Vec<f64>, String>,
+    /// The most memory that a run has had.
+    pub peak_bytes: u64,
 }
 
 impl Program {
     pub fn new(source: &Source, compiler: &Compiler) -> Self {
-        Self { source: source.clone(), compiler: compiler.clone(), seconds: Ok(Vec::new()) }
+        Self { source: source.clone(), compiler: compiler.clone(), seconds: Ok(Vec::new()), peak_bytes: 0 }
     }
 
     fn path(&self, cache: &Path) -> PathBuf {
@@ -58,13 +62,19 @@ impl Program {
         Ok(fs::write(stamp_file, stamp)?)
     }
 
-    fn time(&self, cache: &Path) -> Result<f64> {
+    fn time(&mut self, cache: &Path) -> Result<f64> {
         let scratch = tempfile::tempdir()?;
         let mut command = Command::new(self.path(cache));
         command.envs(self.compiler.variables.iter().cloned()).current_dir(&scratch);
         // A peer's device build must not fall back to the host unnoticed.
         command.envs(self.compiler.has_device.then_some(("OMP_TARGET_OFFLOAD", "mandatory")));
-        Ok(output(&mut command)?.parse()?)
+        let [printed, messages] = ["out", "err"].map(|name| scratch.path().join(name));
+        let ended = command.stdout(File::create(&printed)?).stderr(File::create(&messages)?).spawn()?.wait4()?;
+        if !ended.status.success() {
+            return Err(format!("{command:?} ended with {}\n{}", ended.status, fs::read_to_string(messages)?).into());
+        }
+        self.peak_bytes = self.peak_bytes.max(ended.rusage.maxrss);
+        Ok(fs::read_to_string(printed)?.trim().parse()?)
     }
 
     fn fail(&mut self, error: &dyn std::error::Error) {

@@ -90,3 +90,24 @@ fn ranks_share_out_the_devices_and_the_cores() {
     }
     assert_eq!(numbers(&run(&sandbox, "OMP_NUM_THREADS=3", "--bind-to none").stdout, "threads"), [3, 3]);
 }
+
+#[test]
+fn the_checker_follows_what_mpi_reads_and_writes() {
+    let reports = |sandbox: &Sandbox| {
+        // Each rank has a file of its own, since the launcher may mix their lines.
+        let rank = "sh -c './a.out 2> errors.$OMPI_COMM_WORLD_RANK; true'";
+        succeeds(sandbox, &format!("TMPDIR=$PWD FERRY_CHECK=continue {MPIRUN} {rank} > output; cat errors.0")).stdout
+    };
+    let in_c = reports(&built("mpicc -fopenmp -fsanitize=offload", "tests/driver/mpi/stale_halo.c"));
+    let in_fortran = reports(&built("mpif90 -fopenacc -fsanitize=offload", "tests/driver/mpi/stale_sum.f90"));
+    for (text, words) in [
+        (&in_c, "stale_halo.c:19: error: the host reads `out[1]`, but the device has a newer value"),
+        (&in_c, "stale_halo.c:29: error: the kernel reads `in[3]`, but the host has a newer value"),
+        (&in_c, "faults at 2 lines"),
+        (&in_fortran, "stale_sum.f90:10: error: the host reads `parts(1)`, but the device has a newer value"),
+    ] {
+        assert!(text.contains(words), "no `{words}` in:\n{text}");
+    }
+    let corrected = run(&built("mpicc -fopenmp -fsanitize=offload -DFIXED", "tests/driver/mpi/stale_halo.c"), "", "");
+    assert_eq!((corrected.stdout.as_str(), corrected.stderr.as_str()), ("31\n31\n", ""));
+}

@@ -27,6 +27,10 @@
 //! void reallocated(struct Place *, const void *descriptor);
 //! /* Before a Fortran list item is mapped: its descriptor, and that of the whole variable. */
 //! void item(void *op, const char *name, const void *part, const void *whole, int is_holder);
+//! /* Around a call of a routine that maps, allocates or copies; both are null after it. */
+//! void routine(const char *site, const char *name);
+//! /* A kernel is given the value of this pointer variable. */
+//! void pointer(const char *name, const void *value);
 //!
 //! /* What the host waits for. A group is a `taskgroup` or a region that ends with all its tasks. */
 //! void taskwait(void);

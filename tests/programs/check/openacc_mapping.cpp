@@ -2,7 +2,7 @@
 // flags: -fsanitize=offload --offload-arch=cpu
 // env: FERRY_CHECK=continue
 // run-fails
-// says: faults at 13 lines
+// says: faults at 14 lines
 // says: the host reads `data[5]`, but the device has a newer value
 // says: the host reads `data[1]`
 // says: #pragma acc update self(data[0:n])
@@ -15,7 +15,8 @@
 // says: the kernel reads `line[3]`, which is outside the mapped section `line[4:4]`
 // says: `values[0:n]` covers bytes 0 to 63 of a host object of 32 bytes
 // says: through a host pointer
-// says: through a device pointer
+// says: the host writes `on_device` through a device pointer
+// says: the kernel reads `counts[1]`, but the host has a newer value
 // says: no longer on the device
 // says: the host frees `data[0:8]` while it is mapped
 // says: #pragma acc exit data delete(data[0:8])
@@ -90,7 +91,7 @@ static void bad_sections() {
 
 static void bad_pointers() {
   std::vector<int> ids(4);
-  int seen, *raw = ids.data(), *on_device = (int *)acc_malloc(sizeof(int));
+  int seen, *raw = ids.data(), *on_device = (int *)acc_malloc(sizeof(int)); // <- reported
 #pragma acc serial copyin(ids, raw[0:EITHER(0, 4)]) copyout(seen)
   seen = EITHER(*ids.begin().base(), raw[0]); // <- reported
   *EITHER(on_device, raw) = 1; // <- reported
@@ -98,6 +99,16 @@ static void bad_pointers() {
 #pragma acc serial deviceptr(on_device)
   *on_device = 2; // <- reported
   FIX(acc_free(on_device);)
+}
+
+static void mapped_by_routine() {
+  int counts[2] = {}, seen;
+  acc_copyin(counts, sizeof counts); // <- reported
+  counts[1] = 1;
+  FIX(acc_update_device(counts, sizeof counts);)
+#pragma acc serial present(counts) copyout(seen)
+  seen = counts[1]; // <- reported
+  acc_delete(counts, sizeof counts);
 }
 
 static void storage_goes_early() {
@@ -113,6 +124,7 @@ int main() {
   undefined_values();
   bad_sections();
   bad_pointers();
+  mapped_by_routine();
   storage_goes_early();
   FIX(std::puts("done");)
 }

@@ -2,7 +2,7 @@
 // flags: -fsanitize=offload --offload-arch=cpu
 // env: FERRY_CHECK=continue
 // run-fails
-// says: faults at 11 lines
+// says: faults at 13 lines
 // says: `weights[2]`, but the host
 // says: #pragma omp target update to(weights
 // says: map(tofrom: result
@@ -12,6 +12,9 @@
 // says: no longer on the device
 // says: through a device pointer
 // says: `holder.cells` through a host pointer
+// says: the target of `row` through a host pointer
+// says: `map(row[0:n])`
+// says: `scratch[0]`, but the host has a newer value
 // says: while it is mapped
 // says: host object of 32 bytes
 // says: still mapped at exit
@@ -69,7 +72,18 @@ static void pointers_go_astray(void) {
   struct { int *cells; } holder = {row};
 #pragma omp target map(to : holder, holder.cells[0:EITHER(0, 16)]) map(from : seen)
   seen = holder.cells[0]; // <- reported
+#pragma omp target FIX(map(row[0:1]))
+  row[0] = 2; // <- reported
   free(row);
+}
+
+// The second call finds the first one's variable present.
+static void outlives_its_variable(int value) {
+  int scratch[1] = {value}, seen;
+#pragma omp target enter data map(to : scratch)
+#pragma omp target map(from : seen)
+  seen = scratch[0]; // <- reported
+  FIX(_Pragma("omp target exit data map(release : scratch)"))
 }
 
 static void storage_is_misused(void) {
@@ -86,4 +100,5 @@ int main(void) {
   nothing_initialised_it();
   pointers_go_astray();
   storage_is_misused();
+  for (volatile int value = 1; value < 3; value++) outlives_its_variable(value);
 }

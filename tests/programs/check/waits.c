@@ -73,8 +73,9 @@ int main(void) {
 #pragma acc update device(b) async(1) // <- reported
     FIX(_Pragma("acc wait(1)"))
     b[0] = 5; // <- reported
-#pragma acc parallel loop async(1)
-    for (int i = 0; i < 4; i++) b[i] = i; // <- reported
+#pragma acc parallel loop copy(c) async(1)
+    for (int i = 0; i < 4; i++) b[i] = i * c[1]; // <- reported
+    sink = c[1];
 #pragma acc update self(b) async(2) FIX(wait(1)) // <- reported
 #pragma acc wait
   }

@@ -11,6 +11,12 @@ use super::{ACCESS, Emitter, flags_of, hook, path, unobtrusive_call};
 /// A constant block copy of up to this size is taken for the assignment of one value.
 const LARGEST_VALUE: i64 = 256;
 
+/// Whether the call maps what the pointer variable at `address` points to, and not the variable.
+fn is_only_attached(call: Value, address: Value) -> bool {
+    call.callee_name().is_some_and(|name| name == "__ferry_op_map")
+        && call.arguments().split_last().is_some_and(|(_, others)| !others.contains(&address))
+}
+
 /// Whether it is a local variable whose address nothing else can learn.
 pub fn is_hidden(local: Value) -> bool {
     fn is_only_accessed(pointer: Value) -> bool {
@@ -22,6 +28,7 @@ pub fn is_hidden(local: Value) -> bool {
                 user.callee().is_some_and(|callee| callee.is_intrinsic())
                     || hook(user).is_some_and(|name| name != "race_share" && name != "item")
                     || user.callee_name().is_some_and(|name| name == "__ferry_op_arg_value")
+                    || is_only_attached(user, pointer)
             }
         })
     }

@@ -16,9 +16,11 @@ mod headers;
 mod inline;
 mod libraries;
 mod loops;
+mod names;
 mod objects;
 mod path;
 mod races;
+
 mod waits;
 
 use std::collections::HashMap;
@@ -35,6 +37,7 @@ const FLAGS_FIELD: usize = 2;
 
 pub fn host(module: &Module) -> Result<()> {
     objects::describe_fortran_items(module);
+    names::mark(module);
     let variables = objects::static_variables(module);
     instrument(module, Side::Host)?;
     waits::mark(module);

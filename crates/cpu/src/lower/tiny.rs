@@ -84,7 +84,9 @@ fn is_loop_free(function: Function) -> bool {
 /// An upper bound on the work of one call, if there is a small one and the function cannot tell which thread runs it.
 fn work(function: Function, depth: usize) -> Option<u64> {
     if function.is_declaration() {
-        let is_cheap = function.name().starts_with("llvm.lifetime.") || function.name().starts_with("llvm.fmuladd.");
+        let is_cheap = function.name().starts_with("llvm.lifetime.")
+            || function.name().starts_with("llvm.fmuladd.")
+            || crate::check::is_hook(function);
         let is_bounded = is_plain_declaration(function) && !function.name().starts_with("llvm.mem");
         return is_bounded.then_some(if is_cheap { 1 } else { CALL_WORK });
     }

@@ -67,7 +67,7 @@ impl Dialect {
         let steps = words.map(|word| Step::parse(word, |name| as_written(name, &at)));
         let mut path: Vec<_> = steps.collect::<Option<_>>().unwrap_or_default();
         if self.is_fortran {
-            path = vec![Step::Index { stride: access.unit.max(1) as isize, is_first: true }];
+            path = vec![Step::Ordinal { stride: access.unit.max(1) as isize }];
         }
         format!("{} {}", actor(access), subject.element(self.item.as_deref(), address, &path))
     }
@@ -197,6 +197,14 @@ fn foreign(access: &Access, region: Option<&Region>, object: Option<Object>, add
         Side::Host => host::current_device().is_some(),
     };
     let Some(mut report) = Report::new(Line::of(access.place)).filter(|_| !is_fair) else { return };
+    if address != access.span.begin {
+        report.error(format_args!(
+            "{} {} bytes, which run past the end of their object",
+            actor(access),
+            access.span.bytes()
+        ));
+        return report.send("shorten the section or the copy");
+    }
     let other = access.side.other();
     let subject = region.map_or(Subject::unshaped(Name::NONE, access.span), |region| Subject::of(region, other));
     let say = Dialect::new(&subject, &report.at);

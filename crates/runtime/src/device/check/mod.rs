@@ -116,20 +116,26 @@ pub fn release(device: &Device, allocation: Allocation) -> Vec<Allocation> {
 
 /// Memory that the program has allocated by routine.
 pub fn add_owned(site: Site, address: DeviceAddress, bytes: usize) {
-    let region = Region::new(Origin::Routine, Name::NONE, site, Span::at(0, bytes), address as usize);
+    let region = Region::new(
+        Origin::Routine,
+        naming::called(Name::NONE),
+        naming::called_at(site),
+        Span::at(0, bytes),
+        address as usize,
+    );
     region.undefine(0..bytes);
     world::change().follow_device(Arc::new(region));
 }
 
 pub fn end_owned(site: Site, address: DeviceAddress) {
-    world::change().end(site, address as usize);
+    world::change().end(naming::called_at(site), address as usize);
 }
 
 /// A routine copies between host or device memories; each comes with whether it is a device's.
 pub fn copy(to: (bool, Span), from: (bool, Span)) {
     let side = |on_device| if on_device { Side::Device } else { Side::Host };
-    for (action, (_, span)) in [(Action::ToHost, to), (Action::ToDevice, from)].into_iter().filter(|it| !it.1.0) {
-        pending::expect_copy(action, Name::NONE, span);
+    for (to_host, (_, span)) in [(true, to), (false, from)].into_iter().filter(|it| !it.1.0) {
+        pending::expect_copy(to_host, to_host, Name::NONE, span);
     }
     let world = world::read();
     for region in world.regions(side(to.0), to.1) {
@@ -164,8 +170,15 @@ pub fn follow(site: Site, plan: &Plan) {
     if plan.is_empty() {
         return;
     }
+    let site = naming::called_at(site);
     for (new, shape) in plan.created.iter().zip(naming::shapes_of(&plan.created)) {
-        let region = Arc::new(Region::new(Origin::Clause(plan.rules), new.name, site, new.span, new.device as usize));
+        let region = Arc::new(Region::new(
+            Origin::Clause(plan.rules),
+            naming::called(new.name),
+            site,
+            new.span,
+            new.device as usize,
+        ));
         shape.into_iter().for_each(|shape| _ = region.shape.set(shape));
         let mut world = world::change();
         world.follow_host(region.clone());
@@ -185,14 +198,16 @@ pub fn follow(site: Site, plan: &Plan) {
 
 fn follow_transfer(site: Site, transfer: &Transfer) {
     let span = Span::at(transfer.device as usize, transfer.span.bytes());
-    let regions: Vec<_> = world::read().regions(Side::Device, span).cloned().collect();
-    for region in regions {
+    // Copying back what no kernel has changed cannot disturb a read on the host.
+    let mut brings_news = false;
+    for region in world::read().regions(Side::Device, span) {
         let offsets = region.offsets(Side::Device, span);
         match transfer.action {
             Action::Undefine => region.undefine(offsets),
             Action::ToDevice => region.copied(Side::Host, offsets),
             Action::ToHost => {
-                pending::check_result(site, &region, offsets.clone());
+                pending::check_result(site, region, offsets.clone());
+                brings_news |= [Side::Host, Side::Device].iter().any(|&side| region.may_doubt(side, offsets.clone()));
                 region.copied(Side::Device, offsets);
             }
             Action::Attach(_) => region.attach(offsets),
@@ -200,6 +215,6 @@ fn follow_transfer(site: Site, transfer: &Transfer) {
         }
     }
     if matches!(transfer.action, Action::ToDevice | Action::ToHost) {
-        pending::expect_copy(transfer.action, transfer.name, transfer.span);
+        pending::expect_copy(transfer.action == Action::ToHost, brings_news, transfer.name, transfer.span);
     }
 }

@@ -3,13 +3,14 @@
 //! In Fortran a variable's descriptor says all. In C, the clause says where the array begins, and the access says how
 //! it is divided.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ferry_abi::check::Side;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::fortran::Array;
 use super::region::{Origin, Region};
@@ -25,6 +26,23 @@ static GLOBALS: Mutex<BTreeMap<usize, Array>> = Mutex::new(BTreeMap::new());
 thread_local! {
     /// The list items of this thread's latest directive, by their first byte.
     static ITEMS: RefCell<Vec<(usize, Shape)>> = const { RefCell::new(Vec::new()) };
+    /// The call of a routine that this thread is in, and its name for the data.
+    static CALL: Cell<Option<(Site, Name)>> = const { Cell::new(None) };
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_check_routine(site: Site, name: Name) {
+    CALL.set((!site.as_ptr().is_null()).then_some((site, name)));
+}
+
+/// The runtime knows a routine only by its name, but the call has a line.
+pub fn called_at(site: Site) -> Site {
+    CALL.get().map_or(site, |(site, _)| site)
+}
+
+/// The name of a list item, or else of the data that a routine was given.
+pub fn called(name: Name) -> Name {
+    CALL.get().filter(|_| name == Name::NONE).map_or(name, |(_, name)| name)
 }
 
 /// How a region lies in its variable.
@@ -124,7 +142,7 @@ pub fn shapes_of(entries: &[Storage]) -> Vec<Option<Shape>> {
     if entries.is_empty() {
         return Vec::new();
     }
-    let mut known: HashMap<_, _> = with_items(std::mem::take).into_iter().rev().collect();
+    let mut known: FxHashMap<_, _> = with_items(|items| items.drain(..).rev().collect());
     if entries.iter().any(|entry| !known.contains_key(&entry.span.begin)) {
         let variable =
             |shape: &Shape| if let Shape::Fortran(variable, _) = shape { Some(variable.clone()) } else { None };
@@ -216,6 +234,10 @@ impl Subject {
             return format!("`{designator}`");
         }
         match path.last() {
+            Some(&Step::Ordinal { stride }) if stride != self.span.bytes() as isize => {
+                format!("element {} of {whole}", offset.div_euclid(stride) + 1)
+            }
+            Some(Step::Ordinal { .. }) => whole,
             Some(&Step::Index { stride, .. })
                 if stride == self.span.bytes() as isize && (0..stride).contains(&offset) =>
             {
@@ -249,6 +271,7 @@ impl Subject {
         let (mut text, mut rest, mut size) = (name.to_owned(), offset, self.span.bytes() as isize);
         for (at, step) in path[own.map_or(0, |at| at + 1)..].iter().enumerate() {
             match *step {
+                Step::Ordinal { .. } => return None,
                 Step::Index { stride, is_first: true } if at > 0 || !is_section && stride >= size => {}
                 // A plain pointer does not show whether it points into an array or into a structure.
                 Step::Index { is_first: true, .. } if !is_section && path.len() == 1 => return None,
@@ -269,8 +292,19 @@ impl Subject {
 
 /// One step of [`ferry_abi::check::Place::path`].
 pub enum Step {
-    Index { stride: isize, is_first: bool },
-    Member { name: String, offset: isize, bytes: isize },
+    /// In Fortran, which counts from 1, an element of an array of unknown shape.
+    Ordinal {
+        stride: isize,
+    },
+    Index {
+        stride: isize,
+        is_first: bool,
+    },
+    Member {
+        name: String,
+        offset: isize,
+        bytes: isize,
+    },
 }
 
 impl Step {

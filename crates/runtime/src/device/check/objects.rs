@@ -4,12 +4,14 @@
 //! a device directive or forks.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use ferry_abi::check::{Place, Side, Variable};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::access::Access;
 use super::gaps::Gaps;
+use super::region::Region;
 use super::report::Line;
 use super::spans::Spans;
 use super::{fault, is_on, naming, pending, world};
@@ -27,12 +29,12 @@ thread_local! {
 pub struct Object {
     pub span: Span,
     pub made: Option<Line>,
-    /// The latest list item that led into it.
+    /// The latest list item or pointer that led into it.
     pub name: Name,
 }
 
 pub struct Objects {
-    spans: Spans<Object>,
+    spans: Spans<(Option<Line>, Name)>,
     pub gaps: Gaps,
 }
 
@@ -42,14 +44,14 @@ pub fn all() -> MutexGuard<'static, Objects> {
 
 impl Objects {
     pub fn holding(&self, address: usize) -> Option<Object> {
-        self.spans.at(address).map(|&(_, object)| object)
+        self.spans.at(address).map(|(span, &(made, name))| Object { span, made, name })
     }
 
     /// The same, for a list item that leads there.
     pub fn named(&mut self, address: usize, name: Name) -> Option<Object> {
-        let object = self.spans.at_mut(address)?;
-        object.name = name;
-        Some(*object)
+        let (span, (made, latest)) = self.spans.at_mut(address)?;
+        *latest = name;
+        Some(Object { span, made: *made, name })
     }
 
     pub fn gap(&self, address: usize) -> Span {
@@ -67,7 +69,7 @@ impl Objects {
 
     fn add(&mut self, object: Object) {
         if !object.span.is_empty() {
-            self.spans.replace(object.span, object);
+            self.spans.replace(object.span, (object.made, object.name));
             self.gaps.close(Side::Device, object.span);
             world::outdate_caches();
         }
@@ -160,9 +162,22 @@ extern "C" fn __ferry_check_local_end(address: usize) {
         let position = locals.iter().rposition(|(object, _)| object.span.begin == address)?;
         Some(locals.remove(position))
     });
-    if let Some(Some((_, true))) = removed {
-        end(address, None);
+    let Some(Some((Object { span, .. }, true))) = removed else { return };
+    let is_mapped = |region: &&Arc<Region>| region.ended.get().is_none();
+    let mapped: Vec<_> = world::read().regions(Side::Host, span).filter(is_mapped).cloned().collect();
+    // SAFETY: no precondition.
+    if mapped.is_empty() || unsafe { libc::gettid() != libc::getpid() } {
+        return end(address, None);
     }
+    // Whatever takes its place will be found present, and stale. Only the main thread's stack is sure to last.
+    all().spans.remove(address);
+    pending::forget(span);
+    mapped.iter().for_each(|region| region.define(Side::Host, 0..region.bytes));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_check_pointer(name: Name, value: usize) {
+    all().named(value, name);
 }
 
 #[unsafe(no_mangle)]

@@ -18,7 +18,7 @@ use super::access::{Access, with_thread};
 use super::naming::Subject;
 use super::region::Region;
 use super::{fault, is_on, objects, world};
-use crate::device::mapping::{Action, Name, Span};
+use crate::device::mapping::{Name, Span};
 use crate::host::Dependence;
 use crate::report::Site;
 
@@ -58,13 +58,14 @@ impl Order {
 
 pub struct Copy {
     pub to_host: bool,
+    changes_host: bool,
     pub span: Span,
     pub subject: Subject,
 }
 
 impl Copy {
     fn contends_with(&self, writes: bool) -> bool {
-        writes || self.to_host
+        writes || self.changes_host
     }
 }
 
@@ -132,7 +133,7 @@ pub fn unfinished_task(site: Site, dependences: &[Dependence], work: impl FnOnce
 
 /// Does the operation's work now, and remembers it as unfinished.
 pub fn unfinished(site: Site, orders: &[Order], work: impl FnOnce()) {
-    let mut pending = PENDING.write();
+    let (site, mut pending) = (super::naming::called_at(site), PENDING.write());
     let number = NEXT_NUMBER.fetch_add(1, Relaxed);
     let creator = (!matches!(orders, [Order::Queue(_)])).then(this_thread);
     for earlier in pending.0.iter_mut().filter(|earlier| earlier.precedes(orders)) {
@@ -155,7 +156,7 @@ pub fn unfinished(site: Site, orders: &[Order], work: impl FnOnce()) {
 }
 
 /// The operation that this thread is carrying out has copied this host storage.
-pub fn expect_copy(action: Action, name: Name, span: Span) {
+pub fn expect_copy(to_host: bool, changes_host: bool, name: Name, span: Span) {
     let number = RUNNING.get();
     if number == 0 {
         return;
@@ -168,7 +169,7 @@ pub fn expect_copy(action: Action, name: Name, span: Span) {
         region.shadow.close(Side::Host);
         subject = Subject::of(region, Side::Host);
     }
-    operation.copies.push(Copy { to_host: action == Action::ToHost, span, subject });
+    operation.copies.push(Copy { to_host, changes_host, span, subject });
     objects::all().gaps.close(Side::Host, span);
     world::outdate_caches();
 }
@@ -221,7 +222,7 @@ pub fn check_result(site: Site, region: &Region, offsets: Range<usize>) {
         let own = pending.0.iter().rfind(|operation| operation.number == running);
         Some(&pending.0[found]).filter(|it| it.number != running && !own.is_some_and(|own| it.precedes(&own.orders)))
     };
-    if let Some((offset, kernel)) = region.marks.find_writer(offsets, unordered) {
+    if let Some((offset, kernel)) = region.marks.get().and_then(|marks| marks.find_writer(offsets, unordered)) {
         fault::copied_too_early(site, region, offset, kernel.site, kernel.creator.is_some());
     }
 }

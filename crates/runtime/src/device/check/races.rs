@@ -58,6 +58,11 @@ unsafe fn zeroed<T>(region: &Region) -> Box<[T]> {
 }
 
 impl Marks {
+    #[inline(always)]
+    fn of(region: &Region) -> &Marks {
+        region.marks.get_or_init(Box::default)
+    }
+
     /// The first of these bytes whose writing operation `find` knows. Only whole granules count.
     pub fn find_writer<T>(&self, offsets: Range<usize>, find: impl Fn(u32) -> Option<T>) -> Option<(usize, T)> {
         let (operations, mut last) = (self.operations.get()?, 0);
@@ -164,7 +169,7 @@ impl Racer {
     pub fn check(&self, region: &Region, access: &Access, offsets: Range<usize>) {
         if self.now.operation != 0 && access.writes() && OPTIONS.races {
             // SAFETY: they are integers.
-            let operations = region.marks.operations.get_or_init(|| unsafe { zeroed(region) });
+            let operations = Marks::of(region).operations.get_or_init(|| unsafe { zeroed(region) });
             let written = &operations[offsets.start / GRANULE..offsets.end.div_ceil(GRANULE)];
             written.iter().for_each(|operation| operation.store(self.now.operation, Relaxed));
         }
@@ -179,7 +184,8 @@ impl Racer {
     #[inline(always)]
     fn mark(&self, level: usize, region: &Region, access: &Access, offset: usize) {
         // SAFETY: they are integers.
-        let [read, write] = &region.marks.levels[level].get_or_init(|| unsafe { zeroed(region) })[offset / GRANULE];
+        let [read, write] =
+            &Marks::of(region).levels[level].get_or_init(|| unsafe { zeroed(region) })[offset / GRANULE];
         let place = u64::from(report::number(access.place));
         let place = if place > PLACE { 0 } else { place };
         let mark = self.now.stamps[level] | ((offset % GRANULE) as u64) << BYTE_SHIFT | place;

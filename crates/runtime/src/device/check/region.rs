@@ -43,7 +43,7 @@ pub struct Region {
     pub shape: OnceLock<Shape>,
     /// What unmapped or freed it.
     pub ended: OnceLock<Site>,
-    pub marks: Marks,
+    pub marks: OnceLock<Box<Marks>>,
     pub shadow: Shadow,
     /// By side; 0 while that side is not followed.
     addresses: [AtomicUsize; 2],
@@ -75,7 +75,7 @@ impl Region {
             bytes: host.bytes(),
             shape: OnceLock::new(),
             ended: OnceLock::new(),
-            marks: Marks::default(),
+            marks: OnceLock::new(),
             shadow: Shadow::new(host.bytes()),
             addresses: [host.begin, device].map(AtomicUsize::new),
             summary: AtomicU8::new(0),

@@ -34,6 +34,9 @@ impl Runs {
                 *step = (stride.unsigned_abs(), count as usize);
             }
         }
+        if runs.steps[1..] == [(0, 1); SWEEP_DEPTH - 1] && runs.steps[0].0 <= bytes {
+            return Some(Runs { length: runs.hull.bytes(), steps: [(0, 1); SWEEP_DEPTH], ..runs });
+        }
         runs.steps.sort_unstable();
         for step in &mut runs.steps {
             if step.0 <= runs.length {

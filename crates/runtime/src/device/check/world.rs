@@ -52,7 +52,7 @@ pub struct World {
     /// on the host as long as a read there could be wrong.
     regions: [Spans<Arc<Region>>; 2],
     /// With their guard zones.
-    blocks: Spans<Allocation>,
+    blocks: Spans<()>,
     /// Each device's freed blocks, oldest first, and their total size.
     retired: BTreeMap<i32, (VecDeque<Allocation>, usize)>,
 }
@@ -90,8 +90,8 @@ impl World {
         }
         let foreign = other.at(address).map(|(_, region)| region.clone());
         match (side, self.blocks.at(address)) {
-            (Side::Device, Some(&(block, _))) => {
-                let distance = |(span, _): &&(Span, _)| span.begin.abs_diff(address).min(span.end.abs_diff(address));
+            (Side::Device, Some((block, ()))) => {
+                let distance = |(span, _): &(Span, _)| span.begin.abs_diff(address).min(span.end.abs_diff(address));
                 Found::Outside(own.overlapping(block).min_by_key(distance).map(|(_, region)| region.clone()))
             }
             (Side::Host, Some(_)) => Found::Foreign(foreign, None),
@@ -142,24 +142,25 @@ impl World {
 
     fn leave_host(&mut self, region: &Region) {
         if region.address(Side::Host) != 0 {
-            self.regions[Side::Host as usize].evict(region.span(Side::Host));
+            self.regions[Side::Host as usize].remove(region.address(Side::Host));
             region.leave(Side::Host);
         }
     }
 
     /// The region at this device address is unmapped or freed.
     pub fn end(&mut self, site: Site, address: usize) {
-        let Some(&(span, _)) = self.regions[Side::Device as usize].at(address) else { return };
-        let Some((_, region)) = self.regions[Side::Device as usize].remove(span.begin) else { return };
-        region.ended.get_or_init(|| site);
+        let Some((_, entry)) = self.regions[Side::Device as usize].at_mut(address) else { return };
+        entry.ended.get_or_init(|| site);
+        let remains = Arc::new(entry.remains());
+        let region = std::mem::replace(entry, remains);
         // Without knowing the object, the checker could not tell when its storage is put to another use.
-        let is_known = objects::all().holding(region.address(Side::Host)).is_some();
-        if !(is_known && region.outlive_device()) {
+        let is_known = || objects::all().holding(region.address(Side::Host)).is_some();
+        if region.is_beyond_doubt(Side::Host) || !is_known() || !region.outlive_device() {
             self.leave_host(&region);
         }
         // A `link` variable's storage stays, and nothing will come to reuse it.
-        if self.blocks.at(address).is_some() {
-            self.regions[Side::Device as usize].replace(span, Arc::new(region.remains()));
+        if self.blocks.at(address).is_none() {
+            self.regions[Side::Device as usize].evict(region.span(Side::Device));
         }
         region.leave(Side::Device);
     }
@@ -174,12 +175,13 @@ impl World {
         let mut objects = objects::all();
         objects.evict(span_of(block));
         objects.close_gaps(span_of(block));
-        self.blocks.replace(span_of(block), block);
+        self.blocks.replace(span_of(block), ());
     }
 
     /// Gives the blocks of the device that have now been held back long enough.
     pub fn retire_block(&mut self, device: i32, address: usize) -> Vec<Allocation> {
-        let Some(&(span, block)) = self.blocks.at(address) else { return Vec::new() };
+        let Some((span, ())) = self.blocks.at(address) else { return Vec::new() };
+        let block = Allocation { address: span.begin as u64, bytes: span.bytes() };
         if block.bytes >= 2 * shadow::LARGE {
             // SAFETY: a CPU device's memory comes from the C heap, and this block's regions have ended.
             unsafe { shadow::discard(span) };
@@ -192,7 +194,7 @@ impl World {
             due.extend(blocks.pop_front().inspect(|oldest| *bytes -= oldest.bytes));
         }
         for &block in &due {
-            self.blocks.evict(span_of(block));
+            self.blocks.remove(block.address as usize);
             self.forget_device(span_of(block));
         }
         due
