@@ -2,6 +2,7 @@
 ! expect: statements T T T T T 6
 ! expect: declared T T T T 15 15
 ! expect: clauses T T T T 3
+! expect: reduced 40 T
 ! expect: device T T T T 4
 module memory
   use omp_lib
@@ -77,6 +78,17 @@ program allocators
   deallocate(a)
   !$omp end parallel
   print '(a,4(1x,l1),1x,i0)', 'clauses', ok, n
+
+  n = 0
+  !$omp parallel do reduction(task, +: n) allocate(wide: n) num_threads(2) lastprivate(ok)
+  do first = 1, 20
+    ok = at(loc(n), 1024)
+    n = n + 1
+    !$omp task in_reduction(+: n)
+    n = n + 1
+    !$omp end task
+  end do
+  print '(a,i0,1x,l1)', 'reduced ', n, ok(1)
 
   !$omp target uses_allocators(traits(traits): own) map(ok, n) private(fixed) allocate(own: fixed)
   block

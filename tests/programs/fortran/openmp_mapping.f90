@@ -4,6 +4,7 @@
 ! expect: list 30 1 2 3 4, tree 6
 ! expect: inner 2 2 5 8 2 1
 ! expect: addresses T T T T 7 7 7 8 8 8
+! expect: optional T F, pointed T
 module shapes
   implicit none
   integer, parameter, private :: used = 2
@@ -51,6 +52,16 @@ contains
     elements = value
     !$omp end target
   end subroutine
+  logical function is_translated(address)
+    use iso_c_binding
+    type(c_ptr), optional :: address
+    type(c_ptr) :: host
+    if (present(address)) host = address
+    !$omp target data use_device_ptr(address)
+    is_translated = present(address)
+    if (present(address)) is_translated = .not. c_associated(address, host)
+    !$omp end target data
+  end function
   subroutine increment(array)
     integer :: array(:), i
     !$omp target teams loop has_device_addr(array)
@@ -65,7 +76,7 @@ program mapping
   use omp_lib
   use iso_c_binding
   implicit none
-  type(row) :: table(3)
+  type(row) :: table(3), one, other
   type(node), target :: nodes(4)
   type(node), pointer :: at
   type(tree) :: root
@@ -154,4 +165,13 @@ program mapping
   !$omp end target data
   moved(4) = c_associated(p, c_loc(x))
   print '(a,4(1x,l1),6(1x,i0))', 'addresses', moved, x, y
+
+  !$omp target data map(x)
+  moved(:2) = [is_translated(c_loc(x)), is_translated()]
+  !$omp end target data
+  allocate(one%data(1))
+  !$omp target map(to: one) map(other)
+  other%data => one%data
+  !$omp end target
+  print '(a,2(1x,l1),a,l1)', 'optional', moved(:2), ', pointed ', associated(other%data, one%data)
 end program

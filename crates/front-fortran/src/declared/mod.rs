@@ -308,7 +308,9 @@ pub fn check(construct: &Construct) -> Outcome {
                 clause!(construct, ClauseKind::Message(text) => text.of(&construct.text).trim_matches(['"', '\'']));
             let message = message.unwrap_or("an `error` directive was reached");
             Err(match construct.has(&ClauseKind::Severity(ErrorSeverity::Warning)) {
-                true => Box::new(Diagnostic::warning("error-directive", message).at(construct.place.location())),
+                true => {
+                    Box::new(Diagnostic::warning("offload-error-directive", message).at(construct.place.location()))
+                }
                 false => construct.error(message),
             })
         }

@@ -154,7 +154,11 @@ impl Rewriter<'_> {
         for (path, _) in self.reached_parts(variable, uses, false) {
             let holder = &path.last().object;
             if path.parts.len() > 1 && holder.is_dynamic() {
-                self.where_reachable(&path, |w| w.attach(holder, Mapping::new(op, MapFlags::IMPLICIT)));
+                self.where_reachable(&path, |w| {
+                    // A pointer with no target is left alone, so that the kernel may give it one.
+                    let has_target = if holder.storage == Storage::Pointer { w.existence(holder) } else { None };
+                    w.provided(has_target.as_deref(), |w| w.attach(holder, Mapping::new(op, MapFlags::IMPLICIT)));
+                });
             }
         }
     }

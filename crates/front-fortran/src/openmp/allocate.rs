@@ -4,6 +4,8 @@
 //! Any procedure may deallocate an allocatable, and Flang's code does that with `free`. So one is allocated as usual,
 //! and then moved to memory that is as its allocator would have it but that `free` takes.
 
+use std::slice;
+
 use ferry_directive::{Argument, ClauseKind, Expr, Item, Leaf};
 
 use super::handover::descriptor_bytes;
@@ -103,7 +105,9 @@ impl Rewriter<'_> {
         construct: &Construct,
         contents: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
-        let (mut shadows, mut moves, mut watches) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut shadows, mut moves, mut watches, mut aliases) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let reduced =
+            self.listed(construct, |kind| matches!(kind, ClauseKind::Reduction(_) | ClauseKind::InReduction(_)))?;
         for kind in construct.directive.kinds() {
             let &ClauseKind::Allocate { allocator, align, .. } = kind else { continue };
             if self.is_ordinary(construct, (allocator, align)) {
@@ -129,6 +133,16 @@ impl Rewriter<'_> {
                 self.call("copy", &[memory.clone(), own.clone(), Arg::int(&bytes)]);
                 let shape = if is_pointer { Default::default() } else { self.measure(&variable) };
                 shadows.push(Shadow { is_private: true, ..Shadow::placed(placed, shape, memory.clone()) });
+                if reduced.iter().any(|it| it.root().id == variable.id) {
+                    // Tasks that would combine past the copy must do so past its new place too.
+                    let (old, target) = (
+                        self.get("address", slice::from_ref(&own)),
+                        self.get("task_reduction_target", slice::from_ref(&own)),
+                    );
+                    let arguments = [memory.clone(), Arg::int(&target)];
+                    self.provided(Some(&format!("{target} /= {old}")), |w| w.call("task_reduction_alias", &arguments));
+                    aliases.push(memory.clone());
+                }
                 moves.push([own, memory, Arg::int(bytes)]);
             }
         }
@@ -136,6 +150,7 @@ impl Rewriter<'_> {
             return self.watching(watches, contents);
         }
         self.shadowed(&shadows, |w| w.watching(watches, contents))?;
+        aliases.into_iter().for_each(|memory| self.call("task_reduction_unalias", &[memory]));
         for back in moves {
             self.call("copy", &back);
             self.call("private_free", &back[1..2]);

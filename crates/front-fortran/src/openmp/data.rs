@@ -7,6 +7,7 @@ use crate::Outcome;
 use crate::lower::map::Mapping;
 use crate::lower::shadow::{Shadow, Shape};
 use crate::rewriter::{Arg, Rewriter, emit, literal};
+use crate::symbols::Variable;
 use crate::syntax::{Construct, clause};
 
 impl Rewriter<'_> {
@@ -75,9 +76,13 @@ impl Rewriter<'_> {
                 shadows.push(self.device_shadow(construct, &op, &variable, MapFlags::empty())?);
                 continue;
             }
-            let address = self.device_pointer(&op, &variable.name, &variable.name);
+            let (presence, address) = (self.presence(&variable), self.define("integer(8)", "address", 0));
+            let is_present = presence.as_ref().map(|presence| format!("{presence} /= 0"));
+            self.provided(is_present.as_deref(), |w| {
+                emit!(w, "{address} = {}", w.device_pointer(&op, &variable.name, &variable.name))
+            });
             pointers.push([Arg::reference(&variable.name), Arg::reference(address), Arg::number(8)]);
-            shadows.push(Shadow::private(variable, Shape::default()));
+            shadows.push(Shadow::private(Variable { presence, ..variable }, Shape::default()));
         }
         self.shadowed(&shadows, |w| {
             pointers.iter().for_each(|arguments| w.call("copy", arguments));
