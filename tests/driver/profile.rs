@@ -95,7 +95,12 @@ fn waste_is_found_in_cxx_with_openacc() {
 
 #[test]
 fn waste_is_found_in_fortran() {
-    let expected = ["`target data map(to: table)`", "`acc data copy(field)`", "only when a kernel has changed it"];
+    let expected = [
+        "`target data map(to: table)`",
+        "`acc data copy(field)`",
+        "only when a kernel has changed it",
+        "`acc data copy(input)` around all its uses",
+    ];
     holds(&finds_what_is_promised("waste.f90", include_str!("profile/waste.f90")), &expected);
 }
 

@@ -47,9 +47,10 @@ fn the_page_shows_the_run_and_keeps_text_as_text() {
     assert_eq!(seen["lanes"], json!(["kernels", "copies to device", "copies to host", "memory ≤ 16 kB", "kernels"]));
     assert_eq!(seen["drawn"], json!(["kernel", "memory", "to-device", "to-host"]));
 
-    // The slow kernel is at line 26.
-    assert!(seen["tip"].as_str().unwrap().starts_with(&format!("{NAME}:26\ntarget\n")), "{seen}");
+    // The slow kernel is at line 26. Folders are left out of a directive's place.
+    let (_, name) = NAME.split_once('/').unwrap();
+    assert!(seen["tip"].as_str().unwrap().starts_with(&format!("{name}:26\ntarget\n")), "{seen}");
     assert_eq!(seen["clicked"], json!(["26", "1×"]));
     assert_eq!(seen["zoom"], json!({"drag": true, "back": true}));
-    assert_eq!(seen["mostSent"], json!([format!("{NAME}:17"), "160 kB"]));
+    assert_eq!(seen["mostSent"], json!([format!("{name}:17"), "160 kB"]));
 }

@@ -34,6 +34,17 @@ program waste
     field(i) = field(i) + 1
   end do
   !$omp target exit data map(release: table, scratch) map(from: field) if (fixed)
+  !$acc data copy(input) if (fixed)
+  !$acc parallel loop copyin(input) copyout(scratch)
+  do i = 1, n
+    scratch(i) = input(i)
+  end do
+  !$acc parallel loop copy(input) ! waste: `input` was sent again once, 8.00 kB in all
+  do i = 1, n
+    input(i) = i
+  end do
+  !$acc end data
+  input = -1
   !$acc data copyin(input)
   !$acc update device(input) if (.not. fixed) ! exactly: `input` was updated on the device with the same bytes once, 8.00 kB in all
   !$acc update self(input) if (.not. fixed) ! exactly: `input` was copied back unchanged once, 8.00 kB in all

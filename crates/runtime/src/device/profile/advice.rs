@@ -33,14 +33,18 @@ pub fn findings(rows: &[Row], waste: &Waste) -> Vec<Finding> {
     let totals = waste.totals();
     let copied = totals.iter().filter(|total| total.kind != Kind::AllocatedAgain);
     let copied: BTreeSet<_> = copied.map(|total| (total.row, &total.name)).collect();
-    let mut groups: BTreeMap<(usize, Kind), Vec<&Total>> = BTreeMap::new();
+    let mut groups: BTreeMap<(usize, Kind, bool), Vec<&Total>> = BTreeMap::new();
     for total in totals.iter().filter(|total| total.row < rows.len()) {
         // The fix for the copies is also that for the allocations.
         if total.kind != Kind::AllocatedAgain || total.times >= MANY && !copied.contains(&(total.row, &total.name)) {
-            groups.entry((total.row, total.kind)).or_default().push(total);
+            groups
+                .entry((total.row, total.kind, total.is_result && total.kind == Kind::SentAgain))
+                .or_default()
+                .push(total);
         }
     }
-    let mut data: Vec<_> = groups.into_iter().map(|((row, kind), items)| for_data(rows, row, kind, &items)).collect();
+    let mut data: Vec<_> =
+        groups.into_iter().map(|((row, kind, _), items)| for_data(rows, row, kind, &items)).collect();
     data.sort_by_key(|finding| Reverse(finding.bytes));
     findings.extend(data);
     findings
@@ -73,7 +77,7 @@ fn on_the_host(rows: &[Row]) -> Vec<Finding> {
 fn on_one_thread(rows: &[Row]) -> impl Iterator<Item = Finding> {
     rows.iter().enumerate().filter(|(_, row)| row.time_alone >= SLOW).map(|(number, row)| {
         let fix = match &*row.directive {
-            "target" => "share its loop out, with `target teams loop`",
+            "target" => "share its loop out, with `target teams loop` and any `reduction` that it needs",
             _ if row.is_openmp() => {
                 "check its `num_teams`, `thread_limit` and `if` clauses, and the length of its loop"
             }
@@ -127,13 +131,16 @@ fn for_data(rows: &[Row], row: usize, kind: Kind, items: &[&Total]) -> Finding {
             ..finding(
                 "round-trip",
                 format!("{subject} sent to the device {often}, {amount} each way, just after coming back at"),
-                format!("keep it on the device, with {} around both", region("tofrom", "copy")),
+                format!("unless the host reads it in between, put {} around both", region("tofrom", "copy")),
             )
         },
         Kind::SentAgain => finding(
             "sent-again",
             format!("{subject} sent again {often}, {amount} in all"),
-            format!("send it once, with {} around all its uses", region("to", "copyin")),
+            format!(
+                "send it once, with {} around all its uses",
+                if items[0].is_result { region("tofrom", "copy") } else { region("to", "copyin") }
+            ),
         ),
         Kind::UpdatedAgain => finding(
             "updated-unchanged",

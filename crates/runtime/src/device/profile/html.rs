@@ -3,7 +3,7 @@
 //! All of the user's text goes through Maud, which escapes it. The script gets only numbers as data, and reads any text
 //! that it shows from the page itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -21,6 +21,8 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 
 
 pub fn render(report: &Report, folder: &Path) -> Vec<u8> {
     let title = html! { (report.program) @if let Some(rank) = report.rank { ", rank " (rank) } };
+    let mut findings = Vec::from_iter(&report.findings);
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.time));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -37,7 +39,7 @@ pub fn render(report: &Report, folder: &Path) -> Vec<u8> {
                 section #waste {
                     h2 { "Waste" }
                     @if report.findings.is_empty() { p.muted { "None found." } }
-                    div.findings { @for finding in &report.findings { (card(report, finding)) } }
+                    div.findings { @for finding in findings { (card(report, finding)) } }
                     @if let Some(caveat) = report.caveat() { p.muted.small { "Note: " (with_code(caveat)) "." } }
                 }
                 section #timeline { (timeline(report)) }
@@ -58,7 +60,7 @@ fn with_code(text: &str) -> Markup {
 /// A row's origin, as a link to its source line.
 fn link(report: &Report, number: usize) -> Markup {
     let row = &report.rows[number];
-    html! { @if row.source.is_some() { a href={ "#line-" (number) } { (row.origin()) } } @else { (row.origin()) } }
+    html! { @if row.source.is_some() { a href={ "#line-" (number) } { (row.short_origin()) } } @else { (row.short_origin()) } }
 }
 
 fn problem(report: &Report, finding: &Finding) -> Markup {
@@ -165,8 +167,7 @@ fn listing(report: &Report, lines: &[String], directives: &BTreeMap<usize, Vec<u
     let around = |&line: &usize| {
         (line.saturating_sub(CONTEXT.0)..=line + CONTEXT.1).filter(|line| (1..lines.len()).contains(line))
     };
-    let shown: std::collections::BTreeSet<usize> =
-        directives.keys().flat_map(around).chain(directives.keys().copied()).collect();
+    let shown: BTreeSet<usize> = directives.keys().flat_map(around).chain(directives.keys().copied()).collect();
     let text = |line: usize| lines.get(line.wrapping_sub(1));
     html! {
         table.listing { @for &line in &shown {

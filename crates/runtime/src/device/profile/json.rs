@@ -84,7 +84,7 @@ fn names(report: &Report) -> impl Iterator<Item = Value> {
     let tracks: BTreeMap<_, _> = report.timeline.events().map(key).collect();
     processes.chain(tracks.into_iter().map(|((pid, tid), event)| {
         let name = match event.bar.merged {
-            true => format!("{} {}, merged", event.activity.name(), report.rows[event.row].origin()),
+            true => format!("{} {}, merged", event.activity.name(), report.rows[event.row].short_origin()),
             false => "from host thread".to_owned(),
         };
         json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": name}})
@@ -99,7 +99,7 @@ fn slice(row: &Row, event: Event) -> Value {
     };
     json!({
         "ph": "X",
-        "name": format!("{} {}", event.activity.name(), row.origin()),
+        "name": format!("{} {}", event.activity.name(), row.short_origin()),
         "cat": event.activity.name(),
         "pid": process(row.device),
         "tid": track(event),

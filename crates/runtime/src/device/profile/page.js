@@ -58,14 +58,14 @@ function add(name, attributes, text = '') {
 function drawEvents(lane) {
   const loads = new Map();
   for (const event of lane.events) {
-    const left = toPixel(event.start) - LABELS, right = Math.max(toPixel(event.end) - LABELS, left + 1e-6);
+    let left = toPixel(event.start) - LABELS, right = Math.max(toPixel(event.end) - LABELS, left + 1e-6);
+    // A wide event gets sharp edges, and a gap that sets it off from the next.
+    if (right - left > 3 && !event.merged) [left, right] = [Math.round(left), Math.round(right) - 1];
     if (right < 0 || left >= plot) continue;
     if (!loads.has(event.row)) loads.set(event.row, new Float32Array(plot));
     const load = loads.get(event.row), density = event.merged ? event.busy / Math.max(event.end - event.start, 1) : 1;
-    // A gap sets a wide event off from the next.
-    const end = Math.min(right - left > 4 && !event.merged ? Math.floor(right) - 1 : right, plot);
-    for (let column = Math.max(Math.floor(left), 0); column < end; column++)
-      load[column] += density * (Math.min(end, column + 1) - Math.max(left, column));
+    for (let column = Math.max(Math.floor(left), 0); column < Math.min(right, plot); column++)
+      load[column] += density * (Math.min(right, column + 1) - Math.max(left, column));
   }
   const stacked = new Float32Array(plot);
   for (const [row, load] of loads) {

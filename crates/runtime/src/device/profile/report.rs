@@ -27,6 +27,8 @@ pub struct Report {
 pub struct Row {
     /// The file and line, unless it is a routine.
     pub source: Option<(String, usize)>,
+    /// How many bytes of the file's name are folders that all rows share.
+    pub shared_folders: usize,
     pub directive: String,
     /// "device 0 (cpu)", or "host".
     pub place: String,
@@ -48,7 +50,12 @@ impl Report {
     pub fn new(elapsed: u64, meters: &Meters, waste: &Waste, timeline: Timeline) -> Report {
         let path = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
         let program = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let (rows, rank) = (meters.rows(), crate::rank::current().map(|rank| rank.number));
+        let (mut rows, rank) = (meters.rows(), crate::rank::current().map(|rank| rank.number));
+        let files = || rows.iter().filter_map(|row| Some(&row.source.as_ref()?.0));
+        let first = files().next().map_or("", |file| file);
+        let mut folders = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
+        let shared = folders.find(|folder| files().all(|file| file.starts_with(folder))).map_or(0, str::len);
+        rows.iter_mut().filter(|row| row.source.is_some()).for_each(|row| row.shared_folders = shared);
         let findings = findings(&rows, waste);
         Report { program, rank, elapsed, rows, findings, compared_all: waste.compares_all, timeline }
     }
@@ -78,7 +85,7 @@ impl Report {
         finding
             .other
             .iter()
-            .fold(finding.problem.clone(), |text, &other| format!("{text} {}", self.rows[other].origin()))
+            .fold(finding.problem.clone(), |text, &other| format!("{text} {}", self.rows[other].short_origin()))
     }
 
     /// What a reader must know of findings that rest on samples.
@@ -111,6 +118,11 @@ impl Row {
     /// `FILE:LINE`, or the routine.
     pub fn origin(&self) -> String {
         self.source.as_ref().map_or_else(|| self.directive.clone(), |(file, line)| format!("{file}:{line}"))
+    }
+
+    /// Build systems give long paths, which would crowd a table.
+    pub fn short_origin(&self) -> String {
+        self.origin().split_off(self.shared_folders)
     }
 }
 

@@ -13,7 +13,7 @@ pub fn cells(row: &Row) -> [String; HEADINGS.len()] {
     let time = |time| if time == 0 { "-".to_owned() } else { format!("{about}{}", duration(time)) };
     let bytes = |bytes| if bytes == 0 { "-".to_owned() } else { size(bytes).to_string() };
     [
-        row.source.as_ref().map_or("-".to_owned(), |_| row.origin()),
+        row.source.as_ref().map_or("-".to_owned(), |_| row.short_origin()),
         row.directive.clone(),
         row.place.clone(),
         row.calls.to_string(),

@@ -34,6 +34,7 @@ struct Ledger {
 #[derive(Default)]
 struct History {
     ever_freed: bool,
+    ever_returned: bool,
     freed_since_transfer: bool,
     /// The last transfer's direction, row and digest.
     last: Option<(Action, usize, u64)>,
@@ -60,6 +61,10 @@ pub struct Total {
     pub name: Option<String>,
     pub times: u64,
     pub bytes: u64,
+    /// Whether any directive copied it to the host, which a data region around them all would have to do instead.
+    pub is_result: bool,
+    /// The last that it stood for.
+    storage: (i32, Span),
 }
 
 impl Waste {
@@ -68,7 +73,9 @@ impl Waste {
     }
 
     pub fn totals(&self) -> Vec<Total> {
-        self.ledger.lock().totals.values().cloned().collect()
+        let Ledger { history, totals } = &*self.ledger.lock();
+        let is_result = |total: &Total| history.get(&total.storage).is_none_or(|history| history.ever_returned);
+        totals.values().map(|total| Total { is_result: is_result(total), ..total.clone() }).collect()
     }
 
     /// An allocation, or if `bytes` is negative its release.
@@ -93,7 +100,7 @@ impl Waste {
             // SAFETY: the caller's contract.
             let digest = self.digest(unsafe { array(copy.source as *const u8, copy.span.bytes()) });
             if let Some(kind) = self.judge(ledger.of(device, copy.span), copy, row, digest) {
-                ledger.note(row, copy.name, kind, copy.span);
+                ledger.note(row, copy.name, kind, (device, copy.span));
             }
         }
         for old in plan.removed.iter().filter(|old| old.span.bytes() >= SMALLEST) {
@@ -103,6 +110,7 @@ impl Waste {
     }
 
     fn judge(&self, history: &mut History, copy: &Transfer, row: usize, digest: u64) -> Option<Kind> {
+        history.ever_returned |= copy.action == Action::ToHost;
         let freed = std::mem::take(&mut history.freed_since_transfer);
         let (before, other, _) = history.last.replace((copy.action, row, digest)).filter(|last| last.2 == digest)?;
         match (before, copy.action) {
@@ -141,13 +149,13 @@ impl Ledger {
 
     fn allocate(&mut self, row: usize, device: i32, name: Name, span: Span) {
         if self.of(device, span).ever_freed {
-            self.note(row, name, Kind::AllocatedAgain, span);
+            self.note(row, name, Kind::AllocatedAgain, (device, span));
         }
     }
 
-    fn note(&mut self, row: usize, name: Name, kind: Kind, span: Span) {
-        let blank = || Total { row, kind, name: name.text(), times: 0, bytes: 0 };
+    fn note(&mut self, row: usize, name: Name, kind: Kind, storage: (i32, Span)) {
+        let blank = || Total { row, kind, name: name.text(), times: 0, bytes: 0, is_result: false, storage };
         let total = self.totals.entry((row, name, kind)).or_insert_with(blank);
-        (total.times, total.bytes) = (total.times + 1, total.bytes + span.bytes() as u64);
+        (total.times, total.bytes, total.storage) = (total.times + 1, total.bytes + storage.1.bytes() as u64, storage);
     }
 }
