@@ -49,7 +49,7 @@ pub fn undefine(lane: &Lane, address: DeviceAddress, bytes: usize) {
 /// # Safety
 /// The host storage of every copy can be read or written, as its direction needs.
 pub unsafe fn perform(lane: &Lane, plan: &mut Plan) {
-    let timer = if plan.is_empty() { None } else { Timer::for_copies(lane.site, lane.device.listing) };
+    let timer = Timer::for_plan(lane.site, lane.device.listing, plan);
     // SAFETY: the caller's contract.
     unsafe {
         move_bytes(lane, plan);

@@ -3,7 +3,8 @@
 //! Counts and bytes are exact. So are times, until a directive has shown that its work is so short that reading the
 //! clock twice would slow it. From then on it is timed by the kernel's coarse clock, which is several times cheaper.
 //! That clock advances by a whole tick or not at all, but a piece of work meets ticks in proportion to its length, so
-//! the sum is right on average, and a rare long launch is not missed.
+//! the sum is right on average, and a rare long launch is not missed. Copies that are known to be small need no clock
+//! at all: one in many is timed, and stands for the others.
 
 use std::collections::BTreeMap;
 use std::ptr;
@@ -26,6 +27,8 @@ const ENOUGH: u32 = 5_000;
 const SETBACK: u32 = 100;
 /// It advances every 1 to 10 ms.
 const COARSE: libc::clockid_t = libc::CLOCK_MONOTONIC_COARSE;
+/// How many small copies one stands for. It is prime, so as not to fall in step with the program.
+const STRIDE: u32 = 61;
 const CACHE_BITS: u32 = 10;
 
 pub struct Meters {
@@ -66,12 +69,17 @@ pub struct Gauge {
     /// How far the short pieces are ahead. A lost update only delays sampling.
     lead: AtomicU32,
     has_sampled: AtomicBool,
+    /// Small pieces since the last that was timed.
+    skipped: AtomicU32,
 }
 
 #[derive(Clone, Copy)]
 pub enum Reading {
     Exact(u64),
     Coarse(u64),
+    /// Exact, and for those that were skipped too.
+    OneOfMany(u64),
+    Skipped,
 }
 
 /// The bytes in use on one device.
@@ -165,13 +173,32 @@ impl Gauge {
         if self.lead.load(Relaxed) < ENOUGH { Reading::Exact(now()) } else { Reading::Coarse(clock(COARSE)) }
     }
 
-    /// `None` if the coarse clock has not moved.
+    /// For work that cannot be long.
+    #[inline]
+    pub fn start_small(&self, now: impl FnOnce() -> u64) -> Reading {
+        if self.lead.load(Relaxed) < ENOUGH {
+            return Reading::Exact(now());
+        }
+        let skipped = self.skipped.load(Relaxed) + 1;
+        self.skipped.store(if skipped < STRIDE { skipped } else { 0 }, Relaxed);
+        if skipped < STRIDE { Reading::Skipped } else { Reading::OneOfMany(now()) }
+    }
+
+    /// `None` if it was skipped, or the coarse clock has not moved.
     #[inline]
     pub fn stop(&self, start: Reading, now: impl FnOnce() -> u64) -> Option<Bar> {
         match start {
             Reading::Exact(start) => Some(self.add_exact(start, now())),
+            Reading::OneOfMany(start) => {
+                let end = now();
+                Some(self.add_sample(end - start + (end - start).min(SHORT) * u64::from(STRIDE - 1), end))
+            }
+            Reading::Skipped => None,
             Reading::Coarse(start) => {
-                Some(clock(COARSE) - start).filter(|&ticks| ticks > 0).map(|ticks| self.add_sample(ticks, now()))
+                let ticks = Some(clock(COARSE) - start).filter(|&ticks| ticks > 0)?;
+                // The next piece is timed exactly, which notices if the work has become long.
+                self.lead.store(ENOUGH - 1, Relaxed);
+                Some(self.add_sample(ticks, now()))
             }
         }
     }
@@ -186,11 +213,9 @@ impl Gauge {
         Bar { start, end, busy, bytes: 0, merged: false }
     }
 
-    /// The next piece is timed exactly, which notices if the work has become long.
     #[cold]
     fn add_sample(&self, busy: u64, end: u64) -> Bar {
         self.nanoseconds.fetch_add(busy, Relaxed);
-        self.lead.store(ENOUGH - 1, Relaxed);
         Bar { start: end.saturating_sub(busy), end, busy, bytes: 0, merged: true }
     }
 }
@@ -242,5 +267,8 @@ mod tests {
         assert!(!is_sampling());
         run(1, 1);
         assert!(is_sampling());
+
+        let small = (0..3 * STRIDE).filter_map(|_| gauge.stop(gauge.start_small(|| 0), || 7));
+        assert_eq!(small.map(|bar| bar.busy).collect::<Vec<_>>(), [7 * u64::from(STRIDE); 3]);
     }
 }

@@ -39,6 +39,8 @@ use crate::report::{Site, flush_streams, line, notice, warning};
 
 pub(super) static COMPARES_CONTENTS: LazyLock<bool> =
     LazyLock::new(|| env::flag("FERRY_PROFILE_CONTENTS").unwrap_or(false));
+/// Moving fewer bytes than this cannot take long.
+const SMALL_PLAN: usize = 16 << 10;
 
 struct Profile {
     began: Instant,
@@ -131,6 +133,19 @@ impl Timer {
     #[inline]
     pub fn for_copies(site: Site, device: &'static Listing) -> Option<Timer> {
         Timer::start(site, Some(device), |meter| &meter.copies)
+    }
+
+    /// `None` unless the profile is on and there is work.
+    #[inline]
+    pub fn for_plan(site: Site, device: &'static Listing, plan: &Plan) -> Option<Timer> {
+        let profile = PROFILE.as_ref().filter(|_| !plan.is_empty())?;
+        let meter = profile.meters.get(site, Some(device));
+        let now = || profile.now();
+        let start = match plan.transfers.iter().map(|transfer| transfer.span.bytes()).sum() {
+            ..SMALL_PLAN => meter.copies.start_small(now),
+            _ => meter.copies.start(now),
+        };
+        Some(Timer { profile, meter, start, watch: None })
     }
 
     /// `grid` is the number of its threads on a GPU.

@@ -59,8 +59,8 @@ function drawEvents(lane) {
   const loads = new Map();
   for (const event of lane.events) {
     let left = toPixel(event.start) - LABELS, right = Math.max(toPixel(event.end) - LABELS, left + 1e-6);
-    // A wide event gets sharp edges, and a gap that sets it off from the next.
-    if (right - left > 3 && !event.merged) [left, right] = [Math.round(left), Math.round(right) - 1];
+    // An event of a pixel or more gets sharp edges, and a wide one a gap that sets it off from the next.
+    if (right - left >= 1 && !event.merged) [left, right] = [Math.round(left), Math.round(right) - (right - left > 5)];
     if (right < 0 || left >= plot) continue;
     if (!loads.has(event.row)) loads.set(event.row, new Float32Array(plot));
     const load = loads.get(event.row), density = event.merged ? event.busy / Math.max(event.end - event.start, 1) : 1;
