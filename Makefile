@@ -42,7 +42,7 @@ test: setup-tests build
 
 snapshots: build
 	UPDATE_EXPECT=1 cargo test --release --test diagnostics
-	UPDATE_EXPECT=1 cargo test --release --test driver no_format
+	UPDATE_EXPECT=1 cargo test --release --test driver -- no_format guide
 
 # Keeps what this Ferry builds, for later ones to be tested against. FORMAT is the version of its objects, such as 1.1.
 freeze: build

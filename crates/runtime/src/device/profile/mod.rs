@@ -39,6 +39,7 @@ use crate::report::{Site, flush_streams, line, notice, warning};
 
 pub(super) static COMPARES_CONTENTS: LazyLock<bool> =
     LazyLock::new(|| env::flag("FERRY_PROFILE_CONTENTS").unwrap_or(false));
+
 /// Moving fewer bytes than this cannot take long.
 const SMALL_PLAN: usize = 16 << 10;
 
