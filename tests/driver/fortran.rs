@@ -45,3 +45,25 @@ fn what_is_not_done_is_said() {
     sandbox.write("bad.f90", "implicit none\nx = 1\nend\n");
     refuses(&sandbox, "ferryfc -fopenmp bad.f90", "bad.f90:2");
 }
+
+#[test]
+fn declared_allocatables_follow_files_that_have_no_directive() {
+    let sandbox = Sandbox::default();
+    let module = "module m\ninteger, allocatable :: a(:)\n!$acc declare create(a)\n\
+                  interface\nmodule subroutine extend()\nend\nend interface\nend\n";
+    sandbox.write("m.f90", module);
+    sandbox.write("s.f90", "submodule (m) s\ncontains\nmodule procedure extend\na = [a, 0]\nend procedure\nend\n");
+    let main = "use m, only: b => a, extend\nuse openacc\nlogical first\nb = [1, 2]\nfirst = acc_is_present(b)\n\
+                call extend()\nprint '(2l1, i0)', first, acc_is_present(b), size(b)\nend\n";
+    sandbox.write("main.f90", main);
+    prints(&sandbox, "ferryfc -fopenacc --offload-arch=cpu m.f90 s.f90 main.f90; ./a.out", "TT3");
+}
+
+#[test]
+fn do_concurrent_is_offloaded_with_neither_model_on() {
+    let sandbox = Sandbox::default();
+    sandbox.write("a.f90", "integer a(3)\ndo concurrent (i = 1:3)\na(i) = i\nend do\nprint '(i0)', sum(a)\nend\n");
+    let run =
+        succeeds(&sandbox, "ferryfc -fdo-concurrent-to-openmp=device --offload-arch=cpu a.f90; FERRY_TRACE=1 ./a.out");
+    assert!(run.stdout.trim() == "6" && run.stderr.contains("`do concurrent`, 3 iterations"), "{}", run.stderr);
+}

@@ -49,15 +49,16 @@ end module
 program concurrent
   use loops
   implicit none
-  integer :: a(4, 3), b(5), c(5), d(5), i, j, t, base, s, high, r(4)
+  integer :: a(4, 3), b(5), c(5), d(5), i, j, t, base, s, high, r(4), pair(0:1)
   integer, target :: pointed(10)
   type(counted) :: own
   type(state) :: x
 
   a = 0; base = 10; s = 0; i = -7; own%calls = 100
-  do concurrent (i = 1:4, j = 1:3, i /= j) local(t) local_init(base)
+  do concurrent (i = 1:4, j = 1:3, i /= j) local(t, pair) local_init(base)
     t = i
-    base = base + t
+    pair(mod(j, 2)) = t
+    base = base + pair(mod(j, 2))
     a(i, j) = base
   end do
   do concurrent (integer(8) :: k = 10:2:-2) reduce(+: s)

@@ -1,6 +1,7 @@
 ! The array statements of `kernels` run in parallel, and must give what the same text gives on the host.
 ! flags: -Rpass=offload
 ! says: nest of 2 loops is spread over gangs
+! says: nest of 2 loops is proved independent
 ! says: this array statement runs on one thread
 ! expect: differences: 0 0 0 0 0 0 0 0
 module arrays
@@ -37,7 +38,7 @@ contains
     real :: u(:, :), size, total
     real, pointer :: q(:), shifted(:)
     logical :: on_device
-    integer :: order(n), step, i, j
+    integer :: order(n), step, i, j, pick
     order = [3, 1, 2, 6, 5, 4]
     shifted => t%b(2:)
     if (.not. on_device) then
@@ -59,6 +60,11 @@ contains
       if (any(u < 0) .or. all(t%m >= 0)) t%s(5:6) = size; \
       do step = 1, 3; t%b = t%b - minval(t%b) + step; t%s(7) = t%s(7) + sum(t%b); end do; \
       do j = 2, n; do i = 1, n; u(i, j) = u(i, j) + u(i, j - 1); end do; end do; \
+      do j = 1, n; do i = 1, n; \
+        if (i > j) then; pick = 1; else; select case (i); case default; pick = 2; case (1); pick = 3; end select; end if; \
+        t%m(i, j) = t%m(i, j) + pick; \
+      end do; end do; \
+      do i = 1, n; if (i == 1) then; pick = 5; else if (i == 4) then; pick = 7; end if; t%b(i) = t%b(i) + pick; end do; \
       t%s(7:8) = t%s(7:8) + [1, 2]
       STATEMENTS
       return

@@ -96,7 +96,10 @@ impl Job<'_> {
         let modules = crate::session::scratch_folder()?;
         let outcome = match ferry_gfortran::mend_mpi_header(&preprocessed) {
             // The routines of `omp_lib` and `openacc` get their symbols when the IR is lowered.
-            None if is_plain && !ferry_middle::declares_own_routines(&text.to_lowercase()) => {
+            None if is_plain
+                && !args.fortran.do_concurrent
+                && !ferry_middle::declares_own_routines(&text.to_lowercase()) =>
+            {
                 self.compile_plainly(&stand_ins, modules.path())
             }
             mended => self.compile_rewritten(mended.as_ref().unwrap_or(&preprocessed), &stand_ins, modules.path()),

@@ -90,6 +90,8 @@ impl Rewriter<'_> {
             let (passing, is_implicit) = match uses.iter().find(|it| it.variable.id == variable.id && !it.is_hidden) {
                 Some(found) => choose(found)?,
                 None if has_own_shape || self.symbols.element_bytes(variable).is_none() => (Passing::Shape, false),
+                // Flang describes the original of a `local` array by its address.
+                None if !variable.is_scalar() && self.is_localised(variable) => (Passing::Shape, false),
                 None => continue,
             };
             captures.push(Capture { variable: variable.clone(), passing, is_implicit });

@@ -190,6 +190,11 @@ impl Rewriter<'_> {
         Ok(())
     }
 
+    /// Whether a `do concurrent` in the construct lists the variable in a locality specification.
+    pub fn is_localised(&self, variable: &Variable) -> bool {
+        self.enclosing.last().is_some_and(|construct| localises(&construct.body, &variable.name))
+    }
+
     fn declare_shadow(&mut self, Shadow { variable, shape, .. }: &Shadow) -> Outcome {
         if variable.storage == Storage::AssumedRank {
             return Err(self
@@ -198,7 +203,7 @@ impl Rewriter<'_> {
         }
         let ty = self.type_spec(variable, shape.length.as_deref())?;
         // Flang refuses a block's scalar in a locality specification unless it has some attribute.
-        let is_localised = self.enclosing.last().is_some_and(|construct| localises(&construct.body, &variable.name));
+        let is_localised = self.is_localised(variable);
         let target =
             if variable.is_target || is_localised || self.passes_on(variable).is_some() { ", target" } else { "" };
         self.declare(match variable.storage {

@@ -190,7 +190,9 @@ impl Builder<'_> {
             return (!folded.is_empty()).then_some(());
         }
         let target = self.target(&left)?;
-        if !self.conflicts(&target, &format!("{guard}{}", right.code)) && !(has_calls && self.is_exposed(&target)) {
+        let reads_target =
+            self.conflicts(&target, &format!("{guard}{}", right.code)) || has_calls && self.is_exposed(&target);
+        if !reads_target {
             return self.nest(&left.extents, "", &[scalar]);
         }
         let held = self.temporary(assigned.left, &target)?;

@@ -67,7 +67,7 @@ impl Rewriter<'_> {
 /// Says why a node has effects that the test cannot see.
 fn obstacle(node: &Node) -> Option<String> {
     match node {
-        Node::Scope(group) if !group.head.code.contains("selectcase(") => {
+        Node::Scope(group) if !group.head.code.contains("selectcase(") && !node.is_bare_block() => {
             Some("it holds a `block` or `associate`".into())
         }
         Node::Construct(inner) if !inner.directive.has(Leaf::AccLoop) => Some(format!("it holds `{}`", inner.name())),

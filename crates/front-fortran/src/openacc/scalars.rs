@@ -21,17 +21,52 @@ pub enum Role {
     Carried,
 }
 
+/// Whether the variable has been set, in one branch of a construct or in the body of a loop.
+#[derive(Clone, Copy)]
+struct Branch {
+    is_set: bool,
+    /// Whether the construct's earlier branches all set it.
+    others_set: bool,
+    /// Whether one of the branches so far must run.
+    is_exhaustive: bool,
+}
+
 struct Flow {
-    /// Whether the variable has been set on every path, at each depth of branches and loops.
-    is_set: Vec<bool>,
+    /// From the outermost; never empty.
+    branches: Vec<Branch>,
     is_exposed: bool,
+}
+
+impl Flow {
+    fn is_set(&self) -> bool {
+        self.branches.last().is_some_and(|branch| branch.is_set)
+    }
+
+    fn set(&mut self, is_set: bool) {
+        self.branches.last_mut().into_iter().for_each(|branch| branch.is_set = is_set);
+    }
+
+    fn enter(&mut self, is_set: bool) {
+        self.branches.push(Branch { is_set, others_set: true, is_exhaustive: false });
+    }
+
+    fn leave(&mut self) -> Option<Branch> {
+        self.branches.split_off((self.branches.len() - 1).max(1)).pop()
+    }
+
+    /// Ends a construct. One that has a name may be left from anywhere.
+    fn end(&mut self, is_named: bool) {
+        if self.leave().is_some_and(|last| last.is_set && last.others_set && last.is_exhaustive && !is_named) {
+            self.set(true);
+        }
+    }
 }
 
 impl Rewriter<'_> {
     fn follow(&self, nodes: &[Node], variable: &Variable, flow: &mut Flow) {
         for node in nodes {
             node.head().into_iter().for_each(|head| self.follow_statement(head, variable, flow));
-            let (before, depth) = (flow.is_set.last() == Some(&true), flow.is_set.len());
+            let before = flow.is_set();
             match node {
                 Node::Construct(inner) => {
                     let mut own = self.symbols.uses_in_operands(inner, inner.directive.operands());
@@ -42,11 +77,12 @@ impl Rewriter<'_> {
                         self.follow(&inner.body, variable, flow);
                     }
                 }
-                // The body may not run, or only one case of it.
                 Node::Loop(group) | Node::Scope(group) => {
-                    flow.is_set.push(before);
+                    // Nothing runs before the first case of a `select`.
+                    let (name, head) = named(&group.head.code);
+                    flow.enter(before || head.starts_with("select"));
                     self.follow(&group.body, variable, flow);
-                    flow.is_set.truncate(depth);
+                    flow.end(name.is_some());
                 }
                 Node::Statement(_) | Node::Declaration(_) | Node::Unit(_) => {}
             }
@@ -58,29 +94,36 @@ impl Rewriter<'_> {
         let change = depth_change(code);
         let starts_branch =
             ["else", "case", "typeis", "classis", "classdefault"].iter().any(|word| after(code, word).is_some());
-        if (change < 0 || starts_branch) && flow.is_set.len() > 1 {
-            flow.is_set.pop();
+        let earlier = if starts_branch { flow.leave() } else { None };
+        if change < 0 {
+            flow.end(code != "endif");
         }
-        let mut is_set = flow.is_set.last() == Some(&true) && statement.label.is_none();
+        let mut is_set = flow.is_set() && statement.label.is_none();
         for found in self.symbols.uses_in_statement(statement).iter().filter(|found| found.variable.id == variable.id) {
             match found.access {
                 Access::Write | Access::Count => is_set |= guarded(code).0.is_none(),
                 Access::Read | Access::Pass => flow.is_exposed |= !is_set,
             }
         }
-        flow.is_set.last_mut().into_iter().for_each(|last| *last = is_set);
-        flow.is_set.extend((change > 0 || starts_branch).then_some(is_set));
+        flow.set(is_set);
+        if let Some(earlier) = earlier {
+            let is_exhaustive = earlier.is_exhaustive || ["else", "casedefault", "classdefault"].contains(&code);
+            flow.branches.push(Branch { is_set, others_set: earlier.others_set && earlier.is_set, is_exhaustive });
+        } else if change > 0 {
+            flow.enter(is_set);
+        }
     }
 
     /// Whether `nodes` may read the value that the variable had before them, and whether they always set it.
     pub(super) fn exposure(&self, nodes: &[Node], variable: &Variable) -> (bool, bool) {
-        let mut flow = Flow { is_set: vec![false], is_exposed: false };
+        let mut flow = Flow { branches: Vec::new(), is_exposed: false };
+        flow.enter(false);
         self.follow(nodes, variable, &mut flow);
         let jumps = |it: &Statement| {
             ["cycle", "exit"].iter().any(|word| after(guarded(&it.code).1, word).is_some())
                 || !jump_targets(&it.code).is_empty()
         };
-        (flow.is_exposed, flow.is_set[0] && !statements_in(nodes).any(jumps))
+        (flow.is_exposed, flow.is_set() && !statements_in(nodes).any(jumps))
     }
 
     pub(super) fn role(&self, body: &[Node], variable: &Variable) -> Role {
