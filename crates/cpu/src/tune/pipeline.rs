@@ -8,6 +8,8 @@ use super::shape::Shape;
 use super::{across, division, loop_property, rotation, streaming, tally, unrolling};
 use crate::lower::LOOP_NUMBER;
 
+/// The first part leaves coroutines whole, for a link that never comes.
+const COROUTINES: &str = "coro-cond(coro-early,cgscc(coro-split),coro-cleanup,globaldce)";
 /// Tidies what Ferry's passes made. It leaves out GVN, which would undo [`rotation`].
 const TIDY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
     loop-mssa(licm,loop-rotate,simple-loop-unswitch<nontrivial>),simplifycfg,instcombine<no-verify-fixpoint>,adce";
@@ -28,6 +30,7 @@ pub fn prepare(module: &Module, machine: &TargetMachine) -> Result<(), String> {
 pub fn optimise(module: &Module, machine: &TargetMachine, unit: &VectorUnit) -> Result<(), String> {
     let everywhere = |passes: &str| module.run_passes(&format!("function({passes})"), Some(machine));
     let is_parallel = |shape: &Shape| loop_property(shape.latch, LOOP_NUMBER).is_some();
+    module.run_passes(COROUTINES, Some(machine))?;
     for function in module.definitions() {
         super::latches(function, unrolling::POSTPONED).into_iter().for_each(|(latch, _)| unrolling::resume(latch));
     }
