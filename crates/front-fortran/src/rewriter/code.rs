@@ -125,25 +125,18 @@ impl Rewriter<'_> {
         self.count
     }
 
+    /// Writes `contents` in a `block`, if they declare anything.
     pub fn block<T>(&mut self, contents: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        let start = self.open_block();
-        let outcome = contents(self);
-        self.close_block(start);
-        outcome
-    }
-
-    /// Returns what `close_block` needs.
-    pub fn open_block(&mut self) -> usize {
-        self.line("block".into());
+        let (start, place) = (self.lines.len(), self.place.clone());
         self.heads.push(Head::default());
-        self.lines.len()
-    }
-
-    pub fn close_block(&mut self, start: usize) {
+        let outcome = contents(self);
         let Head { uses, declarations } = self.heads.pop().unwrap_or_default();
-        let place = self.lines[start - 1].0.clone();
-        self.lines.splice(start..start, uses.into_iter().chain(declarations).map(|line| (place.clone(), line)));
-        self.line("end block".into());
+        if !uses.is_empty() || !declarations.is_empty() {
+            let head = ["block".to_owned()].into_iter().chain(uses).chain(declarations);
+            self.lines.splice(start..start, head.map(|line| (place.clone(), line)));
+            self.line("end block".into());
+        }
+        outcome
     }
 
     pub fn under<T>(&mut self, condition: impl Display, contents: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {

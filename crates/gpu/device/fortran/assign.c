@@ -48,9 +48,11 @@ static INLINE void refuse_procedures(const Descriptor *to) {
     __ferry_gpu_stop("a GPU cannot call a component's defined assignment");
 }
 
+OUTLINE static void assign_derived(Descriptor *to, const Descriptor *from, PLACE) { assign(to, from, 1, file, line); }
+
 INLINE void FLANG(Assign)(Descriptor *to, const Descriptor *from, PLACE) {
   refuse_procedures(to);
-  assign(to, from, 1, file, line);
+  addendum_of(to) ? assign_derived(to, from, file, line) : assign(to, from, 1, file, line);
 }
 
 INLINE void FLANG(AssignExplicitLengthCharacter)(Descriptor *to, const Descriptor *from, PLACE) {
@@ -76,7 +78,7 @@ INLINE void FLANG(AssignPolymorphic)(Descriptor *to, const Descriptor *from, PLA
 INLINE void FLANG(AssignTemporary)(Descriptor *to, const Descriptor *from, PLACE) {
   if (to->base)
     initialise_each(to);
-  assign(to, from, 1, file, line);
+  addendum_of(to) ? assign_derived(to, from, file, line) : assign(to, from, 1, file, line);
 }
 
 /* A contiguous copy of an argument, which shares its allocatable components. */

@@ -7,6 +7,8 @@
 
 #define FLANG(name) _FortranA##name
 #define PLACE const char *file, int line
+/* For what is slow anyway, and would swell a kernel until the assembler takes minutes. */
+#define OUTLINE __attribute__((noinline))
 
 void *malloc(size_t bytes);
 void free(void *memory);

@@ -9,7 +9,7 @@ size_t strlen(const char *text);
 enum { STANDARD_ERROR = 0, STANDARD_OUTPUT = 6, RECORD_BYTES = 1024, DIGITS_BYTES = 21 };
 
 /* The number as text, which ends the buffer. */
-static const char *digits_of(long number, char buffer[DIGITS_BYTES]) {
+OUTLINE static const char *digits_of(long number, char buffer[DIGITS_BYTES]) {
   char *first = buffer + DIGITS_BYTES - 1;
   *first = 0;
   for (long rest = number; rest || !*first; rest /= 10)
@@ -19,16 +19,16 @@ static const char *digits_of(long number, char buffer[DIGITS_BYTES]) {
   return first;
 }
 
-__attribute__((noinline)) void FLANG(ReportFatalUserError)(const char *message, PLACE) {
+OUTLINE void FLANG(ReportFatalUserError)(const char *message, PLACE) {
   FAIL(file ?: "", ":", digits_of(line, (char[DIGITS_BYTES]){}), ": ", message);
 }
 
 /* A kernel has no orderly way to end the program, so even a plain `stop` is an error. */
-__attribute__((noinline)) _Noreturn void FLANG(StopStatement)(int code, _Bool is_error, _Bool) {
+OUTLINE _Noreturn void FLANG(StopStatement)(int code, _Bool is_error, _Bool) {
   FAIL("the kernel reached ", is_error ? "error stop " : "stop ", digits_of(code, (char[DIGITS_BYTES]){}));
 }
 
-__attribute__((noinline)) _Noreturn void FLANG(StopStatementText)(const char *text, size_t size, _Bool error, _Bool) {
+OUTLINE _Noreturn void FLANG(StopStatementText)(const char *text, size_t size, _Bool error, _Bool) {
   char ended[256] = {};
   __builtin_memcpy(ended, text, MIN(size, sizeof ended - 1));
   FAIL("the kernel reached ", error ? "error stop: " : "stop: ", ended);
@@ -44,13 +44,13 @@ typedef struct {
   char text[RECORD_BYTES];
 } Record;
 
-static void end_record(Record *record) {
+OUTLINE static void end_record(Record *record) {
   record->text[record->length] = 0;
   printf("%s\n", record->text);
   record->length = 0;
 }
 
-static void put(Record *record, const char *text, size_t bytes) {
+OUTLINE static void put(Record *record, const char *text, size_t bytes) {
   for (size_t at = 0; at < bytes; at++) {
     if (record->length == RECORD_BYTES - 1)
       end_record(record);
@@ -58,10 +58,10 @@ static void put(Record *record, const char *text, size_t bytes) {
   }
 }
 
-static void put_word(Record *record, const char *word) { put(record, word, strlen(word)); }
+OUTLINE static void put_word(Record *record, const char *word) { put(record, word, strlen(word)); }
 
 /* Starts an item that is no text, in a new record if this one might not hold it. */
-static void separate(Record *record) {
+OUTLINE static void separate(Record *record) {
   if (record->length > RECORD_BYTES - 64)
     end_record(record);
   put_word(record, " ");
@@ -89,7 +89,7 @@ static long leading_digits(double high, int count, int *power) {
 }
 
 /* As `1.5`, `.25` or `1.E+20`, with no trailing zeroes. */
-static void put_real(Record *record, double value, int precision) {
+OUTLINE static void put_real(Record *record, double value, int precision) {
   if (!__builtin_isfinite(value))
     return put_word(record, value != value ? "NaN" : value < 0 ? "-Inf" : "+Inf");
   put_word(record, __builtin_signbit(value) ? "-" : "");

@@ -38,7 +38,7 @@ impl<'a> Arguments<'a> {
         let rebound: Vec<_> = copies.iter().map(|&(address, _)| address).collect();
         for capture in live_ins.iter().filter(|capture| !rebound.contains(&capture.value)) {
             let ty = capture.passed_type();
-            if ty.is_pointer() {
+            if ty.is_pointer() && !self.is_only_called(capture.value) {
                 errors.push(self.host_address_error(capture.value));
                 continue;
             }
@@ -56,6 +56,16 @@ impl<'a> Arguments<'a> {
     pub fn launch(self) {
         self.kernel.set_text_attribute(source::SLOTS, &self.slot_count.to_string());
         self.call("__ferry_op_launch", &[*self.kernel]);
+    }
+
+    /// Whether the kernel does nothing with a pointer, or with the variable that holds one, but call it. That is so of
+    /// a Fortran dummy procedure, and a call translates the address by itself.
+    fn is_only_called(&self, pointer: Value) -> bool {
+        let mut users = pointer.users().into_iter().filter(|user| user.function() == self.kernel);
+        users.all(|user| match user.is_load() {
+            true => pointer.is_alloca() && self.is_only_called(user),
+            false => user.called_value() == Some(pointer) && !user.arguments().contains(&pointer),
+        })
     }
 
     fn call(&self, name: &str, arguments: &[Value]) {
