@@ -112,6 +112,12 @@ impl Rewriter<'_> {
         let is_placed_optional = variable.presence.as_ref().filter(|_| !variable.is_dynamic());
         match is_placed_optional {
             Some(presence) => Some(format!("{presence} /= 0")),
+            // Flang would read an absent argument's descriptor.
+            None if variable.is_dynamic() && variable.is_optional => {
+                let (base, address) = (self.define("integer(8)", "base", 0), self.ask("address", &[Arg::base(&variable.name)]));
+                self.with_intrinsics("present", format!("if (present({})) {base} = {address}", variable.name));
+                Some(format!("{base} /= 0"))
+            }
             None if variable.is_dynamic() || variable.is_optional => {
                 Some(format!("{} /= 0", self.get("address", &[Arg::base(&variable.name)])))
             }
