@@ -67,3 +67,44 @@ fn do_concurrent_is_offloaded_with_neither_model_on() {
         succeeds(&sandbox, "ferryfc -fdo-concurrent-to-openmp=device --offload-arch=cpu a.f90; FERRY_TRACE=1 ./a.out");
     assert!(run.stdout.trim() == "6" && run.stderr.contains("`do concurrent`, 3 iterations"), "{}", run.stderr);
 }
+
+#[test]
+fn strings_and_conditional_includes_keep_their_meaning() {
+    let sandbox = Sandbox::default();
+    sandbox.write("more.h", "C fixed form\n      N = N +\n     & 2\n");
+    let text =
+        b"      N = 1\nC$    INCLUDE 'more.h'\n      PRINT '(I0,I4,I2)', N, ICHAR('\xe9'), LEN('\\n')\n      END\n";
+    sandbox.write("old.f", text);
+    prints(&sandbox, "ferryfc -fopenmp old.f; ./a.out", "3 233 2");
+    sandbox.write("slash.F90", "print '(a)', 'a\\b'\nend\n");
+    prints(&sandbox, "ferryfc -E slash.F90 -o plain.f90; ferryfc plain.f90; ./a.out", "a\\b");
+}
+
+#[test]
+fn flang_s_messages_quote_the_user_s_lines() {
+    let sandbox = Sandbox::default();
+    sandbox.write("odd.f90", "!$omp parallel\ncall  take( 1 )\n!$omp end parallel\nend\nsubroutine take(x)\nend\n");
+    let messages = succeeds(&sandbox, "ferryfc -fopenmp -Werror -fsyntax-only odd.f90").stderr;
+    assert!(messages.starts_with("warning: ") && messages.contains("2 | call  take( 1 )"), "{messages}");
+    assert_eq!(succeeds(&sandbox, "ferryfc -fopenmp -w -fsyntax-only odd.f90").stderr, "");
+    sandbox.write("clause.f90", "implicit none\n!$omp parallel if(unknown)\n!$omp end parallel\nend\n");
+    refuses(&sandbox, "ferryfc -fopenmp clause.f90", "2 | !$omp parallel if(unknown)");
+    sandbox.write("split.f90", "if (.true.) then\n!$omp single\nelse\n!$omp end single\nend if\nend\n");
+    refuses(&sandbox, "ferryfc -fopenmp split.f90", "must end in the block where it starts");
+}
+
+#[test]
+fn either_driver_links_kernels_of_both_languages() {
+    let sandbox = Sandbox::default();
+    let show = "subroutine show() bind(c)\ninterface\ninteger function twice(n) bind(c)\ninteger, value :: n\n\
+                end function\nend interface\n!$omp target map(from: n)\nn = twice(21)\n!$omp end target\n\
+                print '(i0)', n\nend\n";
+    sandbox.write("show.f90", show);
+    let main = "#pragma omp declare target\nint twice(int n) { return 2 * n; }\n#pragma omp end declare target\n\
+                void show(void);\nint main(void) { show(); }\n";
+    sandbox.write("main.c", main);
+    succeeds(&sandbox, "ferrycc -fopenmp -c main.c; ferryfc -fopenmp -Og -ggdb -c show.f90");
+    for driver in ["ferrycc", "ferryfc"] {
+        prints(&sandbox, &format!("{driver} main.o show.o; ./a.out"), "42");
+    }
+}

@@ -97,6 +97,7 @@ pub fn rewrite(request: &Request) -> Rewritten {
 
 fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let lines = source::read(request).map_err(|error| vec![*error])?;
+    syntax::check_limits(&lines).map_err(|error| vec![*error])?;
     let lines = if request.simd_only { source::only_simd(lines) } else { lines };
     let statements = || lines.iter().filter_map(|line| if let Line::Statement(it) = line { Some(it) } else { None });
     let plain = source::write(statements().map(|statement| (statement.place.clone(), statement.labelled_text())));

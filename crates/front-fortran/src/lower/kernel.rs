@@ -132,7 +132,7 @@ impl Rewriter<'_> {
                 variable.storage == Storage::Pointer && matches!(capture.passing, Passing::Value | Passing::Shape);
             (variable.ty.is_class()
                 || variable.storage == Storage::AssumedRank
-                || variable.is_dynamic() && is_asked
+                || variable.is_dynamic() && (is_asked || variable.is_optional)
                 || has_overlap && may_overlap(variable)
                 || is_pointer_copy)
                 && (capture.passing != Passing::Value || variable.is_dynamic() || variable.ty.is_class())

@@ -81,8 +81,9 @@ impl Rewriter<'_> {
 
     /// Writes `contents` so that it runs only if the designator can be evaluated: all that it selects from has storage.
     pub fn where_reachable(&mut self, path: &Path, contents: impl FnOnce(&mut Self)) {
-        // Flang tests for an absent or unallocated variable only when it is passed whole.
-        let is_whole = path.code == path.last().object.name && path.last().object.presence.is_none();
+        // Flang tests for an absent or unallocated variable only when it is passed whole, and not for both.
+        let last = &path.last().object;
+        let is_whole = path.code == last.name && last.presence.is_none() && !(last.is_optional && last.is_dynamic());
         let mut depth = 0;
         for part in &path.parts[..path.parts.len() - usize::from(is_whole)] {
             if let Some(exists) = self.existence(&part.object) {

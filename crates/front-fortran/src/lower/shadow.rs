@@ -114,7 +114,8 @@ impl Rewriter<'_> {
             Some(presence) => Some(format!("{presence} /= 0")),
             // Flang would read an absent argument's descriptor.
             None if variable.is_dynamic() && variable.is_optional => {
-                let (base, address) = (self.define("integer(8)", "base", 0), self.ask("address", &[Arg::base(&variable.name)]));
+                let (base, address) =
+                    (self.define("integer(8)", "base", 0), self.ask("address", &[Arg::base(&variable.name)]));
                 self.with_intrinsics("present", format!("if (present({})) {base} = {address}", variable.name));
                 Some(format!("{base} /= 0"))
             }

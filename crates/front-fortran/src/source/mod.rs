@@ -142,7 +142,9 @@ fn lines_of(request: &Request, preprocessed: &[u8]) -> Vec<Line> {
             Some((place, kind, start)) => (place, kind, start + rest.trim_start().strip_prefix('&').unwrap_or(rest)),
             None => (place, kind, rest.to_owned()),
         };
-        joined.truncate(text::comment_start(&joined));
+        if rest.contains('!') {
+            joined.truncate(text::comment_start(&joined));
+        }
         match joined.trim_end().strip_suffix('&') {
             Some(start) => open = Some((place, kind, start.to_owned())),
             None => finish(place, kind, joined.trim(), request.fixed_form, &mut lines),

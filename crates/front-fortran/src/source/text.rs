@@ -82,6 +82,14 @@ pub fn outer_bytes(text: &str) -> impl Iterator<Item = (usize, u8)> {
     })
 }
 
+pub fn bracket_depth(text: &str) -> usize {
+    let depths = plain_bytes(text).scan(0usize, |depth, (_, byte)| {
+        *depth = (*depth + usize::from(b"([".contains(&byte))).saturating_sub(usize::from(b")]".contains(&byte)));
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
+}
+
 /// Splits at each `separator` outside strings and brackets.
 pub fn split(text: &str, separator: u8) -> Vec<&str> {
     let ends = outer_bytes(text).filter(|&(_, byte)| byte == separator).map(|(at, _)| at).chain([text.len()]);
@@ -230,12 +238,14 @@ pub fn substitute(code: &str, mut replacement: impl FnMut(&Reference) -> Option<
 
 /// Replaces the first name of each reference, at any depth, for which `new_name` has an answer.
 pub fn rename(code: &str, mut new_name: impl FnMut(&Reference) -> Option<String>) -> String {
-    let mut changed = code.to_owned();
-    for reference in references(code).iter().rev() {
-        let start = reference.range.start;
-        new_name(reference).inspect(|new| changed.replace_range(start..start + reference.name().len(), new));
+    let (mut changed, mut copied) = (String::new(), 0);
+    for reference in references(code) {
+        if let Some(new) = new_name(&reference) {
+            changed.extend([&code[copied..reference.range.start], &new]);
+            copied = reference.range.start + reference.name().len();
+        }
     }
-    changed
+    changed + &code[copied..]
 }
 
 #[cfg(test)]

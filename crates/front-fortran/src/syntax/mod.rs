@@ -3,6 +3,7 @@
 
 mod concurrent;
 mod jumps;
+mod limits;
 mod parse;
 pub mod statement;
 
@@ -12,6 +13,7 @@ pub use concurrent::{expand_concurrent, localises};
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, Dialect, Directive, Leaf, Span};
 pub use jumps::check_jumps;
+pub use limits::check_limits;
 pub use parse::{Anchor, Tree, parse};
 
 use crate::source::{Place, Statement, text};

@@ -13,7 +13,7 @@ use crate::source::text::{self, name, parenthesised, split};
 use crate::source::{Line, Place, Statement};
 
 /// How deep constructs of any kind may nest.
-const MAX_DEPTH: usize = 256;
+pub(super) const MAX_DEPTH: usize = 256;
 
 /// How to find a scope among Flang's, which carry no line numbers.
 #[derive(Clone, Debug)]

@@ -111,7 +111,7 @@ void FLANG(InitArrayConstructorVector)(Constructor *constructor, Descriptor *res
     result->dimensions[0] = (Dimension){1, 0, result->element_bytes};
 }
 
-static void push(Constructor *constructor, const char *value, size_t bytes) {
+OUTLINE static void push(Constructor *constructor, const char *value, size_t bytes) {
   Descriptor *result = constructor->result;
   if (constructor->grows && constructor->filled == constructor->capacity) {
     char *old = result->base;
@@ -125,7 +125,7 @@ static void push(Constructor *constructor, const char *value, size_t bytes) {
     result->dimensions[0].extent = constructor->filled;
 }
 
-void FLANG(PushArrayConstructorValue)(Constructor *constructor, const Descriptor *values) {
+OUTLINE void FLANG(PushArrayConstructorValue)(Constructor *constructor, const Descriptor *values) {
   if (constructor->takes_length && !constructor->result->base)
     constructor->result->element_bytes = values->element_bytes;
   EACH(number, values) push(constructor, element(values, number), values->element_bytes);

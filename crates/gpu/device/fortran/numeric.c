@@ -30,6 +30,17 @@
       return value - value;                                                                                            \
     return value == 0 ? TINY : MAX(FLANG(Scale##kind)(1, FLANG(Exponent##kind##_4)(value) - DIGITS), TINY);            \
   }                                                                                                                    \
+  /* Scaling by a power of two near the largest element is exact, and keeps the squares in range. */                   \
+  INLINE Real FLANG(Norm2_##kind)(const Descriptor *array, PLACE, int) {                                               \
+    double largest = 0, sum = 0;                                                                                       \
+    EACH(number, array) largest = __builtin_fmax(largest, __builtin_fabs(*(Real *)element(array, number)));            \
+    int exponent = __builtin_isfinite(largest) ? FLANG(Exponent##kind##_4)(largest) : 0;                               \
+    EACH(number, array) {                                                                                              \
+      double scaled = __builtin_ldexp(*(Real *)element(array, number), -exponent);                                     \
+      sum += scaled * scaled;                                                                                          \
+    }                                                                                                                  \
+    return __builtin_ldexp(__builtin_sqrt(sum), exponent);                                                             \
+  }                                                                                                                    \
   Real _Complex FLANG(powk)(Real _Complex base, long power) {                                                          \
     Real _Complex result = 1;                                                                                          \
     for (long rest = power; rest; rest /= 2, base *= base)                                                             \

@@ -9,16 +9,16 @@ static INLINE void allocate_like(Descriptor *result, const Descriptor *source) {
   give_storage(result);
 }
 
-static INLINE void take_shape(Descriptor *result, const Descriptor *other) {
+OUTLINE static void take_shape(Descriptor *result, const Descriptor *other) {
   for (int at = 0; at < other->rank; at++)
     result->dimensions[at].extent = other->dimensions[at].extent;
 }
 
-static INLINE void put(const Descriptor *result, long number, const Descriptor *source, long source_number) {
+OUTLINE static void put(const Descriptor *result, long number, const Descriptor *source, long source_number) {
   store(result, element(result, number), element(source, source_number), source->element_bytes);
 }
 
-INLINE void FLANG(Spread)(Descriptor *result, const Descriptor *source, int dim, long copies, PLACE) {
+OUTLINE void FLANG(Spread)(Descriptor *result, const Descriptor *source, int dim, long copies, PLACE) {
   require_dim(dim, source->rank + 1, file, line);
   for (int at = 0; at <= source->rank; at++)
     result->dimensions[at].extent = at + 1 == dim ? MAX(copies, 0) : source->dimensions[at - (at >= dim)].extent;
@@ -27,8 +27,8 @@ INLINE void FLANG(Spread)(Descriptor *result, const Descriptor *source, int dim,
   EACH(number, result) put(result, number, source, number % step + number / (step * copies) * step);
 }
 
-INLINE void FLANG(Pack)(Descriptor *result, const Descriptor *source, const Descriptor *mask, const Descriptor *vector,
-                        PLACE) {
+OUTLINE void FLANG(Pack)(Descriptor *result, const Descriptor *source, const Descriptor *mask, const Descriptor *vector,
+                         PLACE) {
   long chosen = 0, filled = 0;
   EACH(number, source) chosen += *element(mask, number) != 0;
   require(!vector || chosen <= count_of(vector), "the `vector` of `pack` is too short", file, line);
@@ -39,8 +39,8 @@ INLINE void FLANG(Pack)(Descriptor *result, const Descriptor *source, const Desc
     put(result, filled, vector, filled);
 }
 
-INLINE void FLANG(Unpack)(Descriptor *result, const Descriptor *vector, const Descriptor *mask, const Descriptor *field,
-                          PLACE) {
+OUTLINE void FLANG(Unpack)(Descriptor *result, const Descriptor *vector, const Descriptor *mask, const Descriptor *field,
+                           PLACE) {
   take_shape(result, mask);
   allocate_like(result, field);
   long used = 0;
@@ -54,8 +54,8 @@ INLINE void FLANG(Unpack)(Descriptor *result, const Descriptor *vector, const De
   }
 }
 
-INLINE void FLANG(Reshape)(Descriptor *result, const Descriptor *source, const Descriptor *shape, const Descriptor *pad,
-                           const Descriptor *order, PLACE) {
+OUTLINE void FLANG(Reshape)(Descriptor *result, const Descriptor *source, const Descriptor *shape, const Descriptor *pad,
+                            const Descriptor *order, PLACE) {
   for (int at = 0; at < result->rank; at++)
     result->dimensions[at].extent = MAX(integer_at(shape, at), 0);
   allocate_like(result, source);
@@ -74,7 +74,7 @@ INLINE void FLANG(Reshape)(Descriptor *result, const Descriptor *source, const D
 }
 
 /* By `shifts`, or by `by` if that is null. Without `is_circular`, the default boundary is zero or blank. */
-static INLINE void shift(Descriptor *result, const Descriptor *source, const Descriptor *shifts, long by,
+OUTLINE static void shift(Descriptor *result, const Descriptor *source, const Descriptor *shifts, long by,
                          int is_circular, const Descriptor *boundary, int dim, PLACE) {
   require_dim(dim, source->rank, file, line);
   take_shape(result, source);

@@ -6,12 +6,14 @@ typedef struct {
   long first, step, count;
 } Line;
 
+OUTLINE static int is_chosen(const Descriptor *mask, long number) { return !mask || *element(mask, number); }
+
 #define ALONG(number, line, mask)                                                                                      \
   for (long left = line.count, number = line.first; left--; number += line.step)                                       \
-    if (!mask || *element(mask, number))
+    if (is_chosen(mask, number))
 
 /* A `dim` of 0 stands for the whole array. */
-static INLINE Line line_of(const Descriptor *array, int dim, long result) {
+OUTLINE static Line line_of(const Descriptor *array, int dim, long result) {
   if (!dim)
     return (Line){0, 1, count_of(array)};
   long step = step_of(array, dim), count = array->dimensions[dim - 1].extent;
@@ -19,7 +21,7 @@ static INLINE Line line_of(const Descriptor *array, int dim, long result) {
 }
 
 /* Flang has given the result its type. */
-static INLINE void allocate_reduced(Descriptor *result, const Descriptor *array, int dim, PLACE) {
+OUTLINE static void allocate_reduced(Descriptor *result, const Descriptor *array, int dim, PLACE) {
   require_dim(dim, array->rank, file, line);
   for (int at = 0; at + 1 < array->rank; at++)
     result->dimensions[at] = (Dimension){1, array->dimensions[at + (at + 1 >= dim)].extent};
@@ -32,9 +34,9 @@ typedef struct {
   double re, im;
 } Number;
 
-static INLINE int is_integer(const Descriptor *array) { return array->type <= INTEGER_8; }
+static int is_integer(const Descriptor *array) { return array->type <= INTEGER_8; }
 
-static INLINE Number number_at(const Descriptor *array, long number) {
+OUTLINE static Number number_at(const Descriptor *array, long number) {
   const void *place = element(array, number);
   switch (array->type) {
   case REAL_4: return (Number){0, *(float *)place};
@@ -46,7 +48,7 @@ static INLINE Number number_at(const Descriptor *array, long number) {
   }
 }
 
-static INLINE void set_number(const Descriptor *array, long number, Number value) {
+OUTLINE static void set_number(const Descriptor *array, long number, Number value) {
   void *place = element(array, number);
   switch (array->type) {
   case COMPLEX_4: ((float *)place)[1] = value.im; [[fallthrough]];
@@ -60,7 +62,7 @@ static INLINE void set_number(const Descriptor *array, long number, Number value
 typedef enum { SUM, PRODUCT, AND, OR, XOR } Operation;
 
 /* A logical counts as 0 or 1. */
-static INLINE Number fold(Operation operation, const Descriptor *array, Line line, const Descriptor *mask) {
+OUTLINE static Number fold(Operation operation, const Descriptor *array, Line line, const Descriptor *mask) {
   Number all = {operation == AND ? is_integer(array) ? -1 : 1 : operation == PRODUCT, operation == PRODUCT};
   ALONG(number, line, mask) {
     Number one = number_at(array, number);
@@ -80,7 +82,7 @@ static INLINE Number fold(Operation operation, const Descriptor *array, Line lin
   return all;
 }
 
-static INLINE void fold_each(Operation operation, Descriptor *result, const Descriptor *array, int dim, PLACE,
+OUTLINE static void fold_each(Operation operation, Descriptor *result, const Descriptor *array, int dim, PLACE,
                              const Descriptor *mask) {
   allocate_reduced(result, array, dim, file, line);
   EACH(number, result) set_number(result, number, fold(operation, array, line_of(array, dim, number), mask));
@@ -117,33 +119,20 @@ INLINE void FLANG(CountDim)(Descriptor *result, const Descriptor *array, int dim
   fold_each(SUM, result, array, dim, file, line, NULL);
 }
 
-/* Scaling by a power of two near the largest element is exact, and keeps the squares in range. */
-static INLINE double norm(const Descriptor *array, Line line) {
-  const Descriptor *all = NULL;
-  double largest = 0, sum = 0;
-  int exponent = 0;
-  ALONG(number, line, all) largest = __builtin_fmax(largest, __builtin_fabs(number_at(array, number).re));
-  if (__builtin_isfinite(largest))
-    (void)__builtin_frexp(largest, &exponent);
-  ALONG(number, line, all) {
-    double scaled = __builtin_ldexp(number_at(array, number).re, -exponent);
-    sum += scaled * scaled;
-  }
-  return __builtin_ldexp(__builtin_sqrt(sum), exponent);
-}
-
-INLINE float FLANG(Norm2_4)(const Descriptor *array, PLACE, int) { return norm(array, line_of(array, 0, 0)); }
-INLINE double FLANG(Norm2_8)(const Descriptor *array, PLACE, int) { return norm(array, line_of(array, 0, 0)); }
-
 INLINE void FLANG(Norm2Dim)(Descriptor *result, const Descriptor *array, int dim, PLACE) {
   allocate_reduced(result, array, dim, file, line);
-  EACH(number, result) set_number(result, number, (Number){0, norm(array, line_of(array, dim, number))});
+  EACH(number, result) {
+    Line along = line_of(array, dim, number);
+    double length = 0;
+    ALONG(at, along, NULL) length = __builtin_hypot(length, number_at(array, at).re);
+    set_number(result, number, (Number){0, length});
+  }
 }
 
 enum { UNORDERED = 2 };
 
 /* The sign of one element's difference from another. */
-static INLINE int order(const Descriptor *array, long number, const Descriptor *other, long other_number) {
+OUTLINE static int order(const Descriptor *array, long number, const Descriptor *other, long other_number) {
   if (array->type == CHARACTER)
     return FLANG(CharacterCompareScalar1)(element(array, number), element(other, other_number), array->element_bytes,
                                           other->element_bytes);
@@ -161,7 +150,7 @@ typedef struct {
 } Search;
 
 /* The element's number, or -1. A NaN is the answer only if all are. */
-static INLINE long search(Search wanted, Line line) {
+OUTLINE static long search(Search wanted, Line line) {
   const Descriptor *array = wanted.array;
   long best = -1;
   ALONG(number, line, wanted.mask) {
@@ -178,7 +167,7 @@ static INLINE long search(Search wanted, Line line) {
   return best;
 }
 
-static INLINE void locate(Search wanted, Descriptor *result) {
+OUTLINE static void locate(Search wanted, Descriptor *result) {
   const Descriptor *array = wanted.array;
   result->dimensions[0] = (Dimension){1, array->rank};
   give_storage(result);
@@ -187,7 +176,7 @@ static INLINE void locate(Search wanted, Descriptor *result) {
     set_number(result, at, (Number){found < 0 ? 0 : found / step_of(array, at + 1) % array->dimensions[at].extent + 1});
 }
 
-static INLINE void locate_each(Search wanted, Descriptor *result, int dim, PLACE) {
+OUTLINE static void locate_each(Search wanted, Descriptor *result, int dim, PLACE) {
   allocate_reduced(result, wanted.array, dim, file, line);
   EACH(number, result) {
     Line along = line_of(wanted.array, dim, number);
@@ -197,7 +186,7 @@ static INLINE void locate_each(Search wanted, Descriptor *result, int dim, PLACE
 }
 
 /* Where there is no element, the value is the type's other extreme. */
-static INLINE void extreme_each(Search wanted, Descriptor *result, int dim) {
+OUTLINE static void extreme_each(Search wanted, Descriptor *result, int dim) {
   const Descriptor *array = wanted.array;
   EACH(number, result) {
     long found = search(wanted, line_of(array, dim, number));

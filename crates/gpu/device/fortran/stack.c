@@ -6,14 +6,14 @@ typedef struct {
   Descriptor **entries;
 } Stack;
 
-static void *take(size_t bytes) {
+OUTLINE static void *take(size_t bytes) {
   void *memory = malloc(bytes);
   if (!memory)
     __ferry_gpu_stop("the device's heap has no room for an assignment's temporaries");
   return memory;
 }
 
-static Descriptor *push(Stack *stack, const Descriptor *like) {
+OUTLINE static Descriptor *push(Stack *stack, const Descriptor *like) {
   if (stack->count == stack->capacity) {
     Descriptor **old = stack->entries;
     stack->capacity = 2 * stack->count + 8;

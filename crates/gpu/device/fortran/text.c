@@ -1,7 +1,7 @@
 /* The intrinsics for text of the default kind. */
 #include "descriptor.h"
 
-INLINE int FLANG(CharacterCompareScalar1)(const char *one, const char *other, size_t length, size_t other_length) {
+int FLANG(CharacterCompareScalar1)(const char *one, const char *other, size_t length, size_t other_length) {
   for (size_t at = 0; at < MAX(length, other_length); at++) {
     unsigned char left = at < length ? one[at] : ' ', right = at < other_length ? other[at] : ' ';
     if (left != right)
@@ -13,7 +13,7 @@ INLINE int FLANG(CharacterCompareScalar1)(const char *one, const char *other, si
 /* Each of `count` positions, from the first or the last. */
 #define POSITIONS(at, count, back) for (long at = back ? (count) - 1 : 0; at >= 0 && at < (count); at += back ? -1 : 1)
 
-INLINE long FLANG(Index1)(const char *text, long length, const char *part, long part_length, _Bool back) {
+OUTLINE long FLANG(Index1)(const char *text, long length, const char *part, long part_length, _Bool back) {
   POSITIONS(at, length - part_length + 1, back) {
     if (!FLANG(CharacterCompareScalar1)(text + at, part, part_length, part_length))
       return at + 1;
@@ -22,7 +22,7 @@ INLINE long FLANG(Index1)(const char *text, long length, const char *part, long 
 }
 
 /* The position of a character that is in the set, or that is not. */
-static INLINE long find(const char *text, long length, const char *set, long set_length, _Bool back, _Bool is_in) {
+OUTLINE static long find(const char *text, long length, const char *set, long set_length, _Bool back, _Bool is_in) {
   POSITIONS(at, length, back) {
     if (!FLANG(Index1)(set, set_length, text + at, 1, 0) != is_in)
       return at + 1;
@@ -38,7 +38,7 @@ INLINE long FLANG(Verify1)(const char *text, long length, const char *set, long 
   return find(text, length, set, set_length, back, 0);
 }
 
-static INLINE void allocate_text(Descriptor *result, const Descriptor *text, size_t length, PLACE) {
+OUTLINE static void allocate_text(Descriptor *result, const Descriptor *text, size_t length, PLACE) {
   require(text->type == CHARACTER, "a GPU has this intrinsic only for the default kind of character", file, line);
   result->element_bytes = length;
   for (int at = 0; at < text->rank; at++)
@@ -59,7 +59,7 @@ INLINE void FLANG(Repeat)(Descriptor *result, const Descriptor *text, long copie
 }
 
 /* Rotates each text, so that the blanks at one end come to the other. */
-static INLINE void adjust(Descriptor *result, const Descriptor *texts, _Bool to_right, PLACE) {
+OUTLINE static void adjust(Descriptor *result, const Descriptor *texts, _Bool to_right, PLACE) {
   long length = texts->element_bytes;
   allocate_text(result, texts, length, file, line);
   EACH(number, texts) {
