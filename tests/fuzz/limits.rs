@@ -23,6 +23,8 @@ fn cases() -> Vec<(&'static str, String, Option<&'static str>)> {
         ("choices.c", in_c(choice.repeat(30) + "x++;"), Some("more than 4096 times")),
         ("errors.c", in_c("#pragma omp bogus\n".repeat(50_000)), Some("unknown OpenMP directive")),
         ("proofs.c", in_c(format!("#pragma acc kernels\n{loops}a[i0] = 1;")), None),
+        ("blocks.f90", "if (n > 1) then\n".repeat(20_000) + "end\n", Some("more than 256 deep")),
+        ("brackets.f90", format!("n = {}n{}\nend\n", "(".repeat(5_000), ")".repeat(5_000)), Some("more than 256 deep")),
         ("constructs.f90", "!$omp parallel\n".repeat(300) + "end\n", Some("more than 256 deep")),
     ]
 }

@@ -10,9 +10,10 @@ use super::Rewriter;
 use crate::Outcome;
 use crate::ir::{Call, Passed};
 use crate::source::Place;
-use crate::source::text::rename;
+use crate::source::text::{rename, squeeze};
 use crate::support::{GENERATED, import_stand_in, intrinsic_name, position_in};
 use crate::symbols::{Storage, Type, Variable};
+use crate::syntax::statement::named;
 
 /// One operand of a generated call.
 #[derive(Clone, Debug)]
@@ -125,13 +126,16 @@ impl Rewriter<'_> {
         self.count
     }
 
-    /// Writes `contents` in a `block`, if they declare anything.
+    /// Writes `contents` in a `block`, if they declare anything. A construct's name counts, since code may be written twice.
     pub fn block<T>(&mut self, contents: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         let (start, place) = (self.lines.len(), self.place.clone());
         self.heads.push(Head::default());
         let outcome = contents(self);
         let Head { uses, declarations } = self.heads.pop().unwrap_or_default();
-        if !uses.is_empty() || !declarations.is_empty() {
+        let has_name = |(_, line): &(Place, String)| {
+            line.contains(':') && named(squeeze(line).trim_start_matches(|it: char| it.is_ascii_digit())).0.is_some()
+        };
+        if !uses.is_empty() || !declarations.is_empty() || self.lines[start..].iter().any(has_name) {
             let head = ["block".to_owned()].into_iter().chain(uses).chain(declarations);
             self.lines.splice(start..start, head.map(|line| (place.clone(), line)));
             self.line("end block".into());

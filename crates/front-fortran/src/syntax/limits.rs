@@ -3,12 +3,11 @@
 use super::parse::{MAX_DEPTH, ends_unit};
 use super::statement::{after, depth_change, do_control, named};
 use crate::Outcome;
-use crate::source::Line;
 use crate::source::text::bracket_depth;
+use crate::source::{Line, Statement};
 
-/// The first is the Fortran standard's own.
+/// The Fortran standard's own.
 const MAX_STATEMENT_BYTES: usize = 1_000_000;
-const MAX_DIRECTIVE_BYTES: usize = 100_000;
 
 /// How a statement changes the depth of constructs of any kind. Loops that end at a label are left to the parser.
 fn change(code: &str) -> isize {
@@ -22,19 +21,14 @@ fn change(code: &str) -> isize {
 pub fn check_limits(lines: &[Line]) -> Outcome {
     let mut depth = 0usize;
     for line in lines {
-        let (place, text, what, most) = match line {
-            Line::Statement(it) => (&it.place, &it.code, "statement", MAX_STATEMENT_BYTES),
-            Line::Directive { place, text, .. } => (place, text, "directive", MAX_DIRECTIVE_BYTES),
-        };
-        if text.len() > most {
-            return Err(place.error(format!("this {what} is longer than {most} bytes")));
+        let Line::Statement(Statement { place, code, .. }) = line else { continue };
+        if code.len() > MAX_STATEMENT_BYTES {
+            return Err(place.error(format!("this statement is longer than {MAX_STATEMENT_BYTES} bytes")));
         }
-        if bracket_depth(text) > MAX_DEPTH {
+        if bracket_depth(code) > MAX_DEPTH {
             return Err(place.error(format!("brackets nest more than {MAX_DEPTH} deep")));
         }
-        if let Line::Statement(_) = line {
-            depth = if ends_unit(text) { 0 } else { depth.saturating_add_signed(change(text)) };
-        }
+        depth = if ends_unit(code) { 0 } else { depth.saturating_add_signed(change(code)) };
         if depth > MAX_DEPTH {
             return Err(place.error(format!("constructs nest more than {MAX_DEPTH} deep")));
         }

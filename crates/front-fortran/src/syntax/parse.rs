@@ -88,7 +88,7 @@ pub fn parse(mut lines: Vec<Line>) -> Result<Tree, Vec<Diagnostic>> {
     }
 }
 
-fn ends_unit(code: &str) -> bool {
+pub(super) fn ends_unit(code: &str) -> bool {
     const KINDS: [&str; 6] = ["program", "module", "submodule", "subroutine", "function", "procedure"];
     after(code, "end").is_some_and(|rest| rest.is_empty() || KINDS.iter().any(|kind| rest.starts_with(kind)))
 }
