@@ -90,19 +90,22 @@ static void streaming_stores(void) {
   free(a);
 }
 
-// The second round has one thread, and its stores change what the next iteration loads.
-static void reloaded_neighbours(void) {
-  enum { N = 999 };
-  float data[2 * N], exact[2 * N];
-  for (int apart = N; apart >= 0; apart -= N) {
-    for (int i = 0; i < 2 * N; i++) data[i] = exact[i] = i % 17;
-    float *u = OPAQUE(&data[0]), *v = OPAQUE(data + apart), most = 0, exact_most = 0;
-    for (size_t i = 1; i < N - 1; i++)
-      exact[apart + i] = (exact[i - 1] + exact[i + 1]) / 2, exact_most = fmaxf(exact_most, exact[apart + i] - exact[i]);
+// A row of a tile stays a loop. Where its arrays overlap, it must still run in order.
+static void tile_rows(void) {
+  enum { ROWS = 6, WIDTH = 80 };
+  double data[ROWS * WIDTH], exact[ROWS * WIDTH];
+  for (int apart = 1; apart < 41; apart += 39) {
+    for (int i = 0; i < ROWS * WIDTH; i++) data[i] = exact[i] = i % 9;
 #pragma omp target data map(data)
-#pragma omp target parallel for reduction(max : most) if (parallel : apart)
-    for (size_t i = 1; i < N - 1; i++) v[i] = (u[i - 1] + u[i + 1]) / 2, most = fmaxf(most, v[i] - u[i]);
-    CHECK(!memcmp(data, exact, sizeof data) && most == exact_most);
+    {
+      double *from = OPAQUE(&data[0]), *to = OPAQUE(data + apart);
+      KERNEL()
+      for (int row = 0; row < ROWS; row++)
+        for (int j = 0; j < 32; j++) to[row * WIDTH + j] += from[row * WIDTH + j];
+    }
+    for (int i = 0; i < ROWS * WIDTH; i++)
+      if (i % WIDTH < 32) exact[i + apart] += exact[i];
+    CHECK(!memcmp(data, exact, sizeof data));
   }
 }
 
@@ -157,6 +160,6 @@ static void vector_library(void) {
 
 int main(void) {
   division_by_multiplying(), narrow_indices(), private_tallies(), streaming_stores();
-  reloaded_neighbours(), mixed_precision(), owned_memory(), vector_library();
+  tile_rows(), mixed_precision(), owned_memory(), vector_library();
   printf("%d mismatches\n", mismatches);
 }
