@@ -36,6 +36,7 @@ use self::graph::Graph;
 pub use self::helpers::{await_helpers, forget_helpers};
 pub use self::node::Token;
 pub use self::pace::Pace;
+use self::pace::Rush;
 pub use self::reduction::{alias, reduction_target, unalias};
 pub use self::scheduler::Scheduler;
 use self::series::Runner;
@@ -63,6 +64,7 @@ pub struct Children {
     family: Arc<Family>,
     /// Whether any was detachable, so that its completion may wait on what the parent does next.
     has_events: Cell<bool>,
+    rush: Rush,
     graph: RefCell<Option<Box<Graph<Box<Task>>>>>,
 }
 
@@ -150,9 +152,11 @@ impl Task {
         if self.is_undeferred() {
             parent.await_dependences(&self.dependences);
         }
-        if now && self.event.is_none() && !parent.has_obstacles(&self.dependences) {
+        let rush = parent.children.get().map(|it| &it.rush).filter(|it| it.is_on() && !self.dependences.is_empty());
+        if (now || rush.is_some()) && self.event.is_none() && !parent.has_obstacles(&self.dependences) {
             self.dependences.clear();
-            return self.run_at_once(parent, body);
+            let run = || self.run_at_once(parent, body);
+            return if let Some(rush) = rush { rush.run(run) } else { run() };
         }
         let (seat, scheduler) = (parent.seat, parent.seat.start_tasking());
         match self.enrol(parent, scheduler, Work::Region(body), None) {
@@ -182,15 +186,18 @@ impl Task {
         chain: Option<u32>,
     ) -> Option<Box<Task>> {
         let thread = parent.seat.number;
-        let Children { family, has_events, graph } = parent.children.get_or_init(|| Children {
+        let Children { family, has_events, rush, graph } = parent.children.get_or_init(|| Children {
             family: Family::new(parent.ancestry, thread),
             has_events: Cell::new(false),
+            rush: Rush::default(),
             graph: RefCell::default(),
         });
         has_events.update(|before| before || self.event.is_some());
         let most = most_children(scheduler.threads());
         if family.incomplete.fetch_add(1, Relaxed) >= most && !has_events.get() {
-            parent.wait_until(|| parent.incomplete_children() <= most / 2);
+            rush.judge(scheduler, thread, || parent.wait_until(|| parent.incomplete_children() <= most / 2));
+            // The rest would stand in the way of those that follow. Should they turn out to be long, they stay.
+            while rush.is_on() && rush.run(|| parent.taskyield()) {}
         }
         scheduler.count_created(thread);
         let taskgroup = parent.taskgroup.borrow().clone().inspect(|group| _ = group.incomplete.fetch_add(1, Relaxed));

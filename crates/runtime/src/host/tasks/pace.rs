@@ -4,9 +4,11 @@
 //! run. Left alone, the creator fills its queue and then runs each new task at once, for next to nothing. So a thread
 //! keeps an account of the time spent in other threads' tasks against that cost, and while it is in debt it rests
 //! between steals, for longer each time. One long task clears the debt, and so does a creator that has stopped.
+//!
+//! Tasks with dependences fill no queue, since most are not ready. Their creator keeps the like account: see [`Rush`].
 
 use std::cell::Cell;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Scheduler;
 use crate::sync;
@@ -44,5 +46,34 @@ impl Pace {
     #[inline]
     pub(super) fn after_own_task(&self) {
         self.credit.update(|credit| credit.max(COST_OF_A_STEAL));
+    }
+}
+
+/// A parent's account of its children's time. While they are shorter than it takes to defer them, it runs each at once.
+#[derive(Default)]
+pub(super) struct Rush {
+    /// `None` while it defers them.
+    credit: Cell<Option<Duration>>,
+}
+
+impl Rush {
+    pub(super) fn is_on(&self) -> bool {
+        self.credit.get().is_some()
+    }
+
+    /// Times a `wait` in which the parent's `thread` runs many children, and starts rushing if they were short.
+    pub(super) fn judge(&self, scheduler: &Scheduler, thread: u32, wait: impl FnOnce()) {
+        let (start, before) = (Instant::now(), scheduler.activity(thread));
+        wait();
+        let tasks = u32::try_from(scheduler.activity(thread) - before).unwrap_or(u32::MAX);
+        self.credit.set((start.elapsed() < COST_OF_A_STEAL * tasks).then_some(MOST_CREDIT));
+    }
+
+    /// Runs one child. Once they have taken longer than the credit allows, the rush is over.
+    pub(super) fn run<R>(&self, child: impl FnOnce() -> R) -> R {
+        let start = Instant::now();
+        let result = child();
+        self.credit.update(|credit| (credit? + COST_OF_A_STEAL).min(4 * MOST_CREDIT).checked_sub(start.elapsed()));
+        result
     }
 }

@@ -29,12 +29,13 @@ impl Frame<'_> {
         self.wait_until(|| self.incomplete_children() == 0);
     }
 
-    pub fn taskyield(&self) {
-        if let Some(scheduler) = self.seat.scheduler()
-            && let Some(task) = scheduler.take(self.seat.number, |task| self.is_ancestor_of(task))
-        {
-            task.run(self.seat, scheduler, false);
-        }
+    /// Runs one ready descendant, and tells whether there was any.
+    pub fn taskyield(&self) -> bool {
+        let run = |scheduler: &Arc<Scheduler>| {
+            let task = scheduler.take(self.seat.number, |task| self.is_ancestor_of(task));
+            task.map(|task| task.run(self.seat, scheduler, false))
+        };
+        self.seat.scheduler().and_then(run).is_some()
     }
 
     pub fn taskgroup_enter(&self) {
