@@ -1,4 +1,4 @@
-// Maps, attaches and unmaps 50,000 small rows one by one, around one kernel. The time is for one row.
+// Maps, attaches and unmaps 50,000 small rows (or the argument) one by one, around one kernel. The time is for one row.
 // A peer's host build maps nothing, so only a device can be compared.
 // spellings: plain openacc
 // peers: devices
@@ -36,8 +36,8 @@ static void raise_rows(double **rows, int n) {
 }
 #endif
 
-int main(void) {
-  int n = sized(50000, 50000), right = 1;
+int main(int count, char **arguments) {
+  int n = count > 1 ? atoi(arguments[1]) : sized(50000, 50000), right = 1;
   double **rows = NEW(double *, n);
   for (int i = 0; i < n; i++) {
     rows[i] = (double *)malloc(COLUMNS * sizeof(double));

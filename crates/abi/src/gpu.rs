@@ -174,11 +174,6 @@ mod tests {
         assert_eq!(split_image(&image, 2), Some((vec![KernelFacts::default(), facts], &b"code"[..])));
         assert_eq!(split_image(&image, 3), None);
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
 
     #[test]
     fn sizes_have_binary_units() {

@@ -80,7 +80,7 @@ pub(crate) use per_thread;
 #[cfg(test)]
 pub fn explore(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
     // The first use reads files, which takes more stack than a modelled thread has.
-    crate::host::teams_limits();
+    crate::process::start();
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound.get_or_insert(preemptions);
     builder.max_branches = 10_000;
