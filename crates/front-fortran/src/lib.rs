@@ -29,6 +29,7 @@ use declared::Declared;
 use rewriter::Rewriter;
 use source::Line;
 use support::Support;
+pub use support::{GENERATED, module_checksum};
 
 /// The result of a step that can meet an error in the user's program.
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;

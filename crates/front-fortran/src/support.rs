@@ -66,11 +66,14 @@ impl Support {
     }
 }
 
-/// Flang checks the text against the 64-bit FNV-1a sum in the first line.
+/// The sum in a `.mod` file's first line, of all that follows: 64-bit FNV-1a.
+pub fn module_checksum(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |sum, &byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
 fn write_module(folder: &Path, name: &str, lines: Vec<String>) -> Result<(), Vec<Diagnostic>> {
     let text = format!("module {name}\n{}\nend\n", lines.join("\n"));
-    let sum =
-        text.bytes().fold(0xcbf2_9ce4_8422_2325u64, |sum, it| (sum ^ u64::from(it)).wrapping_mul(0x100_0000_01b3));
+    let sum = module_checksum(text.as_bytes());
     let path = folder.join(name).with_extension("mod");
     std::fs::write(&path, format!("\u{feff}!mod$ v1 sum:{sum:016x}\n{text}"))
         .map_err(|error| vec![Diagnostic::error(format!("cannot write `{}`: {error}", path.display()))])

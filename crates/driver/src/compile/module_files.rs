@@ -2,10 +2,12 @@
 //!
 //! Such a file starts with its own checksum, and then has a line `!need$ SUM n NAME` for each module that it uses.
 //! Flang refuses it once that module has another sum. For `omp_lib`, that would happen with the first release to add a
-//! routine.
+//! routine. The modules that generated code uses differ from file to file, and leave no trace in the declarations.
 
 use std::fs;
 use std::path::Path;
+
+use ferry_front_fortran::{GENERATED, module_checksum};
 
 use crate::failure::{Failure, Result};
 use crate::interrupt;
@@ -32,23 +34,19 @@ pub fn deliver(written: &Path, wanted: &Path, supplied: &[&Path]) -> Result<()> 
 fn without_sums(module: &[u8], is_free: impl Fn(&str) -> bool) -> Vec<u8> {
     let mut lines = module.split_inclusive(|&byte| byte == b'\n').peekable();
     let header = lines.next().unwrap_or_default().trim_ascii_end();
-    let (mut bound, mut free) = (Vec::new(), Vec::new());
+    let (mut bound, mut free, mut is_changed) = (Vec::new(), Vec::new(), false);
     while let Some(need) = lines.next_if(|line| line.starts_with(NEED)) {
         let name = need.get(NEED.len() + SUM_DIGITS..).and_then(|rest| rest.strip_prefix(b" n "));
-        match name.filter(|name| is_free(String::from_utf8_lossy(name).trim())) {
-            Some(name) => free.extend([NEED, b"any n ", name]),
-            None => bound.push(need),
+        match name {
+            Some(name) if name.starts_with(GENERATED.as_bytes()) => is_changed = true,
+            Some(name) if is_free(String::from_utf8_lossy(name).trim()) => free.extend([NEED, b"any n ", name]),
+            _ => bound.push(need),
         }
     }
-    if free.is_empty() {
+    if free.is_empty() && !is_changed {
         return module.to_vec();
     }
     let body = [bound, free, lines.collect()].concat().concat();
-    [&header[..header.len().saturating_sub(SUM_DIGITS)], format!("{:016x}\n", checksum(&body)).as_bytes(), &body]
+    [&header[..header.len().saturating_sub(SUM_DIGITS)], format!("{:016x}\n", module_checksum(&body)).as_bytes(), &body]
         .concat()
-}
-
-/// 64-bit FNV-1a.
-fn checksum(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |sum, &byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

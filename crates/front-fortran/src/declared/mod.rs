@@ -243,8 +243,9 @@ impl Declared {
             )
         };
         let records = nodes.into_iter().filter_map(Node::construct).filter(is_kept).filter_map(record).enumerate();
+        let private = if unit.kind == UnitKind::Module { ", private" } else { "" };
         records
-            .map(|(number, text)| format!("character(*), parameter, private :: {RECORD}{number} = '{text}'"))
+            .map(|(number, text)| format!("character(*), parameter{private} :: {RECORD}{number} = '{text}'"))
             .collect()
     }
 
