@@ -34,6 +34,18 @@ int main(void) {
     for (int i = 0; i < 8; i++) sweep[7 - i] += found;
   }
 
+  // A list that a kernel links by hand keeps the host's own links.
+  struct node { struct node *next; } last = {0}, first = {&last};
+#pragma omp target data map(to : first, last)
+  {
+#pragma omp target
+    first.next = &last;
+    total += first.next != &last;
+  }
+#pragma omp target map(to : first, last)
+  first.next = &last;
+  total += first.next != &last;
+
   struct packet made, copy;
   int minus_one = -1, *memory = omp_target_alloc(sizeof(int), omp_get_default_device());
   omp_target_memcpy(memory, &minus_one, sizeof(int), 0, 0, omp_get_default_device(), omp_get_initial_device());

@@ -231,6 +231,9 @@ fn inspect(region: &Region, racer: &Racer, access: &Access, offsets: Range<usize
     } else if access.writes() {
         region.write(side, offsets, report::number(access.place));
     } else if region.may_doubt(side, offsets.clone()) {
+        if side == Side::Host {
+            world::read().adopt_pointers(region, offsets.clone());
+        }
         let unit = (!access.has(AccessFlags::MOVES)).then_some(access.unit.max(1));
         region
             .doubt(side, offsets, unit)

@@ -235,6 +235,18 @@ impl Region {
         self.define(Side::Device, offsets);
     }
 
+    /// Takes each pointer that a kernel has aimed at device memory for attached. The host's value is still its own.
+    pub fn adopt_pointers(&self, offsets: Range<usize>, is_on_device: impl Fn(usize) -> bool) {
+        let start = self.address(Side::Device);
+        let first = (start + offsets.start).next_multiple_of(POINTER) - start;
+        for word in (first..offsets.end).step_by(POINTER).map(|at| at..at + POINTER) {
+            let Some(&value) = self.values(Side::Device, word.clone()).and_then(<[u8]>::first_chunk) else { return };
+            if is_on_device(usize::from_ne_bytes(value)) && self.may_doubt(Side::Host, word.clone()) {
+                self.attach(word);
+            }
+        }
+    }
+
     /// Whether the byte is in an attached pointer that the host has at most rewritten with the same value.
     fn is_still_attached(&self, offset: usize) -> bool {
         let attached = self.attached.lock();

@@ -3,6 +3,7 @@
 //! Locks are taken in this order: the world, the pending work, the objects.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -83,6 +84,13 @@ impl World {
         if is_device { Side::Device } else { Side::Host }
     }
 
+    /// See [`Region::adopt_pointers`].
+    pub fn adopt_pointers(&self, region: &Region, offsets: Range<usize>) {
+        let lowest = self.blocks.gap(0).end;
+        let highest = self.blocks.gap(usize::MAX).begin;
+        region.adopt_pointers(offsets, |value| (lowest..highest).contains(&value) && self.blocks.at(value).is_some());
+    }
+
     pub fn find(&self, objects: &Objects, side: Side, address: usize) -> Found {
         let [own, other] = [side, side.other()].map(|side| &self.regions[side as usize]);
         if let Some((_, region)) = own.at(address) {
@@ -154,8 +162,12 @@ impl World {
         let remains = Arc::new(entry.remains());
         let region = std::mem::replace(entry, remains);
         // Without knowing the object, the checker could not tell when its storage is put to another use.
-        let is_known = || objects::all().holding(region.address(Side::Host)).is_some();
-        if region.is_beyond_doubt(Side::Host) || !is_known() || !region.outlive_device() {
+        let may_stay =
+            !region.is_beyond_doubt(Side::Host) && objects::all().holding(region.address(Side::Host)).is_some();
+        if may_stay {
+            self.adopt_pointers(&region, 0..region.bytes);
+        }
+        if !may_stay || !region.outlive_device() {
             self.leave_host(&region);
         }
         // A `link` variable's storage stays, and nothing will come to reuse it.
