@@ -112,16 +112,18 @@ fn either_driver_links_kernels_of_both_languages() {
 #[test]
 fn modules_and_submodules_with_kernels_compile_apart() {
     let sandbox = Sandbox::default();
-    let module = "module m\ninterface\nmodule subroutine add(a)\ninteger :: a(:)\nend subroutine\nend interface\n\
+    let module = "module m\ninterface\nmodule subroutine add(a)\ninteger :: a(:)\nend subroutine\n\
+                  module function two()\n!$omp declare target\ninteger :: two\nend function\nend interface\n\
                   contains\nsubroutine fill(a)\ninteger :: a(:)\n!$omp target\na = 1\n!$omp end target\nend\nend\n";
     sandbox.write("m.f90", module);
     sandbox.write("data.f90", "submodule (m) data\ninteger :: step = 10\n!$omp declare target(step)\nend\n");
+    sandbox.write("two.f90", "submodule (m) other\ncontains\nmodule procedure two\ntwo = 2\nend\nend\n");
     let code = "submodule (m:data) code\ncontains\nmodule procedure add\nstep = 0\n!$omp target\na = a + step\n\
                 !$omp end target\nend\nend\n";
     sandbox.write("code.f90", code);
-    let main = "use m\ninteger :: a(2)\ncall fill(a)\ncall add(a)\n!$omp target\na(2) = 2 * a(1)\n!$omp end target\n\
+    let main = "use m\ninteger :: a(2)\ncall fill(a)\ncall add(a)\n!$omp target\na(2) = two() * a(1)\n!$omp end target\n\
                 print '(i0, 1x, i0)', a\nend\n";
     sandbox.write("main.f90", main);
-    let build = "for name in m data code main; do ferryfc -fopenmp -c $name.f90; done; ferryfc *.o; ./a.out";
+    let build = "for name in m data two code main; do ferryfc -fopenmp -c $name.f90; done; ferryfc *.o; ./a.out";
     prints(&sandbox, build, "11 22");
 }

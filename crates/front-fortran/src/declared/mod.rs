@@ -227,8 +227,9 @@ impl Declared {
         };
         let record = |construct: &std::rc::Rc<Construct>| {
             let scope = symbols.scope_of(construct.anchor);
-            let is_exported =
-                [Leaf::AccRoutine, Leaf::DeclareVariant].iter().any(|&leaf| construct.directive.has(leaf));
+            let is_exported = [Leaf::AccRoutine, Leaf::DeclareTarget, Leaf::DeclareVariant]
+                .iter()
+                .any(|&leaf| construct.directive.has(leaf));
             let procedure = match symbols.scopes[scope].parent {
                 _ if scope == module => "",
                 Some(parent) if parent == module && is_exported => &symbols.scopes[scope].name,
