@@ -37,4 +37,4 @@ pub use crew::{forks, spawn};
 pub use display::read_settings;
 pub use fork::{pause, run_initial};
 pub use settings::{Label, WaitPolicy, cancellation, cores, team_size, teams_limits, wait_policy};
-pub use tasks::{Dependence, Issue, Token, await_dependences, await_helpers, defer_target};
+pub use tasks::{Dependence, Issue, Token, await_dependences, await_helpers, defer_target, has_no_children};

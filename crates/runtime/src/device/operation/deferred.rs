@@ -16,6 +16,10 @@ use crate::device::lane::{Event, Lane};
 use crate::device::open::Device;
 use crate::host::{self, Issue};
 
+/// An update of this many bytes that need not wait is done at once. That is no slower than waking a helper, and MPI
+/// programs often post the next receive into a halo buffer without having waited for its update.
+const SMALL_UPDATE: usize = 256 << 10;
+
 /// A kernel that is in a stream but may not have run.
 struct Issued {
     event: Event,
@@ -28,6 +32,10 @@ impl Operation {
         let dependences = std::mem::take(&mut self.dependences);
         if check::runs_tasks_at_once() {
             return check::unfinished_task(self.site(), &dependences, || self.run(verb));
+        }
+        let bytes = || self.batch.items.iter().map(|item| item.span.bytes()).sum::<usize>();
+        if matches!(verb, Verb::Update) && bytes() <= SMALL_UPDATE && host::has_no_children() {
+            return self.run(verb);
         }
         match (verb, self.device().filter(|device| device.link.streams().is_some())) {
             (Verb::Launch(kernel), Some(device)) => {

@@ -44,7 +44,7 @@ pub use self::series::Series;
 pub use self::spares::Spares;
 use self::storage::Storage;
 use self::target::TargetWork;
-pub use self::target::{Issue, defer_target};
+pub use self::target::{Issue, defer_target, has_no_children};
 pub use self::waits::{await_dependences, finish_all, finish_all_but_detached, help_until};
 use super::context::{Frame, Seat};
 use super::exports::Region;

@@ -33,6 +33,11 @@ pub fn defer_target(dependences: &[Dependence], chain: Option<u32>, work: impl F
     });
 }
 
+/// Whether all of the current task's children are complete, so that a new one would have nothing to wait for.
+pub fn has_no_children() -> bool {
+    current(|frame| frame.incomplete_children() == 0)
+}
+
 /// A running target task's link to the others in its chain.
 pub struct Issue<'a> {
     /// `None` if it has no dependences.
