@@ -12,6 +12,12 @@ use super::settings::{DeviceSettings, HOST, Icvs, PROCESS, cores};
 use super::tasks;
 use super::team::{LeagueTurns, Shared};
 
+/// The limit that a `thread_limit` clause gets. Code written for a GPU asks for far more than a processor can run.
+fn granted(asked: u32) -> u32 {
+    const AS_ON_A_GPU: u32 = 1024;
+    asked.min(AS_ON_A_GPU.max(cores()))
+}
+
 /// Runs `kernel` on this thread as the initial thread of a new contention group, and waits for its tasks. With no
 /// device it is a kernel that falls back to the host. A `thread_limit` of 0 is none.
 pub fn run_initial(device: Option<Device>, thread_limit: u32, kernel: impl FnOnce()) {
@@ -19,7 +25,7 @@ pub fn run_initial(device: Option<Device>, thread_limit: u32, kernel: impl FnOnc
         Some(device) => (Domain::Device(device), DeviceSettings::of_device(device.number)),
         None => (Domain::Fallback, &*HOST),
     };
-    let thread_limit = if thread_limit == 0 { settings.thread_limit } else { thread_limit };
+    let thread_limit = if thread_limit == 0 { settings.thread_limit } else { granted(thread_limit) };
     let placement = current(|frame| frame.seat.placement).map(Placement::with_all_places);
     run_alone(&Team::initial(&Group::new(domain, settings, thread_limit)), placement, settings.initial, kernel);
 }
@@ -121,6 +127,7 @@ pub fn teams(request: LeagueRequest, body: impl Fn() + Sync) {
         let given = |value: u32| (value != 0).then_some(value);
         let width = icvs.threads;
         let thread_limit = given(request.thread_limit)
+            .map(granted)
             .or_else(|| given(outer.settings.teams_thread_limit.load(Relaxed)))
             .unwrap_or(outer.thread_limit);
         let natural =
