@@ -209,9 +209,12 @@ impl Generator {
     /// Steps that run with some more arrays mapped.
     fn region(&mut self, scope: &Scope, depth: usize) -> Vec<Statement> {
         let absent: Vec<_> = (0..self.data.arrays.len()).filter(|&at| self.data.arrays[at].mapped.is_none()).collect();
-        let chosen =
-            absent.into_iter().filter_map(|at| (!self.one_in(3)).then(|| (at, self.rng.bool(), self.rng.bool())));
-        let chosen: Vec<_> = chosen.collect();
+        let mut chosen = Vec::new();
+        for at in absent {
+            if !self.one_in(3) {
+                chosen.push((at, self.rng.bool(), self.rng.bool()));
+            }
+        }
         let mut steps = self.wait();
         let is_structured = self.rng.bool();
         let (mut enter, mut exit) = (Vec::new(), Vec::new());

@@ -156,10 +156,10 @@ impl Exposer<'_> {
 
         let anchors: HashMap<_, _> = statements_in(&unit.body).map(|it| (it.number, it.anchor)).collect();
         let mut body = Vec::new();
-        for number in head.number + 1..unit.end.number {
+        for (number, written) in lines.iter().enumerate().take(unit.end.number).skip(head.number + 1) {
             let anchor = anchors.get(&number).copied().unwrap_or(unit.anchor);
-            let line = self.line(&lines[number], anchor, Caller::Twin(id))?;
-            body.push(line.unwrap_or_else(|| directive_for_twin(&lines[number], &symbol.name)));
+            let line = self.line(written, anchor, Caller::Twin(id))?;
+            body.push(line.unwrap_or_else(|| directive_for_twin(written, &symbol.name)));
         }
         let comes_first = |code: &str| ["use", "import", "implicit"].iter().any(|word| after(code, word).is_some());
         let firsts = unit.body.iter().filter_map(|node| node.head()).filter(|it| comes_first(&it.code));
