@@ -1,9 +1,12 @@
-// Maps, attaches and unmaps 50,000 small rows (or the argument) one by one, around one kernel. The time is for one row.
+// Maps, attaches and unmaps 50,000 small rows (or `-DROWS=N`) one by one, around one kernel. The time is for one row.
 // A peer's host build maps nothing, so only a device can be compared.
 // spellings: plain openacc
 // peers: devices
 #include "bench.h"
 
+#ifndef ROWS
+#define ROWS 50000
+#endif
 enum { COLUMNS = 8 };
 
 #if SPELLING == PLAIN
@@ -36,8 +39,8 @@ static void raise_rows(double **rows, int n) {
 }
 #endif
 
-int main(int count, char **arguments) {
-  int n = count > 1 ? atoi(arguments[1]) : sized(50000, 50000), right = 1;
+int main(void) {
+  int n = sized(ROWS, ROWS), right = 1;
   double **rows = NEW(double *, n);
   for (int i = 0; i < n; i++) {
     rows[i] = (double *)malloc(COLUMNS * sizeof(double));

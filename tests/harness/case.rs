@@ -128,8 +128,9 @@ impl Case {
         if self.silent && !messages.is_empty() {
             return Err(format!("it is not silent:\n{messages}"));
         }
-        let quotable = self.text.lines().map(str::trim).filter(|line| line.len() > 10);
-        let own_words = quotable.fold(messages.to_owned(), |messages, line| messages.replace(line, ""));
+        let quotable: Vec<_> = self.text.lines().map(str::trim).filter(|line| line.len() > 10).collect();
+        let is_own = |shown: &&str| !quotable.iter().any(|line| shown.trim_end().ends_with(line));
+        let own_words = messages.lines().filter(is_own).collect::<Vec<_>>().join("\n");
         match self.says.iter().find(|words| !has_words(&own_words, words)) {
             Some(words) => Err(format!("standard error lacks `{words}`:\n{messages}")),
             None => Ok(()),

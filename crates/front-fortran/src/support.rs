@@ -12,6 +12,8 @@ use crate::ir::{Call, Passed};
 
 /// What every generated name starts with. No name in a standard program does, and debuggers hide such variables.
 pub const GENERATED: &str = "__ferry_";
+/// How the names of internal procedures' twins start. Those are the only generated ones that run the program's code.
+pub const TWIN: &str = "__ferry_twin_";
 
 const INTRINSICS: &str = "__ferry_intrinsics";
 const STAND_INS: &str = "__ferry_stand_ins";

@@ -66,7 +66,8 @@ impl<'u> Rewriter<'u> {
                     .is_some_and(|it| matches!(it.op, "/" | "%" | "+=" | "-=") && !it.right.is_constant());
                 node.kind() == Kind::Call || node.kind() == Kind::Binary && divides
             };
-            one.variable().is_some()
+            let is_in_sight = |it: &Var| !it.is_declared_in(&region.body) || it.is_declared_in(&one.statement.range());
+            one.variable().is_some_and(is_in_sight)
                 && self.program.uses_in(&one.header_range).iter().all(is_plain)
                 && !header.into_iter().any(|part| any_node(part, is_risky))
         })

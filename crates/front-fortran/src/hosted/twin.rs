@@ -11,7 +11,7 @@ use super::{Caller, Exposer};
 use crate::Outcome;
 use crate::source::Line;
 use crate::source::text::{designator, parenthesised, references};
-use crate::support::GENERATED;
+use crate::support::{GENERATED, TWIN};
 use crate::symbols::{Storage, SymbolId, Variable};
 use crate::syntax::statement::{after, expressions, procedure_name};
 use crate::syntax::{Unit, constructs_in, statements_in};
@@ -40,7 +40,7 @@ impl Twin {
 }
 
 fn twin_name(name: &str) -> String {
-    format!("{GENERATED}twin_{name}")
+    format!("{TWIN}{name}")
 }
 
 /// The bounds that go along with an array, each as the intrinsic that gives it and its dimension.

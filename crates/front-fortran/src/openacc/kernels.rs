@@ -199,14 +199,18 @@ impl Rewriter<'_> {
     /// Whether a scalar's storage is needed on the device. Otherwise passing its value has the same effect as the
     /// `copy` that `kernels` implies, at less cost.
     fn needs_storage(&self, construct: &Construct, parts: &[Part], uses: &[Use], variable: &Variable) -> bool {
-        let is_changed =
-            uses.iter().any(|it| it.variable.id == variable.id && it.access != Access::Read && !it.is_hidden);
+        let changes =
+            || uses.iter().filter(|it| it.variable.id == variable.id && it.access != Access::Read && !it.is_hidden);
+        let is_changed = changes().next().is_some();
+        let is_exposed = || parts.iter().any(|part| self.exposure(&part.construct.body, variable).0);
+        // A `do` variable is private. Bringing its last value back later would race with the host's next use of it.
+        let is_async = construct.directive.kinds().any(|kind| matches!(kind, ClauseKind::Async(_)));
+        if is_async && is_changed && changes().all(|it| it.access == Access::Count) && !is_exposed() {
+            return false;
+        }
         let is_this = |node: &Node| node.construct().is_some_and(|it| it.anchor == construct.anchor);
-        let is_passed_on = || {
-            parts.iter().any(|part| self.exposure(&part.construct.body, variable).0) || self.is_live(&is_this, variable)
-        };
         let can_be_found = variable.ty.is_simple() && !variable.is_optional && variable.presence.is_none();
-        is_changed && is_passed_on()
+        is_changed && (is_exposed() || self.is_live(&is_this, variable))
             || !construct.is_offloaded_loop
                 && (self.is_named(variable) || (is_changed || !can_be_found) && self.may_be_present(variable))
     }

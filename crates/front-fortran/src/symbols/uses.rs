@@ -7,7 +7,7 @@ use ferry_directive::{ClauseKind, Operand, Part};
 use super::{SymbolId, Symbols, Variable};
 use crate::source::text::{Reference, references, split};
 use crate::source::{Place, Statement};
-use crate::support::GENERATED;
+use crate::support::{GENERATED, TWIN};
 use crate::syntax::statement::{Concurrent, after, assignment, concurrent, counted, expressions, guarded};
 use crate::syntax::{Construct, Node, statements_in};
 
@@ -48,7 +48,7 @@ pub fn first_uses(uses: &[Use]) -> Vec<&Use> {
 impl Symbols {
     /// Whether the reference is an argument of one of the program's procedures, which may be bound to a type.
     pub fn is_argument(&self, anchor: usize, reference: &Reference) -> bool {
-        let callee = reference.argument_of.filter(|it| !it.starts_with(GENERATED));
+        let callee = reference.argument_of.filter(|it| !it.starts_with(GENERATED) || it.starts_with(TWIN));
         callee.is_some_and(|it| self.is_user_procedure(anchor, it) || self.find(anchor, it).is_none())
     }
 
