@@ -13,7 +13,7 @@ fn gist(output: &str) -> Vec<String> {
         let kept = words.windows(2).filter(|pair| !is_unit(pair[0]) && !is_unit(pair[1]));
         kept.map(|pair| pair[0]).collect::<Vec<_>>().join(" ")
     };
-    let steady = |line: &str| match line.contains("the kernel reads") || line.contains("data race") {
+    let steady = |line: &str| match ["the kernel reads", "data race", "the other"].iter().any(|it| line.contains(it)) {
         true => line.replace("writes", "reads").replace(|c: char| c.is_ascii_digit(), ""),
         false => without_times(line),
     };
