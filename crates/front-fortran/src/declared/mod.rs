@@ -245,9 +245,12 @@ impl Declared {
         };
         let records = nodes.into_iter().filter_map(Node::construct).filter(is_kept).filter_map(record).enumerate();
         let private = if unit.kind == UnitKind::Module { ", private" } else { "" };
-        records
-            .map(|(number, text)| format!("character(*), parameter{private} :: {RECORD}{number} = '{text}'"))
-            .collect()
+        let records = records.map(|(number, text)| (format!("{RECORD}{number}"), text));
+        let mut constants: Vec<_> = records.collect();
+        if !constants.is_empty() {
+            constants.extend(symbols.namesakes(module));
+        }
+        constants.iter().map(|(name, text)| format!("character(*), parameter{private} :: {name} = '{text}'")).collect()
     }
 
     /// A variable that is declared for a device, or threadprivate, lasts as long as the program.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ferry_llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
 
-use super::{Call, Notes, Passed, STAND_IN, atomics, place};
+use super::{Call, Notes, Passed, STAND_IN, atomics, place, variants};
 
 const PREFIX: &str = "__ferry_";
 
@@ -29,7 +29,7 @@ fn prototypes() -> HashMap<String, Type> {
             if parameters.ends_with("...") { result.variadic_function(&fixed) } else { result.function(&fixed) },
         ))
     };
-    code.split(';').filter_map(prototype).chain(place::prototypes()).collect()
+    code.split(';').filter_map(prototype).chain(place::prototypes()).chain(variants::prototypes()).collect()
 }
 
 /// `value` as a value of type `ty`. An address that only passed through an integer is the address again.
@@ -52,6 +52,9 @@ struct Replacer<'m> {
 }
 
 pub fn replace_stand_ins(module: &Module, notes: &Notes) -> Result<(), String> {
+    if notes.calls.is_empty() {
+        return Ok(());
+    }
     let number = |name: String| name.strip_prefix(STAND_IN)?.split('_').next()?.parse::<usize>().ok();
     let stand_ins: HashMap<_, _> =
         module.functions().into_iter().filter_map(|it| Some((it, notes.calls.get(number(it.name())?)?))).collect();

@@ -8,9 +8,11 @@ mod frames;
 mod links;
 mod place;
 mod routines;
+mod variants;
 
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Metadata, Module, Place, Type, Value};
+pub use variants::{Callee, Selection};
 
 /// What the name of each stand-in starts with; its number in [`Notes::calls`] follows.
 const STAND_IN: &str = "__ferry_call_";
@@ -56,6 +58,7 @@ pub struct Notes {
     pub(crate) annotations: Vec<(String, &'static str)>,
     /// The procedures that devices call others for, with those others and a bit for each copy that calls them.
     pub(crate) bound: Vec<(String, String, u32)>,
+    pub(crate) variants: variants::Variants,
     /// The file's `Requires`.
     pub(crate) requires: u32,
     /// The names of the `threadprivate` globals.
@@ -67,13 +70,15 @@ pub struct Notes {
 }
 
 pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>> {
-    let outcome = ferry_llvm::in_new_context(|| {
-        let module = Module::parse(bitcode)?;
+    let internal = |error: String| vec![Diagnostic::error(format!("internal error: {error}"))];
+    ferry_llvm::in_new_context(|| {
+        let module = Module::parse(bitcode).map_err(internal)?;
+        calls::replace_stand_ins(&module, notes).map_err(internal)?;
+        notes.variants.redirect(&module)?;
         if !notes.calls.is_empty() {
-            calls::replace_stand_ins(&module, notes)?;
-            place::place_shadows(&module)?;
+            place::place_shadows(&module).map_err(internal)?;
             frames::simplify(&module);
-            links::drop_idle_links(&module)?;
+            links::drop_idle_links(&module).map_err(internal)?;
             forget_aliasing(&module);
         }
         bind::redirect(&module, &notes.bound);
@@ -83,10 +88,9 @@ pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>
             module.global(name).inspect(|global| global.set_alignment(global.alignment().max(*bytes)));
         }
         annotate(&module, notes);
-        module.verify()?;
+        module.verify().map_err(internal)?;
         Ok(module.to_bitcode())
-    });
-    outcome.map_err(|error: String| vec![Diagnostic::error(format!("internal error: {error}"))])
+    })
 }
 
 /// Flang promises that nothing else reaches a dummy argument, but other threads and deferred copies do.

@@ -78,6 +78,12 @@ impl Rewriter<'_> {
         uses
     }
 
+    /// Whether a private copy can be declared with no look at the variable.
+    pub fn has_constant_shape(&self, variable: &Variable) -> bool {
+        let is_fixed = variable.fixed.is_some() && !variable.is_dynamic() && !variable.is_optional;
+        is_fixed && self.symbols.element_bytes(variable).is_some()
+    }
+
     /// One capture for each variable of `uses`. `choose` is given the first use that is not of a private copy.
     pub fn captures(
         &self,
@@ -86,10 +92,9 @@ impl Rewriter<'_> {
     ) -> Outcome<Vec<Capture>> {
         let mut captures = Vec::new();
         for Use { variable, .. } in first_uses(uses) {
-            let has_own_shape = variable.fixed.is_none() || variable.is_dynamic() || variable.is_optional;
             let (passing, is_implicit) = match uses.iter().find(|it| it.variable.id == variable.id && !it.is_hidden) {
                 Some(found) => choose(found)?,
-                None if has_own_shape || self.symbols.element_bytes(variable).is_none() => (Passing::Shape, false),
+                None if !self.has_constant_shape(variable) => (Passing::Shape, false),
                 // Flang describes the original of a `local` array by its address.
                 None if !variable.is_scalar() && self.is_localised(variable) => (Passing::Shape, false),
                 None => continue,

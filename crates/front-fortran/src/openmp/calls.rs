@@ -1,10 +1,12 @@
-//! Sends the calls in the program's statements to the variants that `declare variant` selects.
+//! Sends the calls that name a base procedure in the program's statements to the variants that `declare variant`
+//! selects. `resolved` sees to the others.
 //!
 //! The statement is written once for each choice. One that heads a construct takes the whole construct along.
 
 use ferry_directive::variant::Candidate;
 use ferry_directive::{Argument, ClauseKind, Leaf};
 
+use super::variants::Choice;
 use crate::Outcome;
 use crate::declared::Declaration;
 use crate::rewriter::Rewriter;
@@ -17,7 +19,15 @@ use crate::syntax::{Group, Node, can_repeat, clause};
 #[derive(Clone, Copy)]
 pub(super) struct Variant<'p> {
     pub declaration: &'p Declaration,
-    name: &'p str,
+    pub name: &'p str,
+}
+
+pub(super) fn candidates<'p>(variants: &[Variant<'p>]) -> Vec<Choice<'p>> {
+    let candidate = |&Variant { declaration, .. }: &Variant<'p>| {
+        let selector = clause!(declaration, ClauseKind::Match(selector) => selector)?;
+        Some((Candidate { selector, text: &declaration.text }, declaration.scope))
+    };
+    variants.iter().filter_map(candidate).collect()
 }
 
 /// A call of a procedure that has variants.
@@ -80,24 +90,35 @@ fn with_test_inside(group: &Group) -> Option<Node> {
 type Write<'w, 'p> = &'w mut dyn FnMut(&mut Rewriter<'p>, &[Node]) -> Outcome;
 
 impl<'p> Rewriter<'p> {
-    fn variants_of(&self, procedure: SymbolId) -> Vec<Variant<'p>> {
-        let (symbols, link_name) = (self.symbols, self.symbols.link_name(procedure));
+    /// Each variant in the file or its modules, after its base procedure.
+    pub(super) fn all_variants(&self) -> impl Iterator<Item = (SymbolId, Variant<'p>)> + use<'p> {
+        let symbols = self.symbols;
         let of = |declaration: &'p Declaration| {
             let (base, variant) = match &declaration.directive.argument {
-                Argument::Variant { base, variant } => (symbols.look_up(declaration.scope, &base.text), variant),
+                Argument::Variant { base, variant } => (symbols.procedure(declaration.scope, &base.text), variant),
                 Argument::Function(variant) => (None, variant),
                 _ => return None,
             };
-            let base = base.filter(|&id| !symbols.all[id].has("funcResult")).or(declaration.procedure(symbols))?;
-            (symbols.link_name(base) == link_name).then_some(Variant { declaration, name: &variant.text })
+            Some((base.or(declaration.procedure(symbols))?, Variant { declaration, name: &variant.text }))
         };
-        self.declared.all.iter().filter(|it| it.directive.has(Leaf::DeclareVariant)).filter_map(of).collect()
+        self.declared.all.iter().filter(|it| it.directive.has(Leaf::DeclareVariant)).filter_map(of)
     }
 
-    /// The call that starts at offset `at` of the statement's code, if its procedure has variants.
-    pub(super) fn call_at(&self, statement: &Statement, at: usize) -> Option<Call<'p>> {
+    pub(super) fn variants_of(&self, procedure: SymbolId) -> Vec<Variant<'p>> {
+        let link_name = self.symbols.link_name(procedure);
+        self.all_variants().filter(|&(base, _)| self.symbols.link_name(base) == link_name).map(|(_, it)| it).collect()
+    }
+
+    /// The call that starts at offset `at` of the statement's code, if it names a specific procedure that has variants.
+    /// For `dispatch`, a generic name that has only one will do.
+    pub(super) fn call_at(&self, statement: &Statement, at: usize, is_dispatched: bool) -> Option<Call<'p>> {
         let (own, rest) = name(&statement.code[at..]);
-        let base = self.symbols.look_up(self.symbols.scope_of(statement.anchor), own)?;
+        let named = self.symbols.look_up(self.symbols.scope_of(statement.anchor), own)?;
+        let base = match &self.symbols.all[named].specifics[..] {
+            [] => named,
+            [only] if is_dispatched => self.symbols.look_up(self.symbols.all[named].scope, only)?,
+            _ => return None,
+        };
         let is_call = rest.starts_with('(') || statement.code[..at].ends_with("call");
         let variants = if is_call && self.symbols.is_user_procedure(statement.anchor, own) {
             self.variants_of(base)
@@ -124,7 +145,7 @@ impl<'p> Rewriter<'p> {
         let parts = expressions(code).into_iter();
         let starts = parts.flat_map(|part| references(part).into_iter().map(move |it| offset(part) + it.range.start));
         let is_open = |&at: &usize| at >= from && !(in_dispatch && dispatched_call(code) == Some(at));
-        starts.filter(is_open).find_map(|at| self.call_at(statement, at))
+        starts.filter(is_open).find_map(|at| self.call_at(statement, at, false))
     }
 
     /// The statement's code with the call made to a variant, which may name its dummy arguments otherwise.
@@ -157,18 +178,24 @@ impl<'p> Rewriter<'p> {
         innermost: Option<Leaf>,
         write: &mut dyn FnMut(&mut Self, Option<Variant<'p>>) -> Outcome,
     ) -> Outcome {
-        let candidate = |&Variant { declaration, .. }: &Variant<'p>| {
-            let selector = clause!(declaration, ClauseKind::Match(selector) => selector)?;
-            Some((Candidate { selector, text: &declaration.text }, declaration.scope))
-        };
-        let candidates: Vec<_> = call.variants.iter().filter_map(candidate).collect();
-        let name = |index: Option<usize>| {
-            index.map_or("the base procedure".into(), |it| format!("`{}`", call.variants[it].name))
-        };
         let subject = format!("this call of `{}`", call.name);
-        self.alternatives(&candidates, innermost, (&subject, &name), &mut |w, index| {
+        self.choose_among(&subject, &call.variants, innermost, &mut |w, index| {
+            index.is_none().then(|| w.keep_base(call.base));
             write(w, index.map(|it| call.variants[it]))
         })
+    }
+
+    /// The same by index, for what a remark calls `subject`.
+    pub(super) fn choose_among(
+        &mut self,
+        subject: &str,
+        variants: &[Variant<'p>],
+        innermost: Option<Leaf>,
+        write: &mut dyn FnMut(&mut Self, Option<usize>) -> Outcome,
+    ) -> Outcome {
+        let name =
+            |index: Option<usize>| index.map_or("the base procedure".into(), |it| format!("`{}`", variants[it].name));
+        self.alternatives(&candidates(variants), innermost, (subject, &name), write)
     }
 
     /// Has `write` write `nodes` once for each choice for the calls in them. They are plain statements.
@@ -179,13 +206,22 @@ impl<'p> Rewriter<'p> {
     /// The same for the calls in the heads of the nodes at `heads`, but not those before `from` in the first.
     fn in_heads(&mut self, nodes: &[Node], heads: &[usize], from: usize, write: Write<'_, 'p>) -> Outcome {
         let Some((&index, later)) = heads.split_first() else { return write(self, nodes) };
-        let Some((head, call)) = nodes[index].head().and_then(|head| Some((head, self.next_call(head, from)?))) else {
+        let Some(head) = nodes[index].head() else { return self.in_heads(nodes, later, 0, write) };
+        let call = self.next_call(head, from);
+        let undecided = if call.is_none() { self.undecided_in(head)? } else { Vec::new() };
+        if call.is_none() && undecided.is_empty() {
             return self.in_heads(nodes, later, 0, write);
-        };
+        }
         if let Some(first) = nodes[0].head().filter(|first| first.label.is_some()) {
             self.copy(&first.replaced("continue"));
             return self.in_heads(&with_head(nodes, 0, Statement { label: None, ..first.clone() }), heads, from, write);
         }
+        let Some(call) = call else {
+            return self.at_head(head, |w| {
+                undecided.into_iter().try_for_each(|base| w.decide(base, None))?;
+                w.in_heads(nodes, later, 0, write)
+            });
+        };
         let mut copies = 0;
         let mut choice = |w: &mut Self, variant: Option<Variant>| {
             copies += 1;
@@ -200,14 +236,15 @@ impl<'p> Rewriter<'p> {
             let changed = with_head(nodes, index, code.map_or(head.clone(), |code| head.replaced(code)));
             w.block(|w| w.in_heads(&changed, heads, call.range.start + 1, write))
         };
-        let outer = std::mem::replace(&mut self.anchor, head.anchor);
-        let outcome = self.at(&head.place, |w| w.block(|w| w.choose_variant(&call, None, &mut choice)));
-        self.anchor = outer;
-        outcome
+        self.at_head(head, |w| w.choose_variant(&call, None, &mut choice))
     }
 
-    pub fn has_variants(&self) -> bool {
-        self.declared.all.iter().any(|it| it.directive.has(Leaf::DeclareVariant))
+    /// Writes a block of `contents` in the statement's scope, and as belonging to its line.
+    pub(super) fn at_head(&mut self, head: &Statement, contents: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let outer = std::mem::replace(&mut self.anchor, head.anchor);
+        let outcome = self.at(&head.place, |w| w.block(contents));
+        self.anchor = outer;
+        outcome
     }
 
     /// Writes the first of `nodes`, or the construct that it opens. Returns how many nodes that is.
@@ -219,7 +256,9 @@ impl<'p> Rewriter<'p> {
             return (1, self.node(first));
         }
         let (count, heads) = leading_construct(nodes);
-        if heads.iter().filter_map(|&index| nodes[index].head()).all(|head| self.next_call(head, 0).is_none()) {
+        let mut is_plain =
+            |head| self.next_call(head, 0).is_none() && self.undecided_in(head).is_ok_and(|bases| bases.is_empty());
+        if heads.iter().filter_map(|&index| nodes[index].head()).all(&mut is_plain) {
             return (1, self.node(first));
         }
         if let Node::Loop(group) = first

@@ -54,27 +54,32 @@ impl<'p> Rewriter<'p> {
         };
         swap(self);
         self.with_variants(&construct.body, &mut |w, nodes| {
-            nodes.iter().filter_map(Node::head).try_for_each(|statement| w.dispatched(construct, statement))
+            nodes.iter().filter_map(Node::head).try_for_each(|it| w.at_head(it, |w| w.dispatched(construct, it)))
         })?;
         swap(self);
         Ok(())
     }
 
     fn dispatched(&mut self, construct: &Construct, statement: &Statement) -> Outcome {
-        let Some(call) = dispatched_call(&statement.code).and_then(|at| self.call_at(statement, at)) else {
+        let at = dispatched_call(&statement.code).unwrap_or(0);
+        let (call, hidden) = (self.call_at(statement, at, true), self.bases_designated(&statement.code[at..]));
+        let bases = call.as_ref().map_or(hidden, |call| vec![call.base]);
+        if bases.is_empty() {
             return self.statement(statement);
-        };
+        }
         self.copy(&statement.replaced("continue"));
         let statement = &statement.beside(&statement.code);
-        let chosen = |w: &mut Self, trait_| {
-            w.choose_variant(&call, trait_, &mut |w, variant| match variant {
-                Some(variant) => w.adjusted(construct, statement, &call, variant),
+        let chosen = |w: &mut Self, trait_| match &call {
+            Some(call) => w.choose_variant(call, trait_, &mut |w, variant| match variant {
+                Some(variant) => w.adjusted(construct, statement, call, variant),
                 None => w.statement(statement),
-            })
+            }),
+            None => bases.iter().try_for_each(|&base| w.decide(base, trait_)).and_then(|()| w.statement(statement)),
         };
         let novariants = clause!(construct, ClauseKind::Novariants(condition) => *condition);
         let nocontext = clause!(construct, ClauseKind::Nocontext(condition) => *condition);
         emit!(self, "if ({} /= 0) then", self.value_or(construct, novariants, 0));
+        bases.iter().for_each(|&base| self.keep_base(base));
         self.statement(statement)?;
         if nocontext.is_some() {
             emit!(self, "else if ({} /= 0) then", self.value_or(construct, nocontext, 0));

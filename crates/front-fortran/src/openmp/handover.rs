@@ -116,6 +116,11 @@ impl Rewriter<'_> {
                 Some(private) => private.first && !private.last,
                 None => names(&events) || !(all_shared || names(&shared) || self.is_shared_by_team(variable)),
             };
+            // Its copies take nothing from it, and a kernel around the task need not have it.
+            let is_unused = uses.iter().all(|it| it.variable.id != variable.id || it.is_hidden);
+            if is_unused && self.has_constant_shape(variable) && !self.is_localised(variable) {
+                continue;
+            }
             if names(&reduced) || names(&joined) {
                 let (shadow, address) = self.reduction_target(construct, variable, names(&joined))?;
                 handed.push(Handed { shadow, address, pointer: None });

@@ -12,6 +12,7 @@ mod loops;
 mod memory;
 mod ordered;
 mod originals;
+mod resolved;
 mod scan;
 mod sharing;
 mod statements;
@@ -42,6 +43,7 @@ pub struct State {
     doacross: Vec<Vec<crate::lower::nest::Counter>>,
     /// The `inscan` reductions of the loop around, if it runs in order.
     scanned: Vec<crate::lower::reduction::Reduced>,
+    resolved: resolved::Resolved,
     snapshots: Vec<originals::Snapshot>,
     watched: Vec<statements::Watched>,
     /// What Clang defines for the processor that the file is compiled for, once an `isa` trait has asked.

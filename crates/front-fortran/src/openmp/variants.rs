@@ -18,10 +18,10 @@ use crate::symbols::ScopeId;
 use crate::syntax::{Construct, can_repeat, clause};
 
 /// A selector, and the scope that its names belong to.
-type Choice<'a> = (Candidate<'a>, ScopeId);
+pub(super) type Choice<'a> = (Candidate<'a>, ScopeId);
 
 /// The copies that agree on a list of candidates to try.
-type Reading<'a> = (Vec<CodeCopy>, Vec<Ranked<'a>>);
+pub(super) type Reading<'a> = (Vec<CodeCopy>, Vec<Ranked<'a>>);
 
 /// For a remark: what is being chosen for, and how to speak of a candidate or of the fallback.
 type Naming<'a> = (&'a str, &'a dyn Fn(Option<usize>) -> String);
@@ -67,21 +67,17 @@ impl Rewriter<'_> {
         choices: &[Choice<'a>],
         innermost: Option<Leaf>,
         isas: &[String],
+        is_on_devices: bool,
     ) -> Outcome<Vec<Reading<'a>>> {
         let leaves = self.enclosing.iter().flat_map(|it| it.directive.leaves.clone());
         let around: Vec<_> = leaves.filter(|&leaf| leaf != Leaf::Dispatch).chain(innermost).collect();
         let target = around.iter().rposition(|&leaf| leaf == Leaf::Target);
-        let in_procedure = self
-            .symbols
-            .unit_of(self.symbols.scope_of(self.anchor))
-            .is_some_and(|it| self.symbols.scopes[it].is_procedure());
         let required = |kind: &ClauseKind| if let ClauseKind::Requires(it) = kind { Some(*it) } else { None };
         let requires: Vec<_> =
             self.declared.all.iter().flat_map(|it| it.directive.kinds()).filter_map(required).collect();
-        let in_kernel = target.is_some() || self.enclosing.iter().any(|it| it.directive.leaves[0].is_acc_compute());
         let candidates: Vec<_> = choices.iter().map(|&(candidate, _)| candidate).collect();
         let mut readings: Vec<Reading> = Vec::new();
-        for copy in COPIES.into_iter().filter(|&copy| copy == CodeCopy::Host || in_kernel || in_procedure) {
+        for copy in COPIES.into_iter().filter(|&copy| copy == CodeCopy::Host || is_on_devices) {
             let implied = (copy != CodeCopy::Host && target.is_none()).then_some(Leaf::Target);
             let constructs = implied.into_iter().chain(around[target.unwrap_or(0)..].iter().copied()).collect();
             let context = Context { constructs, device: Device::of(copy, isas), requires: requires.clone() };
@@ -94,6 +90,23 @@ impl Rewriter<'_> {
             }
         }
         Ok(readings)
+    }
+
+    /// The same for every copy, whether or not the code is in it.
+    pub(super) fn readings_everywhere<'a>(
+        &mut self,
+        choices: &[Choice<'a>],
+        innermost: Option<Leaf>,
+    ) -> Outcome<Vec<Reading<'a>>> {
+        let isas = self.enabled_isas(choices)?;
+        self.readings(choices, innermost, &isas, true)
+    }
+
+    /// Whether a device may have a copy of what is being written.
+    fn may_be_on_devices(&self) -> bool {
+        let unit = self.symbols.unit_of(self.symbols.scope_of(self.anchor));
+        unit.is_some_and(|it| self.symbols.scopes[it].is_procedure())
+            || self.enclosing.iter().any(|it| it.directive.has(Leaf::Target) || it.directive.leaves[0].is_acc_compute())
     }
 
     /// The condition that a candidate's dynamic traits hold.
@@ -143,7 +156,7 @@ impl Rewriter<'_> {
         write: &mut dyn FnMut(&mut Self, Option<usize>) -> Outcome,
     ) -> Outcome {
         let isas = self.enabled_isas(choices)?;
-        let readings = self.readings(choices, innermost, &isas)?;
+        let readings = self.readings(choices, innermost, &isas, self.may_be_on_devices())?;
         self.explain_choice(&readings, naming);
         for (copies, ranked) in &readings {
             let test = (readings.len() > 1).then(|| is_any_of(&self.ask("mark_copy", &[]), copies.iter().copied()));

@@ -94,6 +94,7 @@ impl<'p> Rewriter<'p> {
             heads,
             count,
         };
+        rewriter.survey_variants().unwrap_or_else(|error| rewriter.report(*error));
         rewriter.nodes(nodes);
         (rewriter.lines, rewriter.notes, rewriter.diagnostics)
     }
@@ -195,7 +196,9 @@ impl<'p> Rewriter<'p> {
         let is_openmp = construct.directive.standard() == Standard::OpenMp;
         check_jumps(construct, !is_openmp && !openacc::is_shared_loop(construct))?;
         self.within(construct, |w| {
-            w.block(|w| if is_openmp { w.openmp_construct(construct) } else { w.openacc_construct(construct) })
+            w.block(|w| {
+                w.in_context(|w| if is_openmp { w.openmp_construct(construct) } else { w.openacc_construct(construct) })
+            })
         })
     }
 

@@ -82,6 +82,11 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
         "Subprogram" | "ProcEntity" | "Generic" | "SubprogramName" => Entity::Procedure,
         _ => Entity::Other,
     };
+    let specifics = match kind {
+        "Generic" => field(facts, "procs:"),
+        "ProcBinding" => field(facts, "=>"),
+        _ => None,
+    };
     Some(Symbol {
         name: name.to_owned(),
         scope,
@@ -92,6 +97,7 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
         value: value.map(str::to_owned),
         binding: field(facts, "bindName:").map(str::to_owned),
         dummies: if kind == "Subprogram" { dummies(facts) } else { Vec::new() },
+        specifics: specifics.map_or(Vec::new(), |list| list.split(',').map(str::to_owned).collect()),
     })
 }
 

@@ -3,6 +3,7 @@
 mod dump;
 mod held;
 mod probe;
+mod procedures;
 mod spelling;
 mod uses;
 mod variable;
@@ -68,6 +69,8 @@ pub struct Symbol {
     binding: Option<String>,
     /// The names of a procedure's dummy arguments, if its interface is known.
     pub dummies: Vec<String>,
+    /// The names of what a generic name, an operator or a binding stands for.
+    pub specifics: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -182,6 +182,7 @@ pub fn probe(request: &Request, tree: &Tree, support: &mut Support) -> Result<Sy
         let found = near.filter_map(|scope| symbols.child(scope, is_it)).next();
         symbols.anchors[number] = found.or_else(|| symbols.scopes.iter().position(is_it));
     }
+    symbols.reveal_namesakes(&tree.nodes);
     Ok(symbols)
 }
 
