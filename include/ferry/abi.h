@@ -152,7 +152,8 @@ void __ferry_depobj_destroy(void *object);
 void *__ferry_private_alloc(const char *site, long bytes, long alignment, unsigned long allocator);
 void __ferry_private_free(void *memory);
 /* For Fortran's `allocate`: moves a block from `malloc` to one that is aligned and pinned as the allocator's are, but that
- * `free` takes. It must fit in the allocator's pool, but takes nothing from it. Failure is fatal. */
+ * `free` takes. Failure is fatal. The runtime has wrappers of this and of `free`, for the linker's `--wrap`; on the
+ * host, only with those does the block take anything from the allocator's pool. */
 void *__ferry_move_to_allocator(const char *site, void *block, long bytes, long alignment, unsigned long allocator);
 /* Prints the message at the site; if `fatal`, ends the program. */
 void __ferry_report(const char *site, const char *message, int fatal);

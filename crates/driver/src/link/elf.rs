@@ -22,6 +22,13 @@ pub struct Linked {
     pub run_path: Vec<String>,
 }
 
+/// Whether an executable or shared library takes the symbol from some shared library.
+pub fn imports(path: &Path, name: &str) -> bool {
+    let Ok(cache) = File::open(path).map(ReadCache::new) else { return false };
+    let elf = ElfFile64::<Endianness, _>::parse(&cache);
+    elf.is_ok_and(|elf| elf.dynamic_symbols().any(|symbol| symbol.is_undefined() && symbol.name() == Ok(name)))
+}
+
 impl Linked {
     /// `None` if there is no device code, or no ELF file, as after `-Wl,--version`.
     pub fn read(path: &Path) -> Result<Option<Self>> {

@@ -20,6 +20,9 @@ use crate::failure::{Failure, Result};
 use crate::interrupt::{self, discard};
 use crate::session::{Messages, Session, write};
 
+/// Gives Fortran an allocator's memory that `free` releases. The runtime must hear of that, to refill the pool.
+const LENDER: &str = "__ferry_move_to_allocator";
+
 /// `objects` stand for the command line's sources, in order.
 pub fn link(session: &Session, objects: &[PathBuf]) -> Result<()> {
     let output = session.args.output.as_deref().unwrap_or(Path::new("a.out"));
@@ -53,9 +56,11 @@ fn link_with_images(session: &Session, objects: &[PathBuf], output: &Path) -> Re
     }
     let inputs = take_trace(&mut messages.stdout);
     let linked = if args.dry_run || outcome.is_err() { None } else { Linked::read(first_output)? };
-    if outcome.is_err() || linked.is_none() && !strips && !is_special {
+    let borrows = !args.dry_run && outcome.is_ok() && elf::imports(first_output, LENDER);
+    if outcome.is_err() || linked.is_none() && !strips && !is_special && !borrows {
         return finish((messages, outcome));
     }
+    runtime.extend(borrows.then(|| format!("-Wl,--wrap={LENDER},--wrap=free").into()));
 
     let mut second = command(session, objects, output, |_| true);
     if let Some(linked) = linked {

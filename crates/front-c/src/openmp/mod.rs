@@ -21,6 +21,8 @@ use ferry_directive::{ClauseKind, Leaf, Span};
 
 use crate::Outcome;
 use crate::analysis::Construct;
+use crate::analysis::VariableId;
+use crate::lower::private::Allocation;
 use crate::lower::reduction::Reduced;
 use crate::rewriter::Rewriter;
 
@@ -33,6 +35,8 @@ pub struct State<'u> {
     doacross: Vec<ordered::Doacross>,
     /// By construct and item, the true originals of the reductions whose variables are bound to stand-ins.
     prototypes: Vec<((usize, Span), String)>,
+    /// Where the `taskgroup`s around want their tasks' copies. Generated variables hold the allocators and alignments.
+    group_allocations: Vec<(VariableId, Allocation)>,
 }
 
 /// The argument of the first clause that matches a pattern.

@@ -220,8 +220,12 @@ impl<'u> Rewriter<'u> {
             };
             let modifier = if is_task { ReductionModifier::Task } else { reduction.modifier };
             for item in &reduction.items {
-                let allocation =
-                    self.root_variable(construct, item).and_then(|root| self.allocation(construct, root.id));
+                let allocation = self.root_variable(construct, item).and_then(|root| {
+                    let groups = self.openmp.group_allocations.iter();
+                    let group =
+                        groups.filter(|_| matches!(kind, ClauseKind::InReduction(_))).rfind(|it| it.0 == root.id);
+                    self.allocation(construct, root.id).or(group.map(|(_, allocation)| allocation.clone()))
+                });
                 let target = targets.next().map(String::as_str);
                 let reduced = self.open_share(construct, (&reduction.op, item), target, allocation.as_ref())?;
                 if modifier == ReductionModifier::Task {

@@ -157,7 +157,9 @@ impl<'u> Rewriter<'u> {
                 handed.push(Handed { address, ty, role: Role::Shared(variable.clone()) });
             }
         }
-        for name in temporaries {
+        let allocations = self.openmp.group_allocations.iter();
+        let allocations = Vec::from_iter(allocations.flat_map(|(_, it)| [it.allocator.clone(), it.alignment.clone()]));
+        for name in temporaries.iter().chain(&allocations) {
             let ty = self.alias(format!("__typeof_unqual__({name})"));
             let address = self.task_storage(task, &ty);
             emit!(self, "__builtin_memcpy({address}, (const void *)&{name}, sizeof({ty}));");
@@ -332,7 +334,17 @@ impl<'u> Rewriter<'u> {
     }
 
     pub(super) fn taskgroup(&mut self, construct: &Construct<'u>) -> Outcome {
-        self.in_taskgroup(construct, &mut |w| w.body(construct))
+        let known = self.openmp.group_allocations.len();
+        for id in self.listed(construct, |kind| matches!(kind, ClauseKind::TaskReduction(_))) {
+            let Some(mut allocation) = self.allocation(construct, id) else { continue };
+            for value in [&mut allocation.allocator, &mut allocation.alignment] {
+                *value = self.define("unsigned long", "allocation", &*value);
+            }
+            self.openmp.group_allocations.push((id, allocation));
+        }
+        let outcome = self.in_taskgroup(construct, &mut |w| w.body(construct));
+        self.openmp.group_allocations.truncate(known);
+        outcome
     }
 
     /// With `depend`, an empty task.

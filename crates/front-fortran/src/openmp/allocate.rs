@@ -1,5 +1,5 @@
-//! Variables whose memory comes from an allocator: the `allocate` clause and directive, `allocators` and
-//! `uses_allocators` (OpenMP 5.2, chapter 6).
+//! Variables whose memory comes from an allocator: the `allocate` clause and directive, and `allocators`
+//! (OpenMP 5.2, chapter 6).
 //!
 //! Any procedure may deallocate an allocatable, and Flang's code does that with `free`. So one is allocated as usual,
 //! and then moved to memory that is as its allocator would have it but that `free` takes.
@@ -27,7 +27,8 @@ const ALIGNMENT: i64 = 16;
 pub struct Allocation {
     site: Arg,
     alignment: Arg,
-    allocator: Arg,
+    /// An `integer(8)` literal or variable.
+    pub allocator: String,
 }
 
 /// The arguments of `allocator` and `align`, as clauses or as modifiers.
@@ -83,20 +84,47 @@ impl Rewriter<'_> {
 
     fn allocation(&mut self, construct: &Construct, (allocator, align): Wishes) -> Outcome<Allocation> {
         let alignment = Arg::number(self.alignment(construct, align)?);
-        Ok(Allocation {
-            site: self.site(construct),
-            alignment,
-            allocator: Arg::int(self.integer_or(construct, allocator, 0)),
-        })
+        Ok(Allocation { site: self.site(construct), alignment, allocator: self.integer_or(construct, allocator, 0) })
     }
 
     /// Moves the storage, if any, of an allocatable or of a pointer that was just allocated.
     fn move_storage(&mut self, holder: &Variable, Allocation { site, alignment, allocator }: Allocation) {
         let (old, bytes) = (self.get("address", &[Arg::base(&holder.name)]), self.bytes_of(holder));
         self.provided(Some(&format!("{old} /= 0")), |w| {
-            let new = w.get("move_to_allocator", &[site, Arg::int(&old), Arg::int(bytes), alignment, allocator]);
+            let new =
+                w.get("move_to_allocator", &[site, Arg::int(&old), Arg::int(bytes), alignment, Arg::int(allocator)]);
             w.call("copy", &[Arg::holder(holder), Arg::reference(new), Arg::number(8)]);
         });
+    }
+
+    /// The variables that the directive's `allocate` clauses take out of ordinary memory.
+    pub(super) fn allocations(&mut self, construct: &Construct) -> Outcome<Vec<(Variable, Allocation)>> {
+        let mut found = Vec::new();
+        for kind in construct.directive.kinds() {
+            let &ClauseKind::Allocate { allocator, align, .. } = kind else { continue };
+            if self.is_ordinary(construct, (allocator, align)) {
+                continue;
+            }
+            let allocation = self.allocation(construct, (allocator, align))?;
+            for path in self.listed(construct, |own| std::ptr::eq(own, kind))? {
+                found.push((self.whole_variable(construct, &path)?, allocation.clone()));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The same for a task's `in_reduction` items that only a `taskgroup` around it has such a clause for.
+    fn inherited_allocations(&self, construct: &Construct) -> Outcome<Vec<(Variable, Allocation)>> {
+        let own = self.listed(construct, |kind| matches!(kind, ClauseKind::Allocate { .. }))?;
+        let mut joined = self.listed(construct, |kind| matches!(kind, ClauseKind::InReduction(_)))?;
+        joined.retain(|path| {
+            !construct.directive.has(Leaf::Target) && own.iter().all(|it| it.root().id != path.root().id)
+        });
+        let inherited = |path: &Path| {
+            let (_, allocation) = self.openmp.group_allocations.iter().rfind(|(it, _)| it.id == path.root().id)?;
+            Some((path.root().clone(), allocation.clone()))
+        };
+        Ok(joined.iter().filter_map(inherited).collect())
     }
 
     /// Writes `contents` with each copy that an `allocate` clause names moved to memory from its allocator.
@@ -108,43 +136,35 @@ impl Rewriter<'_> {
         let (mut shadows, mut moves, mut watches, mut aliases) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let reduced =
             self.listed(construct, |kind| matches!(kind, ClauseKind::Reduction(_) | ClauseKind::InReduction(_)))?;
-        for kind in construct.directive.kinds() {
-            let &ClauseKind::Allocate { allocator, align, .. } = kind else { continue };
-            if self.is_ordinary(construct, (allocator, align)) {
+        for (variable, allocation) in [self.allocations(construct)?, self.inherited_allocations(construct)?].concat() {
+            let is_pointer = variable.storage == Storage::Pointer;
+            if variable.storage == Storage::Allocatable
+                && (self.symbols.all[variable.id].has("ALLOCATABLE") || variable.ty.is_class())
+            {
+                self.move_storage(&variable, allocation.clone());
+                watches.push((variable.id, Watch::Allocation(allocation)));
                 continue;
             }
-            let allocation = self.allocation(construct, (allocator, align))?;
-            for path in self.listed(construct, |own| std::ptr::eq(own, kind))? {
-                let variable = self.whole_variable(construct, &path)?;
-                let is_pointer = variable.storage == Storage::Pointer;
-                if variable.storage == Storage::Allocatable
-                    && (self.symbols.all[variable.id].has("ALLOCATABLE") || variable.ty.is_class())
-                {
-                    self.move_storage(&variable, allocation.clone());
-                    watches.push((variable.id, Watch::Allocation(allocation.clone())));
-                    continue;
-                }
-                let (placed, own, bytes) = match is_pointer {
-                    true => (variable.clone(), storage_of(&variable), literal(descriptor_bytes(&variable))),
-                    false => (variable.plain(), Arg::base(&variable.name), self.bytes_of(&variable)),
-                };
-                let Allocation { site, alignment, allocator } = allocation.clone();
-                let memory = Arg::int(self.get("private_alloc", &[site, Arg::int(&bytes), alignment, allocator]));
-                self.call("copy", &[memory.clone(), own.clone(), Arg::int(&bytes)]);
-                let shape = if is_pointer { Default::default() } else { self.measure(&variable) };
-                shadows.push(Shadow { is_private: true, ..Shadow::placed(placed, shape, memory.clone()) });
-                if reduced.iter().any(|it| it.root().id == variable.id) {
-                    // Tasks that would combine past the copy must do so past its new place too.
-                    let (old, target) = (
-                        self.get("address", slice::from_ref(&own)),
-                        self.get("task_reduction_target", slice::from_ref(&own)),
-                    );
-                    let arguments = [memory.clone(), Arg::int(&target)];
-                    self.provided(Some(&format!("{target} /= {old}")), |w| w.call("task_reduction_alias", &arguments));
-                    aliases.push(memory.clone());
-                }
-                moves.push([own, memory, Arg::int(bytes)]);
+            let (placed, own, bytes) = match is_pointer {
+                true => (variable.clone(), storage_of(&variable), literal(descriptor_bytes(&variable))),
+                false => (variable.plain(), Arg::base(&variable.name), self.bytes_of(&variable)),
+            };
+            let Allocation { site, alignment, allocator } = allocation;
+            let memory = Arg::int(self.get("private_alloc", &[site, Arg::int(&bytes), alignment, Arg::int(allocator)]));
+            self.call("copy", &[memory.clone(), own.clone(), Arg::int(&bytes)]);
+            let shape = if is_pointer { Default::default() } else { self.measure(&variable) };
+            shadows.push(Shadow { is_private: true, ..Shadow::placed(placed, shape, memory.clone()) });
+            if reduced.iter().any(|it| it.root().id == variable.id) {
+                // Tasks that would combine past the copy must do so past its new place too.
+                let (old, target) = (
+                    self.get("address", slice::from_ref(&own)),
+                    self.get("task_reduction_target", slice::from_ref(&own)),
+                );
+                let arguments = [memory.clone(), Arg::int(&target)];
+                self.provided(Some(&format!("{target} /= {old}")), |w| w.call("task_reduction_alias", &arguments));
+                aliases.push(memory.clone());
             }
+            moves.push([own, memory, Arg::int(bytes)]);
         }
         if shadows.is_empty() {
             return self.watching(watches, contents);
@@ -327,39 +347,5 @@ impl Rewriter<'_> {
             );
         }
         Ok(is_moved)
-    }
-
-    /// Writes a `target` with the allocators that its `uses_allocators` clauses define.
-    pub(super) fn with_allocators(
-        &mut self,
-        construct: &Construct,
-        contents: impl FnOnce(&mut Self) -> Outcome,
-    ) -> Outcome {
-        let (mut shadows, mut definitions) = (Vec::new(), Vec::new());
-        for kind in construct.directive.kinds() {
-            let ClauseKind::UsesAllocators(all) = kind else { continue };
-            for used in all {
-                // A predefined allocator is a named constant, which has no path.
-                for path in self.paths(construct, &used.allocator)? {
-                    let space = self.integer_or(construct, used.memspace, 0);
-                    let traits = used.traits.map(|traits| self.expr(construct, traits));
-                    let traits = traits.unwrap_or_else(|| format!("[{} ::]", self.routine("omp_alloctrait")));
-                    let call =
-                        format!("{}({space}, size({traits}, kind=4), {traits})", self.routine("omp_init_allocator"));
-                    definitions.push((path.code.clone(), call));
-                    shadows.push(Shadow::private(self.whole_variable(construct, &path)?, Default::default()));
-                }
-            }
-        }
-        if shadows.is_empty() {
-            return contents(self);
-        }
-        let destroy = self.routine("omp_destroy_allocator");
-        self.shadowed(&shadows, |w| {
-            definitions.iter().for_each(|(handle, call)| w.with_intrinsics("size", format!("{handle} = {call}")));
-            contents(w)?;
-            definitions.iter().for_each(|(handle, _)| emit!(w, "call {destroy}({handle})"));
-            Ok(())
-        })
     }
 }

@@ -10,7 +10,7 @@ use crate::symbols::{Storage, Type, Variable, first_uses};
 use crate::syntax::{Construct, clause};
 
 /// One variable, as the task declares it again.
-struct Handed {
+pub(super) struct Handed {
     /// Placed at `address` once the task has that.
     shadow: Shadow,
     address: Arg,
@@ -19,7 +19,7 @@ struct Handed {
 }
 
 impl Handed {
-    fn new(variable: Variable, shape: Shape, address: Arg, is_private: bool) -> Self {
+    pub fn new(variable: Variable, shape: Shape, address: Arg, is_private: bool) -> Self {
         Self {
             shadow: Shadow { is_private, ..Shadow::placed(variable, shape, address.clone()) },
             address,
@@ -40,11 +40,23 @@ impl Rewriter<'_> {
         &mut self,
         construct: &Construct,
         task: &Arg,
-        mut integers: Vec<String>,
+        integers: Vec<String>,
         body: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
         let handed = self.hand_over(construct, task)?;
-        for Handed { shadow: Shadow { variable, shape, .. }, .. } in &handed {
+        self.submit(construct, task, &handed, integers, body)
+    }
+
+    /// The same for a body that uses no variables but those of `handed`.
+    pub(super) fn submit(
+        &mut self,
+        construct: &Construct,
+        task: &Arg,
+        handed: &[Handed],
+        mut integers: Vec<String>,
+        body: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        for Handed { shadow: Shadow { variable, shape, .. }, .. } in handed {
             integers.extend(
                 shape
                     .bounds
@@ -63,6 +75,7 @@ impl Rewriter<'_> {
                 .map(|(_, value)| value.clone()),
         );
         integers.extend(self.openmp.snapshots.iter().map(|snapshot| snapshot.address.clone()));
+        integers.extend(self.openmp.group_allocations.iter().map(|(_, it)| it.allocator.clone()));
         integers.retain(|integer| integer.starts_with(crate::support::GENERATED));
         integers.sort();
         integers.dedup();
@@ -175,15 +188,16 @@ impl Rewriter<'_> {
         ))
     }
 
-    fn task_storage(&mut self, task: &Arg, bytes: i64) -> Arg {
-        Arg::int(self.get("task_storage", &[task.clone(), Arg::number(bytes), Arg::number(16)]))
+    pub(super) fn task_storage(&mut self, task: &Arg, bytes: Arg) -> Arg {
+        Arg::int(self.get("task_storage", &[task.clone(), bytes, Arg::number(16)]))
     }
 
     /// Puts a copy of a descriptor in the task's storage.
     fn hand_descriptor(&mut self, task: &Arg, variable: &Variable, descriptor: Arg) -> Arg {
-        let (bytes, storage) = (descriptor_bytes(variable), self.task_storage(task, descriptor_bytes(variable)));
+        let bytes = Arg::number(descriptor_bytes(variable));
+        let storage = self.task_storage(task, bytes.clone());
         let is_present = variable.presence.as_ref().map(|presence| format!("{presence} /= 0"));
-        self.provided(is_present.as_deref(), |w| w.call("copy", &[storage.clone(), descriptor, Arg::number(bytes)]));
+        self.provided(is_present.as_deref(), |w| w.call("copy", &[storage.clone(), descriptor, bytes]));
         storage
     }
 
@@ -219,12 +233,12 @@ impl Rewriter<'_> {
         let storage = match bytes.filter(|_| !variable.is_dynamic() && !self.owns_memory(variable)) {
             Some(bytes) => {
                 copy = copy.plain();
-                self.task_storage(task, bytes)
+                self.task_storage(task, Arg::number(bytes))
             }
             None => {
                 copy = copy.with_storage(Storage::Allocatable);
                 let blank = Variable { presence: None, ..copy.renamed(&self.fresh("blank")) };
-                let storage = self.task_storage(task, descriptor_bytes(&blank));
+                let storage = self.task_storage(task, Arg::number(descriptor_bytes(&blank)));
                 self.shadowed(&[Shadow::private(blank.clone(), shape.clone())], |w| {
                     w.call("copy", &[storage.clone(), Arg::holder(&blank), Arg::number(descriptor_bytes(&blank))]);
                     Ok(())

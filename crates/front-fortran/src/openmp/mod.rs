@@ -18,6 +18,7 @@ mod sharing;
 mod statements;
 mod sync;
 mod target;
+mod target_reduction;
 mod task;
 mod team;
 mod transform;
@@ -43,6 +44,8 @@ pub struct State {
     doacross: Vec<Vec<crate::lower::nest::Counter>>,
     /// The `inscan` reductions of the loop around, if it runs in order.
     scanned: Vec<crate::lower::reduction::Reduced>,
+    /// Where the `taskgroup`s around want their tasks' copies.
+    group_allocations: Vec<(crate::symbols::Variable, allocate::Allocation)>,
     resolved: resolved::Resolved,
     snapshots: Vec<originals::Snapshot>,
     watched: Vec<statements::Watched>,
@@ -94,7 +97,7 @@ impl Rewriter<'_> {
     fn leaf(&mut self, construct: &Construct, index: usize) -> Outcome {
         let Some(&leaf) = construct.directive.leaves.get(index) else { return self.body(construct) };
         match leaf {
-            Leaf::Target => self.with_allocators(construct, |w| w.reducing_target(construct)),
+            Leaf::Target => self.reducing_target(construct),
             Leaf::TargetData => self.target_data(construct),
             Leaf::TargetEnterData => self.move_data(construct, "op_enter"),
             Leaf::TargetExitData => self.move_data(construct, "op_exit"),

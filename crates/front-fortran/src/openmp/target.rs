@@ -1,13 +1,14 @@
 //! `target`: decides how each variable that the region uses reaches the device (OpenMP 5.2, section 5.8.1).
 
-use ferry_abi::data::MapFlags;
+use ferry_abi::data::{DependKind, MapFlags};
 use ferry_diag::Diagnostic;
-use ferry_directive::{Association, ClauseKind, DefaultmapBehavior, Leaf, VariableCategory};
+use ferry_directive::{Association, ClauseKind, DefaultmapBehavior, Leaf, UsedAllocator, VariableCategory};
 
 use crate::Outcome;
 use crate::lower::kernel::{Capture, Launch, Passing};
 use crate::lower::map::{BOTH_WAYS, Mapping};
 use crate::lower::private::Private;
+use crate::lower::shadow::Shadow;
 use crate::rewriter::{Arg, Rewriter, emit, literal};
 use crate::symbols::{Access, Path, Storage, Use, Variable};
 use crate::syntax::{Construct, clause, constructs_in};
@@ -18,12 +19,20 @@ fn returns(kind: &ClauseKind) -> bool {
     matches!(kind, Reduction(_) | InReduction(_) | Lastprivate { .. } | Linear { .. })
 }
 
-/// Whether the code around the launch makes something for it that ends with the construct.
-fn works_on_copies(construct: &Construct) -> bool {
-    construct.directive.kinds().any(|kind| match kind {
-        ClauseKind::UsesAllocators(used) => used.iter().any(|it| it.traits.is_some() || it.memspace.is_some()),
-        kind => matches!(kind, ClauseKind::InReduction(_)),
-    })
+/// What `nowait` may do.
+pub enum Deferral {
+    Allowed,
+    /// The code around the launch makes something for it that ends with the construct.
+    Forbidden,
+    /// The target task also has an `out` dependence on this address.
+    AwaitedAt(Arg),
+}
+
+fn used_allocators(construct: &Construct) -> impl Iterator<Item = &UsedAllocator> {
+    construct
+        .directive
+        .kinds()
+        .flat_map(|kind| if let ClauseKind::UsesAllocators(used) = kind { &used[..] } else { &[] })
 }
 
 fn names(paths: &[Path], variable: &Variable) -> bool {
@@ -31,16 +40,20 @@ fn names(paths: &[Path], variable: &Variable) -> bool {
 }
 
 impl Rewriter<'_> {
-    pub(super) fn target(&mut self, construct: &Construct) -> Outcome {
+    pub(super) fn target(&mut self, construct: &Construct, deferral: Deferral) -> Outcome {
         let teams = only_teams(construct)?;
-        let uses = self.region_uses(construct);
+        let uses = self.target_uses(construct)?;
         let mapped = self.listed(construct, |kind| matches!(kind, ClauseKind::Map(_)))?;
         let mut results = self.listed(construct, returns)?;
         results.retain(|path| !names(&mapped, path.root()));
         let captures = self.target_captures(construct, &uses, &mapped, &results)?;
         self.warn_of_lost_scalars(construct, &uses, &captures);
 
-        let op = &self.device_operation(construct, !self.has_host_copies(&captures) && !works_on_copies(construct))?;
+        let may_defer = !self.has_host_copies(&captures) && !matches!(deferral, Deferral::Forbidden);
+        let op = &self.device_operation(construct, may_defer)?;
+        if let Deferral::AwaitedAt(address) = deferral {
+            self.call("op_depend", &[op.clone(), Arg::number(DependKind::Out as u32), address]);
+        }
         self.map_clauses(construct, op)?;
         for path in &results {
             self.map_path(construct, path, Mapping { is_deep: true, ..Mapping::new(op, BOTH_WAYS) })?;
@@ -48,15 +61,57 @@ impl Rewriter<'_> {
         let launch = Launch { construct, op, captures: &captures, uses: &uses, code: &construct.body };
         self.map_captures(&launch, |variable| !names(&mapped, variable))?;
         self.announce_size(construct, teams.unwrap_or(construct), op)?;
-        self.launch(&launch, |w| {
-            if construct.directive.leaves.len() > 1 {
-                return w.leaf(construct, 1);
+        self.launch(&launch, |w| w.with_allocators(construct, |w| w.kernel_code(construct)))
+    }
+
+    /// The region's uses, with the traits that its allocators are made from. Their handles are the kernel's own.
+    fn target_uses(&self, construct: &Construct) -> Outcome<Vec<Use>> {
+        let mut uses = self.region_uses(construct);
+        for used in used_allocators(construct) {
+            let handle = self.paths(construct, &used.allocator)?;
+            uses.iter_mut().for_each(|found| found.is_hidden |= names(&handle, &found.variable));
+            for code in [used.memspace, used.traits].into_iter().flatten().map(|span| construct.code(span)) {
+                let found = self.symbols.uses_in_expression(construct.anchor, &construct.place, &code);
+                uses.extend(found.into_iter().map(|found| Use { variable: self.current(&found.variable), ..found }));
             }
-            let private = w.listed(construct, |kind| matches!(kind, ClauseKind::Private(_)))?;
-            let private = private.iter().map(|path| Ok(Private::plain(w.whole_variable(construct, path)?)));
-            w.with_privates(construct, &private.collect::<Outcome<Vec<_>>>()?, |w, _| {
-                w.with_allocations(construct, |w| w.body(construct))
-            })
+        }
+        Ok(uses)
+    }
+
+    fn kernel_code(&mut self, construct: &Construct) -> Outcome {
+        if construct.directive.leaves.len() > 1 {
+            return self.leaf(construct, 1);
+        }
+        let private = self.listed(construct, |kind| matches!(kind, ClauseKind::Private(_)))?;
+        let private = private.iter().map(|path| Ok(Private::plain(self.whole_variable(construct, path)?)));
+        self.with_privates(construct, &private.collect::<Outcome<Vec<_>>>()?, |w, _| {
+            w.with_allocations(construct, |w| w.body(construct))
+        })
+    }
+
+    /// Writes a kernel's code with the allocators that `uses_allocators` defines, which are the device's own.
+    fn with_allocators(&mut self, construct: &Construct, contents: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let (mut shadows, mut definitions) = (Vec::new(), Vec::new());
+        for used in used_allocators(construct) {
+            // A predefined allocator is a named constant, which has no path.
+            for path in self.paths(construct, &used.allocator)? {
+                let space = self.integer_or(construct, used.memspace, 0);
+                let traits = used.traits.map(|traits| self.expr(construct, traits));
+                let traits = traits.unwrap_or_else(|| format!("[{} ::]", self.routine("omp_alloctrait")));
+                let call = format!("{}({space}, size({traits}, kind=4), {traits})", self.routine("omp_init_allocator"));
+                definitions.push((path.code.clone(), call));
+                shadows.push(Shadow::private(self.whole_variable(construct, &path)?, Default::default()));
+            }
+        }
+        if shadows.is_empty() {
+            return contents(self);
+        }
+        let destroy = self.routine("omp_destroy_allocator");
+        self.shadowed(&shadows, |w| {
+            definitions.iter().for_each(|(handle, call)| w.with_intrinsics("size", format!("{handle} = {call}")));
+            contents(w)?;
+            definitions.iter().for_each(|(handle, _)| emit!(w, "call {destroy}({handle})"));
+            Ok(())
         })
     }
 

@@ -16,7 +16,7 @@ use crate::syntax::{Construct, clause};
 const TASKS_PER_THREAD: u32 = 8;
 
 /// Tasks combine their reductions whenever they end.
-const AT_ANY_TIME: ReduceFlags = ReduceFlags::NOWAIT;
+pub(super) const AT_ANY_TIME: ReduceFlags = ReduceFlags::NOWAIT;
 
 impl Rewriter<'_> {
     /// Calls the runtime's `function` with `owner` for each item of the `depend` clauses.
@@ -149,7 +149,11 @@ impl Rewriter<'_> {
             hidden.push((self.get("task_reduction_target", &[Arg::int(&own)]), own.clone()));
             self.call("task_reduction_unalias", &[Arg::int(own)]);
         }
-        self.with_snapshots(construct, false, |w| w.in_taskgroup(|w| w.body(construct)))?;
+        let (known, allocations) = (self.openmp.group_allocations.len(), self.allocations(construct)?);
+        self.openmp.group_allocations.extend(allocations);
+        let outcome = self.with_snapshots(construct, false, |w| w.in_taskgroup(|w| w.body(construct)));
+        self.openmp.group_allocations.truncate(known);
+        outcome?;
         for (outer, own) in hidden {
             let was_copy = format!("{outer} /= {own}");
             self.provided(Some(&was_copy), |w| w.call("task_reduction_alias", &[Arg::int(own), Arg::int(outer)]));
@@ -190,23 +194,6 @@ impl Rewriter<'_> {
             }
         }
         Ok(())
-    }
-
-    /// A `target` with `in_reduction` works on a copy, and so runs at once.
-    pub(super) fn reducing_target(&mut self, construct: &Construct) -> Outcome {
-        let shares = construct.directive.kinds().filter(|kind| matches!(kind, ClauseKind::InReduction(_)));
-        let reductions = self.reductions(construct, shares)?;
-        let mut targets = Vec::new();
-        for reduction in &reductions {
-            let (shadow, address) = self.reduction_target(construct, reduction.path.root(), true)?;
-            targets.push(crate::lower::shadow::Shadow { address: Some(address), ..shadow });
-        }
-        self.shadowed(&targets, |w| {
-            w.with_reductions(construct, &reductions, |w, reduced| {
-                w.target(construct)?;
-                reduced.iter().try_for_each(|it| w.combine(construct, it, AT_ANY_TIME))
-            })
-        })
     }
 
     /// A name for one of `omp_lib`'s routines in the innermost generated block.

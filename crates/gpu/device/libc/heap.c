@@ -1,29 +1,32 @@
 /* `malloc`, `new` and their kin, and what C++ needs for static variables. */
-#include "../machine.h"
+#include "heap.h"
 
-/* Precedes each allocation, so that `realloc` knows its size and `free` takes aligned ones too. */
-typedef struct {
-  void *start;
-  size_t bytes;
-} Header;
+void __ferry_private_free(void *memory);
 
 void *aligned_alloc(size_t alignment, size_t bytes) {
   /* The heap's own alignment is the size of a header. */
-  alignment = MAX(alignment, sizeof(Header));
+  alignment = MAX(alignment, sizeof(BlockHeader));
   size_t total;
   char *start = __builtin_add_overflow(bytes, alignment, &total) ? NULL : __ferry_gpu_allocate(total);
   if (!start)
     return NULL;
-  char *memory = align_after(start, sizeof(Header), alignment);
-  ((Header *)memory)[-1] = (Header){start, bytes};
+  char *memory = align_after(start, sizeof(BlockHeader), alignment);
+  ((BlockHeader *)memory)[-1] = (BlockHeader){start, bytes};
   return memory;
 }
 
 void *malloc(size_t bytes) { return aligned_alloc(1, bytes); }
 
 void free(void *memory) {
-  if (memory)
-    __ferry_gpu_release(((Header *)memory)[-1].start);
+  if (!memory)
+    return;
+  BlockHeader *header = (BlockHeader *)memory - 1;
+  if (header->bytes & FROM_ALLOCATOR) {
+    header->bytes &= ~FROM_ALLOCATOR;
+    __ferry_private_free(memory);
+  } else {
+    __ferry_gpu_release(header->start);
+  }
 }
 
 void *calloc(size_t count, size_t size) {
@@ -35,7 +38,7 @@ void *calloc(size_t count, size_t size) {
 void *realloc(void *old, size_t bytes) {
   void *memory = malloc(bytes);
   if (memory && old) {
-    __builtin_memcpy(memory, old, MIN(bytes, ((Header *)old)[-1].bytes));
+    __builtin_memcpy(memory, old, MIN(bytes, ((BlockHeader *)old)[-1].bytes));
     free(old);
   }
   return memory;

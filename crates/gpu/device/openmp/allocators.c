@@ -1,4 +1,5 @@
 /* Memory allocators. Every memory space is the device's heap. */
+#include "../libc/heap.h"
 #include "state.h"
 
 typedef struct {
@@ -11,9 +12,8 @@ typedef struct {
 
 /* Precedes each allocation. */
 typedef struct {
-  void *start;
-  size_t bytes;
   omp_allocator_handle_t allocator;
+  BlockHeader block;
 } Header;
 
 enum { HEAP_ALIGNMENT = 16 };
@@ -32,7 +32,7 @@ static void *from_heap(size_t alignment, size_t bytes, omp_allocator_handle_t ha
   if (!start)
     return NULL;
   char *memory = align_after(start, sizeof(Header), alignment);
-  ((Header *)memory)[-1] = (Header){start, bytes, handle};
+  ((Header *)memory)[-1] = (Header){handle, {start, bytes}};
   return memory;
 }
 
@@ -83,8 +83,8 @@ void omp_free(void *memory, omp_allocator_handle_t) {
     return;
   Header header = ((Header *)memory)[-1];
   if (custom(header.allocator))
-    __atomic_sub_fetch(&custom(header.allocator)->used, header.bytes, __ATOMIC_RELAXED);
-  __ferry_gpu_release(header.start);
+    __atomic_sub_fetch(&custom(header.allocator)->used, header.block.bytes, __ATOMIC_RELAXED);
+  __ferry_gpu_release(header.block.start);
 }
 
 void *omp_realloc(void *old, size_t bytes, omp_allocator_handle_t handle, omp_allocator_handle_t old_handle) {
@@ -93,7 +93,7 @@ void *omp_realloc(void *old, size_t bytes, omp_allocator_handle_t handle, omp_al
   Header header = ((Header *)old)[-1];
   void *memory = omp_alloc(bytes, handle == omp_null_allocator ? header.allocator : handle);
   if (memory)
-    __builtin_memcpy(memory, old, MIN(bytes, header.bytes));
+    __builtin_memcpy(memory, old, MIN(bytes, header.block.bytes));
   if (memory || bytes == 0)
     omp_free(old, old_handle);
   return memory;
@@ -120,7 +120,12 @@ omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t, int count, cons
   return (omp_uintptr_t)kept << TAG_BITS | TAG_MASK;
 }
 
-void omp_destroy_allocator(omp_allocator_handle_t handle) { __ferry_gpu_release(custom(handle)); }
+/* One that has blocks out is kept, since variables give theirs back only when their scope ends. */
+void omp_destroy_allocator(omp_allocator_handle_t handle) {
+  if (custom(handle) && __atomic_load_n(&custom(handle)->used, __ATOMIC_RELAXED) == 0)
+    __ferry_gpu_release(custom(handle));
+}
+
 void omp_set_default_allocator(omp_allocator_handle_t handle) { SELF->controls.allocator = handle; }
 INLINE QUERY omp_allocator_handle_t omp_get_default_allocator(void) { return SELF->controls.allocator; }
 
@@ -155,17 +160,9 @@ void __ferry_gpu_pop(void **top, void *kept) {
   }
 }
 
-void *aligned_alloc(size_t alignment, size_t bytes);
-void free(void *memory);
-
 void *__ferry_move_to_allocator(const char *site, void *block, long bytes, long alignment, unsigned long allocator) {
-  Header *trial = __ferry_private_alloc(site, bytes, alignment, allocator);
-  omp_allocator_handle_t owner = trial[-1].allocator;
-  __ferry_private_free(trial);
-  size_t least = custom(owner) ? custom(owner)->alignment : owner > TAG_MASK ? 1ul << (owner & TAG_MASK) : 1;
-  void *moved = aligned_alloc(MAX((size_t)alignment, least), MAX(bytes, 1));
-  if (!moved)
-    FAIL(site, ": the device's heap has no room for `allocate`; FERRY_GPU_HEAP sets its size");
+  Header *moved = __ferry_private_alloc(site, bytes, alignment, allocator);
+  moved[-1].block.bytes |= FROM_ALLOCATOR;
   __builtin_memcpy(moved, block, bytes);
   free(block);
   return moved;

@@ -238,17 +238,55 @@ pub unsafe fn free(block: NonNull<c_void>) {
     }
 }
 
-/// Memory like that of [`allocate`], but for the C library's `free`. Nobody learns of that, so no pool is charged.
-pub fn allocate_unowned(site: Site, handle: Handle, bytes: usize, alignment: usize) -> Option<NonNull<c_void>> {
-    let trial = allocate(site, handle, bytes, alignment)?;
-    // SAFETY: the trial follows its header and is not used again, and the new block has at least `bytes`.
-    unsafe {
-        let owner = trial.cast::<Header>().sub(1).as_ref().owner.clone();
-        free(trial);
-        let pinned = owner.as_ref().is_some_and(|owner| owner.pinned);
-        let alignment = alignment.max(owner.map_or(1, |owner| owner.alignment)).max(if pinned { PAGE } else { 1 });
-        let block = NonNull::new(libc::aligned_alloc(alignment, bytes.checked_next_multiple_of(alignment)?))?;
-        (!pinned || libc::mlock(block.as_ptr(), bytes) == 0).then_some(block)
+/// A block for the C library's `free`, and what it takes from its allocator until it is dropped.
+pub struct Loan {
+    pub block: NonNull<c_void>,
+    bytes: usize,
+    owner: Option<Arc<Allocator>>,
+}
+
+// SAFETY: a loan never reads or writes its block.
+unsafe impl Send for Loan {}
+
+impl Loan {
+    /// Memory like that of [`allocate`], with `spare` more bytes that no pool pays for.
+    pub fn new(site: Site, handle: Handle, bytes: usize, spare: usize, alignment: usize) -> Option<Self> {
+        let trial = allocate(site, handle, bytes, alignment)?;
+        // SAFETY: the trial follows its header and is not used again, and the new block has at least `bytes`.
+        unsafe {
+            let Header { start, owner, .. } = trial.cast::<Header>().sub(1).read();
+            let mut loan = Self { block: trial, bytes, owner };
+            loan.set_pinned(false);
+            libc::free(start);
+            let least = loan.owner.as_ref().map_or(1, |it| it.alignment.max(if it.pinned { PAGE } else { 1 }));
+            let alignment = alignment.max(least);
+            let total = bytes.checked_add(spare)?.checked_next_multiple_of(alignment)?;
+            loan.block = NonNull::new(libc::aligned_alloc(alignment, total))?;
+            loan.set_pinned(true).then_some(loan)
+        }
+    }
+
+    /// Whether anything has to be given back.
+    pub fn is_owed(&self) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.pinned || owner.pool_size != usize::MAX)
+    }
+
+    /// Gives back the pool's bytes now, and leaves the block as it is.
+    pub fn waive(mut self) {
+        self.owner.take().inspect(|owner| _ = owner.used.fetch_sub(self.bytes, Relaxed));
+    }
+
+    fn set_pinned(&self, is_on: bool) -> bool {
+        let change = if is_on { libc::mlock } else { libc::munlock };
+        // SAFETY: neither call touches the memory.
+        self.owner.as_ref().is_none_or(|owner| !owner.pinned || unsafe { change(self.block.as_ptr(), self.bytes) } == 0)
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.set_pinned(false);
+        self.owner.as_ref().inspect(|owner| _ = owner.used.fetch_sub(self.bytes, Relaxed));
     }
 }
 

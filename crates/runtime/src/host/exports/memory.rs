@@ -35,27 +35,6 @@ unsafe extern "C" fn __ferry_private_free(block: Block) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __ferry_move_to_allocator(
-    site: Site,
-    block: NonNull<c_void>,
-    bytes: usize,
-    alignment: usize,
-    allocator: Handle,
-) -> NonNull<c_void> {
-    // Flang deallocates a pointer only if the complement of the address follows the elements.
-    let footer = bytes.next_multiple_of(size_of::<usize>());
-    let moved = allocators::allocate_unowned(site, allocator, footer + size_of::<usize>(), alignment)
-        .unwrap_or_else(|| fatal(site, format_args!("the allocator cannot provide {bytes} bytes")));
-    // SAFETY: compiled code passes a block from `malloc` with that many bytes, and the new one has room for the footer.
-    unsafe {
-        moved.cast::<u8>().copy_from_nonoverlapping(block.cast(), bytes);
-        moved.byte_add(footer).cast::<usize>().write_unaligned(!moved.addr().get());
-        libc::free(block.as_ptr());
-    }
-    moved
-}
-
-#[unsafe(no_mangle)]
 unsafe extern "C" fn __ferry_report(site: Site, message: *const c_char, is_fatal: c_int) {
     // SAFETY: compiled code passes a string or null.
     let message = match unsafe { c_bytes(message) } {

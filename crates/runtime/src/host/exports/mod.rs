@@ -5,6 +5,7 @@
 //! reference in a signature is the caller's promise of a valid pointer. A panic aborts, as `extern "C"` cannot unwind.
 
 mod affinity;
+mod loans;
 mod locks;
 mod memory;
 mod routines;
