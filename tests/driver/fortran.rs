@@ -40,7 +40,9 @@ fn what_is_not_done_is_said() {
     sandbox.write("a.f90", "!$OMP barrier\nend\n");
     let messages = succeeds(&sandbox, "ferryfc -fcheck=all -fsyntax-only a.f90").stderr;
     assert!(messages.contains("`-fcheck=all` has no effect") && messages.contains("OpenMP directives"), "{messages}");
-    refuses(&sandbox, "ferryfc -finit-local-zero a.f90", "-finit-local-zero");
+    refuses(&sandbox, "ferryfc -freal-4-real-8 a.f90", "-freal-4-real-8");
+    sandbox.write("old.f90", "! a comment\rend\r");
+    refuses(&sandbox, "ferryfc -fopenmp old.f90", "carriage return");
     refuses(&sandbox, "ferryfc -fdo-concurrent-to-openmp=host a.f90", "`device` or `none`");
     sandbox.write("bad.f90", "implicit none\nx = 1\nend\n");
     refuses(&sandbox, "ferryfc -fopenmp bad.f90", "bad.f90:2");

@@ -20,6 +20,7 @@ pub mod variant;
 pub use model::*;
 pub use rules::check_nesting;
 pub use simd::simd_part;
+pub use syntax::separate_keywords;
 
 /// The longest directive that is read, in bytes.
 pub const MAX_LENGTH: usize = 1 << 18;

@@ -16,6 +16,7 @@ mod source;
 mod support;
 mod symbols;
 mod syntax;
+mod zeroes;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -58,6 +59,8 @@ pub struct Request<'a> {
     pub scratch: &'a Path,
     /// Whether `do concurrent` is offloaded.
     pub do_concurrent: bool,
+    /// Whether local variables start as zero, for `-finit-local-zero`.
+    pub zeroes_locals: bool,
     /// Whether to explain decisions, for `-Rpass=offload`.
     pub remarks: bool,
 }
@@ -105,8 +108,8 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let has = |word: &str| statements().any(|statement| statement.code.contains(word));
     // A module's directives can change the meaning of statements in a file that has none.
     let may_inherit = (has("use") || has("submodule(")) && (request.openmp || request.openacc);
-    let may_offload = request.do_concurrent && has("concurrent(");
-    if statements().count() == lines.len() && !may_inherit && !may_offload {
+    let has_loops = has("concurrent(") && (request.do_concurrent || has(")reduce("));
+    if statements().count() == lines.len() && !may_inherit && !has_loops && !request.zeroes_locals {
         return Ok(Rewritten { text: Some(plain), ..Rewritten::default() });
     }
     let models = [(request.openmp, Standard::OpenMp), (request.openacc, Standard::OpenAcc)];
@@ -124,7 +127,10 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let (tree, symbols, (declared, _)) = &first;
     let warnings = symbols.warnings.clone();
     let exposed = hosted::expose(&lines, &tree.nodes, symbols, declared, &mut support).map_err(|error| vec![*error])?;
-    let (tree, symbols, (declared, mut diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
+    let (mut tree, symbols, (declared, mut diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
+    if request.zeroes_locals {
+        zeroes::add(&symbols, &declared, &mut tree.nodes);
+    }
     let (lines, notes, own) = Rewriter::run(request, &symbols, &declared, &mut support, &tree.nodes);
     support.write(request.scratch, &notes.calls)?;
     diagnostics.extend(own);

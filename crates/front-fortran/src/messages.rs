@@ -1,5 +1,7 @@
 //! Reads what Flang prints about rewritten text. Its lines are the user's, but its columns and quotations are not.
 
+use std::path::Path;
+
 use ferry_diag::{Diagnostic, Location, Severity};
 
 use crate::support::GENERATED;
@@ -27,8 +29,8 @@ fn headline(line: &str, text: &str) -> Option<Diagnostic> {
     lacking.or(message.map(str::to_owned)).map(Diagnostic::error)
 }
 
-/// The messages in Flang's standard error. There is an error among them unless Flang `succeeded`.
-pub fn read_messages(stderr: &[u8], succeeded: bool) -> Vec<Diagnostic> {
+/// The messages in Flang's standard error for `source`. There is an error among them unless Flang `succeeded`.
+pub fn read_messages(source: &Path, stderr: &[u8], succeeded: bool) -> Vec<Diagnostic> {
     let (stderr, mut all) = (String::from_utf8_lossy(stderr), Vec::<Diagnostic>::new());
     for (line, (location, text)) in stderr.lines().filter_map(|line| Some((line, placed(line)?))) {
         match (headline(line, text), all.last_mut()) {
@@ -45,7 +47,11 @@ pub fn read_messages(stderr: &[u8], succeeded: bool) -> Vec<Diagnostic> {
     all.retain(|it| it.is_error() || !it.message.contains(GENERATED) && !it.message.starts_with("missing space"));
     if !succeeded && !all.iter().any(Diagnostic::is_error) {
         let start: Vec<_> = stderr.lines().take(5).collect();
-        all.push(Diagnostic::error(format!("Flang failed: {}", start.join("\n"))));
+        all.push(match stderr.contains("PLEASE submit a bug report") {
+            true => Diagnostic::error(format!("Flang crashed on `{}`", source.display()))
+                .hint("that is a fault in Flang; see whether `flang` crashes on the file by itself too"),
+            false => Diagnostic::error(format!("Flang failed: {}", start.join("\n"))),
+        });
     }
     all
 }

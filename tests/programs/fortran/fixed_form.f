@@ -6,8 +6,8 @@ C Blanks mean nothing, loops share a label, and lines end with CRLF.
       IFLAG = 1
 C$    IFLAG = IFLAG
 C$   &  + 1
-*$OMP TARGET PARALLEL DO COLLAPSE(2)
-c$omp+ REDUCTION(+:NSUM)
+*$OMP TAR GET PARALLEL DO COL LAPSE(2) NO WAITSHARED(K)
+c$omp+ RE DUCTION(+:N SUM)
       DO10J=1,4
 	DO 10 I = 1, 5
       IF (I .GT. 3) GO TO 10
@@ -15,6 +15,7 @@ c$omp+ REDUCTION(+:NSUM)
       NSUM = N SUM +
      1  K(I, J)
    10 CONTINUE
+C$OMP TASK WAIT
       PRINT 20, NSUM, IFLAG
    20 FORMAT (I2, 1H , I1)
       END

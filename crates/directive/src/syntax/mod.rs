@@ -14,6 +14,7 @@ mod selector;
 
 pub(crate) use clauses::spec_of;
 use cursor::Cursor;
+pub use name::separate_keywords;
 
 use crate::model::*;
 

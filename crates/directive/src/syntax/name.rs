@@ -86,6 +86,38 @@ pub fn glued_end(text: &str, standard: Standard) -> Option<usize> {
     ends.max().and_then(|(end, glued)| glued.then_some(end))
 }
 
+/// Fortran text that has no blanks, with one after its name and after each clause that has no argument. `None` if it
+/// cannot be cut into a name and that directive's clauses.
+pub fn separate_keywords(squeezed: &str, standard: Standard) -> Option<String> {
+    let readings = names(standard, Dialect::Fortran).filter_map(|(name, leaves)| {
+        let rest = squeezed.strip_prefix(&letters(name).collect::<String>())?;
+        let (mut text, mut word, mut depth) = (format!("{name} "), String::new(), 0usize);
+        for letter in rest.chars().chain([' ']) {
+            if depth == 0 && in_word(letter) {
+                word.push(letter);
+                continue;
+            }
+            text += &clause_names(&std::mem::take(&mut word), leaves)?.join(" ");
+            text.push(letter);
+            depth = (depth + usize::from(letter == '(')).saturating_sub(usize::from(letter == ')'));
+        }
+        Some((name.len(), text))
+    });
+    readings.max().map(|(_, text)| text)
+}
+
+/// The names of clauses that `word` is made of.
+fn clause_names<'w>(word: &'w str, leaves: &[Leaf]) -> Option<Vec<&'w str>> {
+    const LONGEST: usize = 256;
+    if word.is_empty() || word.len() > LONGEST {
+        return word.is_empty().then(Vec::new);
+    }
+    let mut cuts = (1..=word.len()).rev().filter_map(|end| word.split_at_checked(end));
+    cuts.find_map(|(first, rest)| {
+        spec_of(first, leaves).and_then(|_| Some([vec![first], clause_names(rest, leaves)?].concat()))
+    })
+}
+
 /// The name that `start` and the words of `input` are most likely a misspelling of.
 pub fn misspelt(start: &str, input: Cursor, standard: Standard) -> Option<&'static str> {
     phrases(start, input).iter().find_map(|(phrase, _)| {

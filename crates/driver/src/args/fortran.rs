@@ -70,6 +70,7 @@ pub struct Fortran {
     pub fixed_form: Option<bool>,
     pub macros: Option<bool>,
     pub do_concurrent: bool,
+    pub zeroes_locals: bool,
     pub source_flags: Vec<OsString>,
     pub language_flags: Vec<OsString>,
     /// The flags that have no effect, and that the user should know of.
@@ -96,6 +97,9 @@ impl Fortran {
                 return Err(
                     Diagnostic::error(format!("`{flag}` is not supported")).hint("its value is `device` or `none`")
                 );
+            }
+            "-finit-local-zero" | "-finit-real=zero" | "-finit-integer=0" | "-finit-logical=false" => {
+                self.zeroes_locals = true
             }
             "-r8" => self.language_flags.extend(["-fdefault-real-8", "-fdefault-double-8"].map(Into::into)),
             "-i8" => self.language_flags.push("-fdefault-integer-8".into()),

@@ -57,6 +57,19 @@ fn on_source(session: &Session, source: &Source, path: &Path, macros_by_default:
     Ok(command)
 }
 
+/// Flang takes a file whose lines end in a carriage return alone for one line, which may be all comment.
+fn check_line_ends(path: &Path) -> Result<()> {
+    // Flang reports a file that cannot be read, and must be the only one to read a pipe.
+    let text = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+    let text = text.trim_ascii_end();
+    if text.contains(&b'\r') && !text.contains(&b'\n') {
+        let message =
+            format!("the lines of `{}` end in a carriage return alone, which Flang cannot read", path.display());
+        return Err(Diagnostic::error(message).hint("convert it with `tr '\\r' '\\n'`").into());
+    }
+    Ok(())
+}
+
 /// `-E`.
 pub fn preprocess_only(session: &Session, source: &Source) -> Result<()> {
     if session.args.has_flag("-M") || session.args.has_flag("-MM") {
@@ -85,6 +98,7 @@ pub fn preprocess_only(session: &Session, source: &Source) -> Result<()> {
 impl Job<'_> {
     pub(super) fn run_fortran(&self) -> Result<()> {
         let (session, args) = (self.session, &self.session.args);
+        check_line_ends(&self.path)?;
         let expanded = self.scratch("i");
         let mut expand = on_source(session, self.source, &self.path, false)?;
         session.run(expand.args(["-E", "-w", "-Xflang", "-fpreprocess-include-lines", "-o"]).arg(&expanded))?;
@@ -98,6 +112,7 @@ impl Job<'_> {
             // The routines of `omp_lib` and `openacc` get their symbols when the IR is lowered.
             None if is_plain
                 && !args.fortran.do_concurrent
+                && !args.fortran.zeroes_locals
                 && !ferry_middle::declares_own_routines(&text.to_lowercase()) =>
             {
                 self.compile_plainly(&stand_ins, modules.path())
@@ -143,6 +158,7 @@ impl Job<'_> {
                 source_flags: &args.fortran.source_flags,
                 scratch: scratch.path(),
                 do_concurrent: args.fortran.do_concurrent,
+                zeroes_locals: args.fortran.zeroes_locals,
                 remarks: args.offload.remarks,
             });
             self.report(outcome.diagnostics)?;
@@ -169,7 +185,7 @@ impl Job<'_> {
     /// Runs Flang, and quotes the user's own lines in its messages.
     fn run_on_rewritten(&self, command: &mut Command) -> Result<()> {
         let (messages, outcome) = self.session.attempt(command);
-        self.report(ferry_front_fortran::read_messages(&messages.stderr, outcome.is_ok()))
+        self.report(ferry_front_fortran::read_messages(&self.path, &messages.stderr, outcome.is_ok()))
     }
 
     /// Flang's warnings heed `-w` and `-Wno-NAME`, but are never errors: `-Werror` was written with gfortran's in mind.

@@ -1,7 +1,7 @@
 //! Reductions: a private copy that starts with the identity, and a combiner in terms of `omp_out` and `omp_in`.
 
 use ferry_abi::parallel::ReduceFlags;
-use ferry_directive::{Argument, ClauseKind, Leaf, ReductionOp, Span};
+use ferry_directive::{Argument, ClauseKind, Leaf, ReductionOp, Span, Standard};
 
 use super::shadow::{Shadow, Shape};
 use crate::Outcome;
@@ -52,7 +52,8 @@ fn initializer_of(declaration: &Declaration) -> Option<Span> {
     clause!(declaration, ClauseKind::Initializer(span) => *span)
 }
 
-fn built_in(op: &ReductionOp, ty: &Type) -> Option<(Step, Step)> {
+/// The combiner and initialiser for the `part` of the operands that has this type, such as `%x`, or for all of them.
+fn built_in(op: &ReductionOp, ty: &Type, part: &str) -> Option<(Step, Step)> {
     use ReductionOp::*;
     let (is_integer, is_real) = (matches!(ty, Type::Integer(_)), matches!(ty, Type::Real(_)));
     let (is_number, is_logical) =
@@ -73,10 +74,12 @@ fn built_in(op: &ReductionOp, ty: &Type) -> Option<(Step, Step)> {
         _ => return None,
     };
     let function = symbol.starts_with(char::is_alphabetic).then_some(symbol);
-    let value = function.map_or(format!("omp_out {symbol} omp_in"), |name| format!("{name}(omp_out, omp_in)"));
+    let [out, input, own] = ["omp_out", "omp_in", "omp_priv"].map(|name| format!("{name}{part}"));
+    let value = function.map_or(format!("{out} {symbol} {input}"), |name| format!("{name}({out}, {input})"));
+    let identity = identity.replace("omp_priv", &own);
     let initializer =
-        Step { code: format!("omp_priv = {identity}"), intrinsic: identity.contains("huge").then_some("huge") };
-    Some((Step { code: format!("omp_out = {value}"), intrinsic: function }, initializer))
+        Step { code: format!("{own} = {identity}"), intrinsic: identity.contains("huge").then_some("huge") };
+    Some((Step { code: format!("{out} = {value}"), intrinsic: function }, initializer))
 }
 
 impl<'p> Rewriter<'p> {
@@ -87,6 +90,28 @@ impl<'p> Rewriter<'p> {
             let fits = |ty: &Span| names_type(self.symbols, declaration.scope, &declaration.code(*ty), path.root());
             (own == op && types.iter().any(fits)).then_some((declaration, *combiner))
         })
+    }
+
+    /// [`built_in`] for an object. OpenACC reduces a structure component by component.
+    fn predefined(
+        &self,
+        construct: &Construct,
+        op: &ReductionOp,
+        object: &Variable,
+        part: &str,
+    ) -> Option<(Step, Step)> {
+        let is_openacc = construct.directive.standard() == Standard::OpenAcc;
+        let Some(scope) = self.symbols.components(object.id).filter(|_| is_openacc && !object.ty.is_class()) else {
+            return built_in(op, &object.ty, part);
+        };
+        let components = self.symbols.members(scope).into_iter();
+        let steps = components.filter_map(|id| self.symbols.object(id, &self.symbols.all[id].name)).map(|component| {
+            let is_nested_array = component.rank > 0 && self.symbols.type_of(component.id).is_some();
+            let is_reducible = !component.is_dynamic() && !is_nested_array;
+            is_reducible.then(|| self.predefined(construct, op, &component, &format!("{part}%{}", component.name)))?
+        });
+        let join = |first: Step, next: Step| Step { code: format!("{}; {}", first.code, next.code), ..first };
+        steps.collect::<Option<Vec<_>>>()?.into_iter().reduce(|all, next| (join(all.0, next.0), join(all.1, next.1)))
     }
 
     pub fn reads_original(&self, reduction: &Reduction) -> bool {
@@ -158,7 +183,7 @@ impl<'p> Rewriter<'p> {
                     self.declared_step(it, combiner)?,
                     initializer_of(it).map(|span| self.declared_step(it, span)).transpose()?,
                 )),
-                None => built_in(op, &part.ty).map(|(combiner, first)| (combiner, Some(first))),
+                None => self.predefined(construct, op, &part, "").map(|(combiner, first)| (combiner, Some(first))),
             };
             let Some((combiner, initializer)) = steps else {
                 return Err(construct.error(format!("there is no such reduction for the type of `{}`", path.code)));

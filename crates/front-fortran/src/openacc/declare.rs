@@ -7,9 +7,8 @@ use ferry_directive::{ClauseKind, Directive, Leaf};
 use crate::Outcome;
 use crate::rewriter::{Rewriter, emit};
 use crate::source::Statement;
-use crate::source::text::name;
 use crate::symbols::Variable;
-use crate::syntax::statement::{after, assignment, guarded, is_specification};
+use crate::syntax::statement::{after, guarded};
 use crate::syntax::{Construct, Node, Unit, UnitKind};
 
 /// Common blocks are on the device for as long as the program runs.
@@ -31,7 +30,7 @@ impl Rewriter<'_> {
         let locals = if has_region { self.mirrored_locals(unit) } else { Vec::new() };
         let count = match declares.is_empty() && locals.is_empty() {
             true => unit.body.len(),
-            false => unit.body.iter().take_while(|it| self.is_declaration(it)).count(),
+            false => unit.body.iter().take_while(|it| self.symbols.is_declaration(it)).count(),
         };
         let outer = std::mem::replace(&mut self.openacc.unit, Rc::new([&unit.body[..], &unit.contained].concat()));
         let (declarations, code) = unit.body.split_at(count);
@@ -43,17 +42,6 @@ impl Rewriter<'_> {
         self.openacc.borrowers.truncate(known.1);
         self.openacc.unit = outer;
         outcome
-    }
-
-    pub fn is_declaration(&self, node: &Node) -> bool {
-        match node {
-            Node::Statement(Statement { code, anchor, .. }) => {
-                is_specification(code)
-                    || assignment(code).is_some() && self.symbols.is_user_procedure(*anchor, name(code).0)
-            }
-            Node::Construct(construct) => construct.is_declarative(),
-            node => matches!(node, Node::Declaration(_)),
-        }
     }
 
     /// `locals` are the mirrored allocatables that end with the procedure.

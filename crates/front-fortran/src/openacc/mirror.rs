@@ -94,7 +94,7 @@ impl Rewriter<'_> {
                 && self.is_mirrored(&it.variable)
         });
         let can_change = assignment(action).is_some() || after(action, "call").is_some();
-        if uses.is_empty() || !can_change || self.is_declaration(&Node::Statement(statement.clone())) {
+        if uses.is_empty() || !can_change || self.symbols.is_declaration(&Node::Statement(statement.clone())) {
             return Vec::new();
         }
         first_uses(&uses).into_iter().map(|found| found.variable.clone()).collect()

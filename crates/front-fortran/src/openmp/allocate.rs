@@ -270,7 +270,7 @@ impl Rewriter<'_> {
     /// in allocatables, which end with the scope however it is left.
     fn allocated_scope(&mut self, nodes: &[Node]) -> Outcome {
         let declares = |node: &&Node| {
-            self.is_declaration(node) && allocate_directive(node).is_none_or(|it| !self.is_executable(it))
+            self.symbols.is_declaration(node) && allocate_directive(node).is_none_or(|it| !self.is_executable(it))
         };
         let (declarations, code) = nodes.split_at(nodes.iter().take_while(declares).count());
         let mut moved = Vec::new();

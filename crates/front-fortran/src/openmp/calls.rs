@@ -251,7 +251,7 @@ impl<'p> Rewriter<'p> {
     pub(super) fn call_variants(&mut self, nodes: &[Node]) -> (usize, Outcome) {
         let first = &nodes[0];
         // The calls of an `else if` were seen to with its `if`.
-        let is_open = |head: &Statement| after(&head.code, "else").is_none() && !self.is_declaration(first);
+        let is_open = |head: &Statement| after(&head.code, "else").is_none() && !self.symbols.is_declaration(first);
         if !self.has_variants() || matches!(first, Node::Unit(_)) || !first.head().is_some_and(is_open) {
             return (1, self.node(first));
         }

@@ -33,6 +33,6 @@ fn preprocess(request: &Request, include: &Statement) -> Result<Vec<u8>, String>
     command.arg(if request.fixed_form { "-ffixed-form" } else { "-ffree-form" });
     command.args(["-E", "-w", "-nocpp", "-Xflang", "-fpreprocess-include-lines"]).arg(file);
     let output = command.output().map_err(|error| error.to_string())?;
-    let problem = read_messages(&output.stderr, output.status.success()).into_iter().next();
+    let problem = read_messages(request.source, &output.stderr, output.status.success()).into_iter().next();
     problem.map_or(Ok(output.stdout), |problem| Err(problem.message))
 }

@@ -11,7 +11,7 @@ use std::fmt::Write;
 use std::rc::Rc;
 
 use ferry_diag::{Diagnostic, Location};
-use ferry_directive::Standard;
+use ferry_directive::{Dialect, Standard};
 
 pub use self::simd::only_simd;
 use crate::{Outcome, Request};
@@ -163,11 +163,22 @@ fn own_module(statement: &str) -> Option<String> {
     ["omp_lib", "omp_lib_kinds", "openacc"].contains(&text::name(rest).0).then(|| format!("use {rest}"))
 }
 
+/// A fixed-form directive with its blanks put right, if it cannot be read as it stands but can be then.
+fn respaced(written: &str, standard: Standard) -> Option<String> {
+    let is_sound = |text: &str| ferry_directive::parse(text, standard, Dialect::Fortran).problems.is_empty();
+    match text::squeeze(written) {
+        _ if written.starts_with("end") || is_sound(written) => None,
+        squeezed if squeezed.starts_with("end") => Some(squeezed),
+        squeezed => ferry_directive::separate_keywords(&squeezed, standard).filter(|text| is_sound(text)),
+    }
+}
+
 fn finish(place: Place, kind: Sentinel, joined: &str, fixed_form: bool, lines: &mut Vec<Line>) {
     match kind {
         Sentinel::Directive(standard) => {
             // In fixed form, a zero after the sentinel marks a first line.
             let text = text::lower(joined.strip_prefix('0').filter(|_| fixed_form).unwrap_or(joined).trim_start());
+            let text = fixed_form.then(|| respaced(&text, standard)).flatten().unwrap_or(text);
             lines.push(Line::Directive { place, standard, text });
         }
         Sentinel::Compiler => {

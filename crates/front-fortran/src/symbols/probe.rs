@@ -7,12 +7,13 @@ use std::process::Command;
 use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, Expr, Leaf};
 
-use super::{ARRAY_INDICES, Entity, Scope, Symbol, Symbols, Type, dump, held_name, held_values};
+use super::{ARRAY_INDICES, Entity, Scope, Symbol, SymbolId, Symbols, Type, dump, held_name, held_values};
 use crate::Request;
 use crate::messages::read_messages;
-use crate::source::{self, Place};
+use crate::source::{self, Place, Statement};
 use crate::support::Support;
-use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind};
+use crate::syntax::statement::procedure_prefixes;
+use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind, descendants};
 
 /// A variable of each default type stands beside each reduction, for `declare reduction` to be compared with.
 const DEFAULT: &str = "__ferry_default_";
@@ -137,7 +138,7 @@ fn analyse(request: &Request, text: &str) -> Result<(String, Vec<Diagnostic>), V
         .arg("-I")
         .arg(request.scratch);
     let output = command.args(analysis_flags(request.flang_flags)).arg(file).output().map_err(failure)?;
-    let messages = read_messages(&output.stderr, output.status.success());
+    let messages = read_messages(request.source, &output.stderr, output.status.success());
     if output.status.success() {
         Ok((String::from_utf8_lossy(&output.stdout).into_owned(), messages))
     } else {
@@ -182,11 +183,37 @@ pub fn probe(request: &Request, tree: &Tree, support: &mut Support) -> Result<Sy
         let found = near.filter_map(|scope| symbols.child(scope, is_it)).next();
         symbols.anchors[number] = found.or_else(|| symbols.scopes.iter().position(is_it));
     }
+    symbols.mark_saved(request, &tree.nodes);
     symbols.reveal_namesakes(&tree.nodes);
     Ok(symbols)
 }
 
 impl Symbols {
+    /// Flang does not show what a `save` with no list saves, nor what `-fno-automatic` does.
+    fn mark_saved(&mut self, request: &Request, nodes: &[Node]) {
+        let saves_all = request.flang_flags.iter().any(|flag| flag == "-fno-automatic");
+        let has_save = |body: &[Node]| body.iter().filter_map(Node::head).any(|it| it.code == "save");
+        let is_recursive =
+            |head: &Statement| procedure_prefixes(&head.code).is_some_and(|it| it.0.contains(&"recursive"));
+        let saving = |node: &Node| match node {
+            Node::Unit(unit) if has_save(&unit.body) || saves_all && !unit.head.iter().any(is_recursive) => {
+                Some(self.scope_of(unit.anchor))
+            }
+            Node::Scope(block) if has_save(&block.body) => self.scopes[self.scope_of(block.end.anchor)].parent,
+            _ => None,
+        };
+        let can_save = |&id: &SymbolId| {
+            let has_fixed_size = self.object(id, "").is_some_and(|it| {
+                it.is_dynamic() || it.fixed.is_some() && !matches!(it.ty, Type::Character { length: None, .. })
+            });
+            has_fixed_size && self.is_automatic(id) && !self.all[id].has("funcResult")
+        };
+        let members = descendants(nodes).into_iter().filter_map(saving).flat_map(|scope| self.members(scope));
+        for id in members.filter(can_save).collect::<Vec<_>>() {
+            self.all[id].attributes.push("SAVE".into());
+        }
+    }
+
     /// The kind of a type whose name stands alone, under the file's flags.
     pub fn default_kind(&self, ty: &str) -> Option<i64> {
         match self.all.iter().find(|symbol| symbol.name.strip_prefix(DEFAULT) == Some(ty))?.entity {

@@ -18,6 +18,7 @@ use ferry_directive::{Argument, Association, ClauseKind, Dialect, Directive, Lea
 use super::statement::{Concurrent, after, concurrent, named, procedure_prefixes};
 use super::{Anchor, Construct, Group, Node, Tree, Unit, change_statements, constructs_in, only_loop, statements_in};
 use crate::Outcome;
+use crate::source::Statement;
 use crate::source::text::{name, parenthesised, references, split};
 use crate::support::GENERATED;
 
@@ -82,6 +83,18 @@ fn is_users_concurrent(group: &Group) -> bool {
     concurrent(&group.head.code).is_some_and(|header| !header.indices[0].0.starts_with(GENERATED))
 }
 
+/// Flang crashes on `reduce` in a nested `do concurrent`. In one that runs in order, `shared` means the same.
+fn share_reductions(head: &mut Statement) {
+    let lists = concurrent(&head.code).into_iter().flat_map(|header| header.localities("reduce").collect::<Vec<_>>());
+    let respell = |code: String, list: &str| {
+        code.replace(&format!("reduce({list})"), &format!("shared({})", list.split_once(':').map_or(list, |it| it.1)))
+    };
+    let code = lists.fold(head.code.clone(), respell);
+    if code != head.code {
+        *head = head.replaced(code);
+    }
+}
+
 /// How many loops the directive's own clauses name.
 fn named_depth(construct: &Construct) -> Option<usize> {
     let depths = construct.directive.kinds().filter_map(|kind| match kind {
@@ -130,7 +143,12 @@ impl Expander<'_> {
                 *node = Node::Construct(Rc::new(self.implied(group, setting)));
                 return self.construct(node, true, setting, is_in_construct);
             }
-            Node::Loop(group) => self.nodes(&mut group.body, setting, is_in_construct),
+            Node::Loop(group) => {
+                self.nodes(&mut group.body, setting, is_in_construct);
+                if concurrent(&group.head.code).is_some() {
+                    change_statements(&mut group.body, &mut share_reductions);
+                }
+            }
             Node::Scope(group) => {
                 let (known, code) = (self.associates.len(), named(&group.head.code).1);
                 let list = after(code, "associate").or(after(code, "selecttype")).and_then(parenthesised);

@@ -235,7 +235,7 @@ pub fn is_specification(code: &str) -> bool {
         "bind",
         "entry",
     ];
-    code.is_empty() || WORDS.iter().chain(&TYPES).any(|word| after(code, word).is_some())
+    code.is_empty() || named(code).0.is_none() && WORDS.iter().chain(&TYPES).any(|word| after(code, word).is_some())
 }
 
 /// The labels that a statement may jump to.

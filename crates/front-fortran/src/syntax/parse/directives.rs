@@ -1,0 +1,152 @@
+//! Pairs each directive with its code and its `end` directive.
+
+use std::rc::Rc;
+
+use ferry_diag::Diagnostic;
+use ferry_directive::{Association, Dialect, Directive, Leaf, Standard};
+
+use super::{Parser, closes, ends_unit};
+use crate::Outcome;
+use crate::source::text::{self, parenthesised};
+use crate::source::{Line, Place};
+use crate::syntax::statement::{after, depth_change, named};
+use crate::syntax::{Construct, Node, is_declarative};
+
+impl Parser {
+    /// Keeps the problems of a directive that could be read, and fails for one that could not.
+    fn read(&mut self, text: &str, standard: Standard, place: &Place) -> Outcome<Directive> {
+        let parsed = ferry_directive::parse(text, standard, Dialect::Fortran);
+        let problems = parsed.problems.into_iter();
+        let mut errors: Vec<_> = problems.map(|it| Diagnostic { hint: it.hint, ..*place.error(it.message) }).collect();
+        let failure = errors.pop_if(|_| parsed.directive.is_none());
+        self.errors.extend(errors);
+        parsed.directive.ok_or_else(|| failure.map_or_else(|| place.error("this directive cannot be read"), Box::new))
+    }
+
+    pub(super) fn directive(&mut self) -> Outcome<Option<Node>> {
+        let Some(Line::Directive { place, standard, mut text }) = self.lines.pop_front() else { return Ok(None) };
+        self.place = place.clone();
+        let known_errors = self.errors.len();
+        let mut directive = self.read(&text, standard, &place)?;
+        let is_sound = self.errors.len() == known_errors;
+        let (anchor, body) = match self.anchor {
+            Some(anchor) if is_declarative(&directive) => (anchor, Vec::new()),
+            _ => self.anchored(self.probed(), |p| p.body(&directive, &place))?,
+        };
+        let (name, is_optional) = (directive.name().replace("begin ", ""), end_is_optional(&directive, &body));
+        let has_end =
+            matches!(directive.association(), Association::Statement | Association::LoopNest | Association::Begin);
+        match has_end.then(|| self.end_clauses(&directive)) {
+            Some(Some(clauses)) if is_sound && !clauses.is_empty() => {
+                text = format!("{text} {clauses}");
+                directive = self.read(&text, standard, &place)?;
+            }
+            Some(None) if !is_optional => return Err(place.error(format!("this `{name}` has no `end {name}`"))),
+            _ => {}
+        }
+        Ok(Some(Node::Construct(Rc::new(Construct { directive, text, place, anchor, body, is_offloaded_loop: false }))))
+    }
+
+    fn body(&mut self, directive: &Directive, place: &Place) -> Outcome<Vec<Node>> {
+        let mut body = Vec::new();
+        let is_block = self.code().is_some_and(|code| named(code).1 == "block");
+        let variants = || directive.kinds().filter_map(|kind| kind.variant()).map(Directive::association);
+        match directive.association() {
+            Association::OfVariant
+                if variants().any(|it| matches!(it, Association::LoopNest | Association::Statement)) =>
+            {
+                self.next_statement(&mut body)?;
+            }
+            Association::Begin => body = self.nodes()?,
+            Association::LoopNest => {
+                while self.statement_if(str::is_empty).is_some() {}
+                self.next_statement(&mut body)?;
+                let transforms = |it: &Construct| it.directive.has(Leaf::Tile) || it.directive.has(Leaf::Unroll);
+                if !body
+                    .last()
+                    .is_some_and(|it| matches!(it, Node::Loop(_)) || it.construct().is_some_and(|it| transforms(it)))
+                {
+                    return Err(place.error(format!("`{}` must be followed by a `do` loop", directive.name())));
+                }
+            }
+            Association::Statement if takes_one_statement(directive) => {
+                self.next_statement(&mut body)?;
+                // An `if` with an `else` both updates and captures.
+                let has_else = body.iter().filter_map(Node::head).any(|it| after(&it.code, "else").is_some());
+                if directive.kinds().any(|kind| *kind == ferry_directive::ClauseKind::Capture) && !is_block && !has_else
+                {
+                    self.next_statement(&mut body)?;
+                }
+            }
+            // There a `block` is only the start of the first section.
+            Association::Statement if directive.has(Leaf::Sections) => body = self.nodes()?,
+            Association::Statement if is_block && directive.standard() == Standard::OpenMp => self.node(&mut body)?,
+            Association::Statement if directive.standard() == Standard::OpenAcc => {
+                body = self.acc_body(directive, is_block)?
+            }
+            Association::Statement => body = self.nodes()?,
+            _ => {}
+        }
+        Ok(body)
+    }
+
+    /// A `block` is all of an OpenACC directive's code, unless an `end` further on is left over for the directive.
+    fn acc_body(&mut self, directive: &Directive, is_block: bool) -> Outcome<Vec<Node>> {
+        let (name, mut body) = (text::squeeze(&directive.name()), Vec::new());
+        self.open.push(name.clone());
+        is_block.then(|| self.node(&mut body)).transpose()?;
+        let mut unmatched = self.open.iter().filter(|open| **open == name).count();
+        let unit = self.lines.iter().take_while(|line| !matches!(line, Line::Statement(it) if ends_unit(&it.code)));
+        let mut later = unit.filter_map(|line| match line {
+            Line::Directive { standard: Standard::OpenAcc, text, .. } => Some(text::squeeze(text)),
+            _ => None,
+        });
+        let is_ours = |text: String| {
+            unmatched += usize::from(text.starts_with(&name));
+            unmatched -= usize::from(text.strip_prefix("end").is_some_and(|rest| rest.starts_with(&name)));
+            unmatched == 0
+        };
+        if !is_block || later.any(is_ours) {
+            body.extend(self.nodes()?);
+        }
+        self.open.pop();
+        Ok(body)
+    }
+
+    /// One statement, which may be a whole `if` construct.
+    fn next_statement(&mut self, nodes: &mut Vec<Node>) -> Outcome {
+        let mut depth = 0;
+        while self.lines.front().is_some_and(|line| !closes(line)) {
+            depth += self.code().map_or(0, depth_change);
+            self.node(nodes)?;
+            if depth <= 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the directive's `end`, if that is next, and returns its clauses.
+    fn end_clauses(&mut self, directive: &Directive) -> Option<String> {
+        let Line::Directive { standard, text, .. } = self.lines.front()? else { return None };
+        let (end, name) = (text::squeeze(text), text::squeeze(directive.name().trim_start_matches("begin")));
+        let ended = end.strip_prefix("end").filter(|_| *standard == directive.standard())?;
+        // OpenACC programs end `parallel loop` with `end parallel` too.
+        let short = name.strip_suffix("loop").filter(|_| directive.leaves[0].is_acc_compute());
+        let rest = ended.strip_prefix(&name).or((Some(ended) == short).then_some(""))?;
+        let clauses = parenthesised(rest).map_or(rest, |(_, rest)| rest).trim_start_matches(',');
+        let is_own = clauses.is_empty() || clauses.starts_with("nowait") || clauses.starts_with("copyprivate");
+        let clauses = is_own.then(|| clauses.replace("nowaitcopyprivate", "nowait copyprivate"))?;
+        self.lines.pop_front();
+        Some(clauses)
+    }
+}
+
+fn takes_one_statement(directive: &Directive) -> bool {
+    matches!(directive.innermost(), Leaf::Atomic | Leaf::AccAtomic | Leaf::Dispatch | Leaf::Allocators)
+}
+
+fn end_is_optional(directive: &Directive, body: &[Node]) -> bool {
+    let is_block = matches!(body, [Node::Scope(only)] if named(&only.head.code).1 == "block");
+    is_block || takes_one_statement(directive) || directive.association() == Association::LoopNest
+}
