@@ -162,6 +162,19 @@ pub fn teams(request: LeagueRequest, body: impl Fn() + Sync) {
     });
 }
 
+/// Shares the runtime's own work among the threads that a parallel region would get, but `most` at the most. `part`
+/// takes its number and how many there are. Within a parallel region the other cores are taken, so there is one part.
+pub fn share_out(most: usize, part: impl Fn(usize, usize) + Sync) {
+    let free_threads = |frame: &Frame| if frame.seat.team.active_level == 0 { frame.icvs.get().threads } else { 1 };
+    match (current(free_threads).min(cores()) as usize).min(most) {
+        0 | 1 => part(0, 1),
+        parts => with_crew(parts as u32, |crew| {
+            // SAFETY: the crew is lent to this closure alone.
+            unsafe { crew.run(parts as u32, &|number, _| part(number as usize, parts)) }
+        }),
+    }
+}
+
 /// `omp_pause_resource` for this thread's workers: 0, or -1 for an unknown kind or from within a region. Idle workers
 /// already sleep, and a soft pause must keep their `threadprivate` data, so only a hard one ends them.
 pub fn pause(kind: u32) -> i32 {

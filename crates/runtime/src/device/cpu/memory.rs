@@ -5,11 +5,15 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use ferry_abi::image::MAX_CPU_DEVICES;
 use ferry_abi::plugin::ALLOCATION_ALIGNMENT;
 
+use crate::host;
+
 /// An allocation of at least two of these asks for huge pages, which spare kernels most TLB misses.
 const HUGE_PAGE: usize = 2 << 20;
 /// Such allocations begin this far apart within their first page, or the arrays of one loop would compete for the
 /// same cache sets.
 const STAGGER: usize = 4096 + ALLOCATION_ALIGNMENT;
+/// A thread's part of a copy is at least this long, which takes longer than waking the thread.
+const SHORTEST_PART: usize = 1 << 20;
 
 static USED: [AtomicU64; MAX_CPU_DEVICES] = [const { AtomicU64::new(0) }; MAX_CPU_DEVICES];
 
@@ -59,4 +63,22 @@ pub unsafe fn free(device: usize, address: usize, bytes: usize) {
     // SAFETY: the caller's contract.
     unsafe { libc::free(memory as *mut _) };
     USED[device].fetch_sub(bytes as u64, Ordering::Relaxed);
+}
+
+/// A long copy is shared among threads as a static schedule would share it. On a machine with several memory nodes,
+/// that also puts each page of a new allocation near the thread that a kernel will give it to.
+///
+/// # Safety
+/// `bytes` can be read at `from` and written at `to`.
+pub unsafe fn copy(to: usize, from: usize, bytes: usize) {
+    let copy_part = |part: usize, parts: usize| {
+        let [start, end] = [part, part + 1].map(|edge| (bytes.div_ceil(parts) * edge).min(bytes));
+        // SAFETY: the part lies within the caller's ranges, and where there are several, no two touch the same byte.
+        unsafe { ((to + start) as *mut u8).copy_from((from + start) as *const u8, end - start) };
+    };
+    if bytes < 2 * SHORTEST_PART || to.abs_diff(from) < bytes {
+        copy_part(0, 1);
+    } else {
+        host::share_out(bytes / SHORTEST_PART, copy_part);
+    }
 }

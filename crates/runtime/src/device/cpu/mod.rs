@@ -203,7 +203,7 @@ unsafe extern "C" fn copy_on_device(
     bytes: usize,
 ) -> Failure {
     // SAFETY: a device address is a host address here.
-    unsafe { (to as *mut u8).copy_from(from as *const u8, bytes) };
+    unsafe { memory::copy(to as usize, from as usize, bytes) };
     SUCCESS
 }
 
