@@ -34,7 +34,7 @@ pub struct Shape {
 impl Shape {
     /// `occupancy` tells how many blocks of a given size one multiprocessor holds at once.
     pub fn choose(facts: &KernelFacts, sizes: &Sizes, capacity: &Capacity, occupancy: impl Fn(u32) -> u32) -> Self {
-        let threads = block_size(facts, sizes, capacity);
+        let threads = block_size(facts, sizes, capacity, &occupancy);
         let blocks = if !facts.flags.contains(KernelFlags::BLOCKS) {
             1
         } else if sizes.teams != 0 {
@@ -54,22 +54,36 @@ impl Shape {
     }
 }
 
-fn block_size(facts: &KernelFacts, sizes: &Sizes, capacity: &Capacity) -> u32 {
+fn block_size(facts: &KernelFacts, sizes: &Sizes, capacity: &Capacity, occupancy: impl Fn(u32) -> u32) -> u32 {
     let usual = u64::from(capacity.usual_threads);
+    let follows_loop = facts.flags.contains(KernelFlags::BLOCKS) && sizes.teams == 0 && sizes.iterations != 0;
     let wanted = if !facts.flags.contains(KernelFlags::THREADS) {
         1
     } else if sizes.threads != 0 {
         sizes.threads
     } else if facts.wished_threads != 0 {
         facts.wished_threads.into()
-    } else if facts.flags.contains(KernelFlags::FLAT | KernelFlags::BLOCKS) && sizes.teams == 0 && sizes.iterations != 0
-    {
+    } else if follows_loop && facts.flags.contains(KernelFlags::FLAT) {
         // A short loop gets smaller blocks, so that it still reaches every multiprocessor.
         sizes.iterations.div_ceil(capacity.multiprocessors.into()).min(usual).next_multiple_of(WARP_SIZE.into())
+    } else if follows_loop && !facts.flags.contains(KernelFlags::HEAP) {
+        narrowest_that_fills(sizes.iterations, capacity, occupancy).into()
     } else {
         usual
     };
     wanted.min(capacity.most_threads.into()) as u32
+}
+
+/// The block size for a loop that gives each team one iteration at a time. Every warp of a team pays for its barriers
+/// and reductions in each iteration, so where there are enough iterations to fill the card, fewer warps are better.
+fn narrowest_that_fills(iterations: u64, capacity: &Capacity, occupancy: impl Fn(u32) -> u32) -> u32 {
+    let usual = capacity.usual_threads.min(capacity.most_threads);
+    let resident = |threads: u32| {
+        let blocks = u64::from(occupancy(threads).max(1)) * u64::from(capacity.multiprocessors);
+        blocks.min(iterations) * u64::from(threads)
+    };
+    let fills = |&threads: &u32| threads < usual && 4 * resident(threads) >= 3 * resident(usual);
+    [1, 2, 4].map(|warps| warps * WARP_SIZE).into_iter().find(fills).unwrap_or(usual)
 }
 
 #[cfg(test)]
@@ -79,12 +93,12 @@ mod tests {
     const GRID: KernelFlags = KernelFlags::BLOCKS.union(KernelFlags::THREADS);
     const FLAT: KernelFlags = GRID.union(KernelFlags::FLAT);
 
-    /// On a device of 100 multiprocessors of 2,048 threads.
+    /// On a device of 100 multiprocessors, each of which holds 2,048 threads in up to 32 blocks.
     fn shape(flags: KernelFlags, wished_threads: u32, [teams, threads, iterations]: [u64; 3]) -> (u32, u32) {
         let facts = KernelFacts { flags, wished_threads, ..KernelFacts::default() };
         let sizes = Sizes { teams, threads, iterations };
         let capacity = Capacity { multiprocessors: 100, most_threads: 768, usual_threads: 256, waves: 4 };
-        let shape = Shape::choose(&facts, &sizes, &capacity, |threads| 2048 / threads);
+        let shape = Shape::choose(&facts, &sizes, &capacity, |threads| (2048 / threads).min(32));
         (shape.blocks, shape.threads)
     }
 
@@ -106,5 +120,14 @@ mod tests {
         assert_eq!(shape(FLAT | KernelFlags::HEAP, 0, [0, 0, 1 << 30]), (100, 256));
         assert_eq!(shape(GRID, 0, [0, 0, 50]), (50, 256));
         assert_eq!(shape(GRID, 0, [0, 0, 0]), (800, 256));
+    }
+
+    #[test]
+    fn teams_of_a_long_loop_get_as_few_warps_as_fill_the_card() {
+        assert_eq!(shape(GRID, 0, [0, 0, 1000]), (1000, 256));
+        assert_eq!(shape(GRID, 0, [0, 0, 1500]), (1500, 128));
+        assert_eq!(shape(GRID, 0, [0, 0, 1 << 17]), (12_800, 64));
+        assert_eq!(shape(GRID, 0, [5000, 0, 1 << 17]), (5000, 256));
+        assert_eq!(shape(GRID | KernelFlags::HEAP, 0, [0, 0, 1 << 17]), (100, 256));
     }
 }

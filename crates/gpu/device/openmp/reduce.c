@@ -54,7 +54,8 @@ static INLINE void reduce_warp(Reduction reduction, Partial *mine, unsigned lane
   }
 }
 
-/* Each warp's lane 0 brings its total, and thread 0 gets the team's. */
+/* Each warp's lane 0 brings its total, and thread 0 gets the team's. A team has few warps, so a plain loop is shorter
+ * than another round of shuffles, and keeps fewer registers. */
 static INLINE void reduce_warps(Reduction reduction, Partial *mine) {
   unsigned thread = __ferry_gpu_thread(), warps = (team_size() + WARP_SIZE - 1) / WARP_SIZE;
   if (warps == 1)
@@ -62,12 +63,15 @@ static INLINE void reduce_warps(Reduction reduction, Partial *mine) {
   if (thread % WARP_SIZE == 0)
     __builtin_memcpy(&TEAM->partials[thread / WARP_SIZE], mine, reduction.bytes);
   __ferry_gpu_barrier(0);
-  if (thread < warps)
-    __builtin_memcpy(mine, &TEAM->partials[thread], reduction.bytes);
+  if (thread == 0)
+#pragma clang loop unroll(disable)
+    for (unsigned warp = 1; warp < warps; warp++) {
+      Partial other;
+      __builtin_memcpy(&other, &TEAM->partials[warp], reduction.bytes);
+      reduction.combine(mine, &other, reduction.captures);
+    }
   /* The next reduction must not overwrite the partials before they are read. */
   __ferry_gpu_barrier(0);
-  if (thread < warps)
-    reduce_warp(reduction, mine, warps);
 }
 
 INLINE void __ferry_gpu_reduce(unsigned flags, char *original, char *copy, long count, long bytes, int trivial,

@@ -73,7 +73,7 @@ pub fn lower(unit: &Unit, region: &Region, nest: &Loop) {
         if is_strided(nest) && nest.dimensions.len() > 1 {
             return strided_nest(unit, builder, teams.split(builder, threads), region, nest);
         }
-        let (total, counter) = (nest.total(builder), (counter_type(&nest.dimensions), Trips::of(region, nest)));
+        let (total, counter) = (nest.total(builder), (counter_type(&nest.dimensions), Trips::of(region)));
         let run = |flat: Value| {
             call_body(builder, region, nest, &nest.numbers(builder, flat));
         };
@@ -120,15 +120,15 @@ fn bounded(unit: &Unit, builder: &Builder, number: Value, count: Value) -> Value
 enum Trips {
     /// The launch has about a thread for each iteration, so a division or an unrolled copy would only cost registers.
     Few,
-    /// A kernel that reduces across teams fills the card just once. Counting the trips first lets the loop be unrolled.
+    /// A kernel that reduces across teams fills the card just once, and a team that reduces by itself has few warps.
+    /// Counting the trips first lets the loop be unrolled.
     Many,
 }
 
 impl Trips {
-    fn of(region: &Region, nest: &Loop) -> Self {
+    fn of(region: &Region) -> Self {
         let is_reduction = |sibling: &Region| matches!(sibling.construct, Construct::Reduce(_));
-        let reduces = Region::within(region.call.function()).iter().any(is_reduction);
-        if reduces && nest.flags.contains(LoopFlags::TEAMS) { Self::Many } else { Self::Few }
+        if Region::within(region.call.function()).iter().any(is_reduction) { Self::Many } else { Self::Few }
     }
 }
 
