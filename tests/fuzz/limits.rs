@@ -33,10 +33,10 @@ pub fn trials() -> impl Iterator<Item = Trial> {
     cases().into_iter().map(|(name, text, words)| {
         Trial::test(format!("limits/{name}"), move || {
             let sandbox = Sandbox::default();
-            sandbox.write(name, text);
+            sandbox.write(name, &text);
             let mut command = sandbox.command(compiler_for(name.as_ref()).expect("it is a source"));
             let outcome = Outcome::of(command.args(["-fopenmp", "-fopenacc", "-c", name, "-o", "out.o"]));
-            super::judge(&outcome, name, sandbox.path("out.o").exists())?;
+            super::judge(&outcome, name, &text, sandbox.path("out.o").exists())?;
             let is_right = words.map_or(outcome.status.success(), |words| outcome.stderr.contains(words));
             if is_right { Ok(()) } else { Err(format!("wanted {words:?}, and got:\n{}", outcome.stderr).into()) }
         })

@@ -66,14 +66,18 @@ fn build_damaged_file(seed: u64, compiler: &str) -> Result<(), String> {
     sandbox.write(&name, &text);
     let mut command = sandbox.command(compiler);
     command.args(["-w", "-fopenmp", "-fopenacc", "-c", &name, "-o", "mutant.o", "-I"]).args(source.path.parent());
-    judge(&Outcome::of(&mut command), &name, sandbox.path("mutant.o").exists()).map_err(|fault| {
+    judge(&Outcome::of(&mut command), &name, &text, sandbox.path("mutant.o").exists()).map_err(|fault| {
         let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(&name);
         fs::write(&kept, text).expect("Cargo's folder is writable");
         format!("{}, from {}: {fault}", kept.display(), source.path.display())
     })
 }
 
-fn judge(outcome: &Outcome, name: &str, has_output: bool) -> Result<(), String> {
+fn shows_generated_code(text: &str) -> bool {
+    text.to_lowercase().replace("<ferry>", "ferry_").contains("ferry_")
+}
+
+fn judge(outcome: &Outcome, name: &str, source: &str, has_output: bool) -> Result<(), String> {
     let failed = !outcome.status.success();
     outcome.ended(failed)?;
     let messages = &outcome.stderr;
@@ -82,9 +86,7 @@ fn judge(outcome: &Outcome, name: &str, has_output: bool) -> Result<(), String> 
         () if !failed => return Ok(()),
         () if outcome.status.code() != Some(1) => "the exit status is not 1",
         () if !messages.contains("error") || !messages.contains(&format!("{name}:")) => "no error names a line",
-        () if messages.to_lowercase().replace("<ferry>", "ferry_").contains("ferry_") => {
-            "a message shows generated code"
-        }
+        () if shows_generated_code(messages) && !shows_generated_code(source) => "a message shows generated code",
         () => return Ok(()),
     };
     Err(format!("{fault}\n{messages}"))
