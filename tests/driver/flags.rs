@@ -78,6 +78,16 @@ fn response_files_and_odd_paths_work() {
 }
 
 #[test]
+fn a_database_entry_compiles_the_users_source() {
+    let sandbox = with_kernel();
+    succeeds(&sandbox, "ferrycc -fopenmp -DX=1 -MJ entry.json -c kernel.c -o k.o");
+    let entry: serde_json::Value = serde_json::from_str(sandbox.read("entry.json").trim_end_matches(",\n")).unwrap();
+    assert_eq!([&entry["file"], &entry["output"]], ["kernel.c", "k.o"]);
+    let arguments = entry["arguments"].as_array().unwrap();
+    assert!(["-DX=1", "-D_OPENMP=202111", "-c"].iter().all(|&word| arguments.contains(&word.into())), "{entry}");
+}
+
+#[test]
 fn a_dry_run_shows_commands_and_writes_nothing() {
     let sandbox = with_kernel();
     let outcome = succeeds(&sandbox, "ferrycc -fopenmp -DX=1 '-###' kernel.c; ls");

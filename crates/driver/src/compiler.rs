@@ -7,7 +7,7 @@ use std::process::Command;
 use ferry_diag::Diagnostic;
 
 use crate::args::{Invocation, Item, Role, Source, Stage};
-use crate::compile::{compile, preprocess_only, preprocess_with_acc, source_flags};
+use crate::compile::{compile, preprocess_only, preprocess_with_acc, source_flags, write_entries};
 use crate::failure::Result;
 use crate::link::link;
 use crate::session::Session;
@@ -68,6 +68,7 @@ fn build(session: &Session) -> Result<()> {
     if session.args.sources().any(Source::is_fortran) {
         session.report(session.args.fortran.unheeded.iter().map(lacking))?;
     }
+    write_entries(session)?;
     let sources = session.args.sources().enumerate();
     let outcomes: Vec<_> = sources.map(|(number, source)| session.settle(compile(session, number, source))).collect();
     let objects = outcomes.into_iter().collect::<Result<Vec<_>>>()?;

@@ -6,6 +6,8 @@ pub enum Role {
     Everywhere,
     /// Only the one pass over the user's source that writes the dependency file.
     Dependencies,
+    /// None: the driver writes the file of `-MJ` itself.
+    Database,
     Link,
 }
 
@@ -27,8 +29,10 @@ pub fn takes_separate_value(flag: &str) -> bool {
 }
 
 pub fn role(flag: &str) -> Role {
-    if super::listed("-M -MM -MD -MMD -MG -MP -MV -MF* -MJ* -MQ* -MT* -Wp,-M*", flag) {
+    if super::listed("-M -MM -MD -MMD -MG -MP -MV -MF* -MQ* -MT* -Wp,-M*", flag) {
         Role::Dependencies
+    } else if flag.starts_with("-MJ") {
+        Role::Database
     } else if LINK.split(' ').any(|known| known == flag) || LINK_PREFIXES.iter().any(|start| flag.starts_with(start)) {
         Role::Link
     } else {

@@ -2,6 +2,7 @@
 //!
 //! A file with no directive to act on skips the middle three, and Clang compiles it from the user's own source.
 
+mod database;
 mod fortran;
 mod module_files;
 mod modules;
@@ -16,6 +17,7 @@ use std::process::Command;
 use ferry_diag::Diagnostic;
 use ferry_front_c::{Language, Models, Request};
 
+pub use self::database::write_entries;
 pub use self::fortran::preprocess_only;
 use crate::arch::Arch;
 use crate::args::{Role, Source, Stage};

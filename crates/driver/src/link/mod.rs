@@ -122,7 +122,9 @@ fn command(session: &Session, objects: &[PathBuf], output: &Path, keep: impl Fn(
         match item {
             Item::Source(_) => command.args(objects.next()),
             Item::LinkerInput(path) => command.arg(path),
-            Item::Flag { role, words } if *role != Role::Dependencies && keep(&words[0]) => command.args(words),
+            Item::Flag { role, words } if matches!(role, Role::Everywhere | Role::Link) && keep(&words[0]) => {
+                command.args(words)
+            }
             Item::Flag { .. } => continue,
         };
     }
