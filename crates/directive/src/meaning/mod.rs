@@ -12,7 +12,7 @@ pub use acc_devices::{Binding, DeviceRequest, Reading, bindings, readings};
 pub use acc_levels::{Contents, DEFAULT_TILE, Folding, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH};
 pub use acc_sizes::{Sizes, check_sizes};
 use ferry_abi::data::MapFlags;
-pub use openmp::{LoopClauses, LoopPlan, through_mapper};
+pub use openmp::{LoopClauses, LoopPlan, through_mapper, unroll_factor};
 
 use crate::model::{Map, MapType};
 

@@ -220,3 +220,10 @@ pub fn through_mapper(own: MapFlags, outer: MapFlags) -> MapFlags {
     let motion = MapFlags::TO | MapFlags::FROM;
     ((own | outer) - motion) | (own & outer & motion)
 }
+
+/// The factor that the optimiser gets for an `unroll` whose loop no other directive takes, within those that have the
+/// `outer` factors. The program cannot tell, and nested factors multiply the code and the time to compile it.
+pub fn unroll_factor(asked: u64, outer: impl Iterator<Item = u64>) -> u64 {
+    const MOST_COPIES: u64 = 64;
+    asked.min(outer.fold(MOST_COPIES, |room, factor| room / factor.max(1))).max(1)
+}

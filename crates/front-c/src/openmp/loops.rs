@@ -1,7 +1,7 @@
 //! `distribute`, `for`, `simd` and `loop`, and the loop transformations.
 
 use ferry_abi::parallel::{CancelKind, LoopFlags, ParallelFlags, ReduceFlags};
-use ferry_directive::meaning::LoopClauses;
+use ferry_directive::meaning::{LoopClauses, unroll_factor};
 use ferry_directive::{Binding, ClauseKind, Leaf};
 
 use super::sharing::{Copies, Sources};
@@ -129,8 +129,13 @@ impl<'u> Rewriter<'u> {
         let is_unroll = construct.directive.has(Leaf::Unroll);
         if is_unroll && self.program.transformations(construct).0.is_empty() {
             self.block(|w| w.check_unrolled(construct))?;
-            let how = match clause!(construct, ClauseKind::Partial(Some(factor)) => *factor) {
-                Some(factor) => format!("unroll_count({})", self.positive_constant(construct, factor)?),
+            let partial = |it: &Construct| clause!(it, ClauseKind::Partial(Some(factor)) => *factor);
+            let outer = self.program.ancestors(construct).filter_map(|it| Some(it.constant(partial(it)?)? as u64));
+            let how = match partial(construct) {
+                Some(factor) => {
+                    let asked = self.positive_constant(construct, factor)? as u64;
+                    format!("unroll_count({})", unroll_factor(asked, outer))
+                }
                 None => format!("unroll({})", if has(construct, &ClauseKind::Full) { "full" } else { "enable" }),
             };
             emit!(self, "\n#pragma clang loop {how}");

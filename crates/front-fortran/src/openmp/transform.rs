@@ -9,6 +9,7 @@
 
 use std::collections::HashMap;
 
+use ferry_directive::meaning::unroll_factor;
 use ferry_directive::{ClauseKind, Leaf};
 
 use crate::Outcome;
@@ -166,9 +167,11 @@ impl Rewriter<'_> {
 
     /// Likewise `unroll`, which changes nothing that the program can see, and so is passed on to the optimiser.
     pub(super) fn unroll(&mut self, construct: &Construct) -> Outcome {
-        let factor =
-            clause!(construct, ClauseKind::Partial(Some(factor)) => self.positive_constant(construct, *factor));
-        let factor = factor.transpose()?.map_or(String::new(), |factor| factor.to_string());
+        let partial =
+            |it: &Construct| clause!(it, ClauseKind::Partial(Some(factor)) => self.positive_constant(it, *factor));
+        let outer = self.ancestors().filter_map(|it| Some(partial(it)?.ok()? as u64));
+        let factor = partial(construct).transpose()?.map(|asked| unroll_factor(asked as u64, outer));
+        let factor = factor.map_or(String::new(), |factor| factor.to_string());
         if let [Node::Loop(group)] = &construct.body[..] {
             self.loop_variable(group)?;
             emit!(self, "!dir$ unroll {factor}");
