@@ -1,6 +1,6 @@
 // Outer iterations that share a vector give exactly the serial results: with branches, inner loops of different
 // lengths and with several exits, stores in them, strides, gathers, divisions that some lanes must not do,
-// reductions, and iterations left over.
+// reductions, columns, and iterations left over.
 // only-on cpu: this is how the CPU device vectorises
 // env: OMP_NUM_THREADS=2
 // env: OMP_NUM_TEAMS=2
@@ -69,6 +69,27 @@ int main(void) {
          x -= 0.01f;
        }
        x += 100; found: b[i].pull = x;)
+  // The reduction is updated in the inner loops, and around them.
+  SAME(distribute parallel for, unsigned seed = i; total -= 1;
+       for (int j = 0; j < n - i; j++) { seed = seed * 1664525u + 1; if (seed >> 31) total += j; }
+       if (i % 3) total += 0.5;)
+  SAME(loop, float x = b[i].y;
+       for (int j = 0; j < n; j++) { x = x * 0.9f + 1; if (x > 9 + b[i].y) break; total += (int)x; })
+
+  // Each iteration sweeps down its own column and up again, and counts in an integer.
+  float swept[2][N * N];
+  int exact = 0, width = *(volatile int *)&order[21];
+#define SWEEP(u, large) for (int i = 0; i < width; i++) { \
+    u[i] = i; \
+    for (int k = 1; k < 9; k++) u[k * width + i] = grid[k * width + i] - u[(k - 1) * width + i] / 3; \
+    for (int k = width % 8 + 4; k >= 0; k--) large += (u[k * width + i] += u[(k + 1) * width + i]) > 0.1f; \
+  }
+  float *u = swept[0];
+  int counted = 0;
+#pragma omp target teams distribute parallel for map(from : u[:9 * width]) reduction(+ : counted)
+  SWEEP(u, counted)
+  SWEEP(swept[1], exact)
+  mismatches += memcmp(u, swept[1], 9 * width * sizeof *u) || counted != exact;
 
   // Short bodies take several registers. The sums stay in memory, and the inner region runs inline.
   float product[2][N * 8] = {{0}}, *to = product[0], *from = grid;

@@ -158,8 +158,25 @@ static void vector_library(void) {
   for (int i = 0; i < N; i++) CHECK(fabs(y[i] / (DOUBLE(i / 500.0)) - 1) < 2e-15 && fabs(z[i] / (FLOAT(i / 500.0f)) - 1) < 1e-6);
 }
 
+// Some vectors have no lane that needs the function, and the idle lanes lie outside its domain.
+static void conditional_library(void) {
+  enum { N = 500 };
+  double x[N], y[N], z[N];
+  for (int i = 0; i < N; i++) x[i] = i % 37 == 5 || i > 400 ? 1 + i / 8.0 : -i;
+#define GUARDED(x) (x > 0 ? log(x) + pow(x, 1.5) + acosh(x) : x - 1)
+#define REPEATED(x, z) z = 1; for (int j = 1; j < 20; j++) if (x > j) z = z / 2 + log(x - j + 1)
+  KERNEL()
+  for (int i = 0; i < N; i++) y[i] = GUARDED(x[i]);
+  KERNEL()
+  for (int i = 0; i < N; i++) { REPEATED(x[i], z[i]); }
+  for (int i = 0; i < N; i++) {
+    double REPEATED(x[i], exact);
+    CHECK(fabs(y[i] / GUARDED(x[i]) - 1) < 2e-15 && fabs(z[i] / exact - 1) < 2e-15);
+  }
+}
+
 int main(void) {
   division_by_multiplying(), narrow_indices(), private_tallies(), streaming_stores();
-  tile_rows(), mixed_precision(), owned_memory(), vector_library();
+  tile_rows(), mixed_precision(), owned_memory(), vector_library(), conditional_library();
   printf("%d mismatches\n", mismatches);
 }

@@ -2,6 +2,8 @@
 
 use ferry_llvm::{Attribute, Function, Module, Place, Type};
 
+use super::masked;
+
 /// The `double` names of the functions whose only side effect is on `errno`.
 const PURE: &[&str] = &[
     "acos",
@@ -135,10 +137,14 @@ impl VectorUnit {
                     let variant = |&(_, bits): &(char, u64)| {
                         let lanes = bits / (8 * module.size_of(ty));
                         let function = self.library_function(module, name, ty.vector(lanes as u32))?;
-                        offered.push(*function);
-                        Some(format!("_ZGV_LLVM_N{lanes}{}_{}({})", "v".repeat(arity), scalar.name(), function.name()))
+                        // The vectoriser takes the first that will do.
+                        Some([('N', function), ('M', masked::stand_in(module, function))].map(|(kind, function)| {
+                            offered.push(*function);
+                            let (vectors, scalar) = ("v".repeat(arity), scalar.name());
+                            format!("_ZGV_LLVM_{kind}{lanes}{vectors}_{scalar}({})", function.name())
+                        }))
                     };
-                    let variants = self.library.iter().filter_map(variant).collect::<Vec<_>>().join(",");
+                    let variants = self.library.iter().filter_map(variant).flatten().collect::<Vec<_>>().join(",");
                     for call in scalar.calls() {
                         call.set_text_attribute("vector-function-abi-variant", &variants);
                     }

@@ -5,11 +5,13 @@ pub mod accumulators;
 pub mod across;
 mod division;
 pub mod independence;
+mod masked;
 pub mod math;
 mod pipeline;
 mod rotation;
 mod shape;
 pub mod streaming;
+mod subtotals;
 mod tally;
 mod unrolling;
 

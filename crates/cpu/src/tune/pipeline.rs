@@ -5,7 +5,7 @@ use ferry_middle::flow::Dominators;
 
 use super::math::VectorUnit;
 use super::shape::Shape;
-use super::{across, division, loop_property, rotation, streaming, tally, unrolling};
+use super::{across, division, loop_property, masked, rotation, streaming, subtotals, tally, unrolling};
 use crate::lower::LOOP_NUMBER;
 
 /// The first part leaves coroutines whole, for a link that never comes.
@@ -36,8 +36,9 @@ pub fn optimise(module: &Module, machine: &TargetMachine, unit: &VectorUnit) -> 
     }
     everywhere(&format!("{},instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm)", unrolling::SHORT_ONES))?;
     for_each_loop(module, |_, shape| rotation::reload(module, shape))?;
-    for_each_loop(module, |_, shape| {
+    for_each_loop(module, |dominators, shape| {
         if is_parallel(shape) {
+            subtotals::separate(dominators, shape);
             division::multiply_instead(module, shape);
             tally::defer_additions(module, shape);
         }
@@ -51,6 +52,7 @@ pub fn optimise(module: &Module, machine: &TargetMachine, unit: &VectorUnit) -> 
     module.run_passes("elim-avail-extern,globaldce,recompute-globalsaa", Some(machine))?;
     everywhere(VECTORISE)?;
     for_each_loop(module, |dominators, shape| _ = streaming::stream(module, dominators, shape))?;
+    masked::expand(module);
     module.verify()?;
     everywhere(FINISH)?;
     module.run_passes("globaldce,constmerge", Some(machine))

@@ -16,11 +16,17 @@ fn split_offset(address: Value) -> (Value, i64) {
 
 impl Widener<'_> {
     /// The first lane's address, if the others follow it with no gap.
-    fn consecutive(&self, address: Lanes, element: Type) -> Option<Value> {
-        let Lanes::Linear { first, stride, .. } = address else { return None };
+    fn consecutive(&mut self, address: Lanes, element: Type) -> Option<Value> {
         let bytes = self.module.size_of(element);
         let is_packed = element.int_bits().is_none_or(|bits| u64::from(bits) == 8 * bytes);
-        (is_packed && stride.as_int() == Some(bytes as i64)).then_some(first)
+        let first = match address {
+            Lanes::Linear { first, stride, .. } if is_packed && stride.as_int() == Some(bytes as i64) => Some(first),
+            _ => None,
+        };
+        if !self.open.is_empty() {
+            self.columns = Some(first.is_some() && self.columns != Some(false));
+        }
+        first
     }
 
     /// Calls `llvm.masked.NAME`, whose argument number `at` is the address.

@@ -1,5 +1,5 @@
 //! Runs several iterations of a parallel loop in the lanes of one vector, as a GPU does, where the loop inside it must
-//! keep its order. Each lane does exactly what its iteration would have done.
+//! keep its order, or walks down a column whose neighbour belongs to the next iteration. Each lane does exactly what its iteration would have done.
 //!
 //! ```text
 //! for (i...) { s = 0; for (j...) s += f(x[i], y[j]); out[i] = s; }
@@ -97,7 +97,10 @@ fn vectorise_loop(
     (is_promised || Several::of(id).is_some()).then_some(())?;
     let inner = outer.inner_loops(dominators)?;
     let ordered = inner.values().flat_map(|shape| shape.ordered_recurrences());
-    let widest = ordered.map(|value| module.size_of(value.ty()).max(4)).max()?;
+    let bytes = |value: Value| module.size_of(value.ty()).max(4);
+    let widest_ordered = ordered.map(bytes).max();
+    let loads = inner.values().flat_map(Shape::instructions).filter(|access| access.is_load());
+    let widest = widest_ordered.or_else(|| loads.map(bytes).max())?;
     let owns_only_variables = is_promised || id.find_property(ANONYMOUS).is_some();
 
     let entry = outer.preheader.new_after();
@@ -119,6 +122,8 @@ fn vectorise_loop(
         fast: 0,
         slow: 0,
         is_irregular: false,
+        needs_columns: widest_ordered.is_none(),
+        columns: None,
     };
     let allowed = if is_promised { Value::bool(true) } else { Several::of(id)?.test(module, &widener.builder)? };
     let number = id.find_property(LOOP_NUMBER)?;
@@ -155,6 +160,10 @@ struct Widener<'a> {
     slow: usize,
     /// Whether any of those has lanes that go different ways, or a load that is not consecutive.
     is_irregular: bool,
+    /// Whether those need keep no order. Then this pays only if they walk down columns that lie side by side.
+    needs_columns: bool,
+    /// Whether all their accesses that differ from lane to lane are consecutive; `None` before the first.
+    columns: Option<bool>,
 }
 
 impl Widener<'_> {
@@ -186,7 +195,8 @@ impl Widener<'_> {
         };
         let results: Vec<_> = exit.phis().iter().map(result).collect::<Option<_>>()?;
         let is_short = self.slow == 0 && self.fast <= SHORT_BODY && !self.is_irregular;
-        if self.slow * SLOW_COST > self.fast || (self.registers > 1 && !is_short) {
+        let pays = self.slow * SLOW_COST <= self.fast && (!self.needs_columns || self.columns == Some(true));
+        if !pays || (self.registers > 1 && !is_short) {
             return None;
         }
 

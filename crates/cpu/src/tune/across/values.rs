@@ -4,7 +4,7 @@ use ferry_llvm::{Opcode, Type, Value};
 
 use super::Widener;
 use super::control::Mask;
-use crate::tune::is_pure;
+use crate::tune::{is_pure, masked};
 
 /// One value of the original loop, in all the lanes.
 #[derive(Clone, Copy)]
@@ -186,7 +186,7 @@ impl Widener<'_> {
         use Opcode::*;
         let (ty, opcode) = (self.vector_type(original.ty())?, original.opcode()?);
         if opcode == LLVMCall {
-            return self.widen_call(original, &operands[..operands.len() - 1], ty);
+            return self.widen_call(original, &operands[..operands.len() - 1], ty, mask);
         }
         self.count(!may_trap(original));
         let builder = &self.builder;
@@ -214,7 +214,7 @@ impl Widener<'_> {
         Some(result)
     }
 
-    fn widen_call(&mut self, original: Value, arguments: &[Lanes], ty: Type) -> Option<Value> {
+    fn widen_call(&mut self, original: Value, arguments: &[Lanes], ty: Type, mask: Mask) -> Option<Value> {
         let (callee, name) = (original.callee()?, original.callee_name()?);
         let operation = match name.strip_prefix("llvm.") {
             Some(overloaded) => overloaded.split('.').next()?,
@@ -235,8 +235,10 @@ impl Widener<'_> {
                 |lane| self.builder.call(callee, &arguments_in(lane).into_iter().map(settled).collect::<Vec<_>>());
             return Some(self.lane_by_lane(ty, call));
         };
-        let call =
-            self.builder.call(wide, &arguments.iter().map(|&argument| self.vector(argument)).collect::<Vec<_>>());
+        let mut vectors: Vec<_> = arguments.iter().map(|&argument| self.vector(argument)).collect();
+        let is_masked = !wide.is_intrinsic() && mask != Mask::all();
+        vectors.extend(is_masked.then(|| self.bits(mask)));
+        let call = self.builder.call(if is_masked { masked::stand_in(self.module, wide) } else { wide }, &vectors);
         call.allow(&[original.fast_math()]);
         Some(call)
     }
