@@ -129,3 +129,19 @@ fn modules_and_submodules_with_kernels_compile_apart() {
     let build = "for name in m data two code main; do ferryfc -fopenmp -c $name.f90; done; ferryfc *.o; ./a.out";
     prints(&sandbox, build, "11 22");
 }
+
+#[test]
+fn variants_follow_a_generic_name_into_files_that_have_no_directive() {
+    let sandbox = Sandbox::default();
+    let module = "module m\nlogical :: fast\ninterface norm\n\
+        integer function norm(i) bind(c, name='slow')\n!$omp declare variant(quick) match(user={condition(fast)})\nend\n\
+        integer function other(x)\nend\nend interface\n\
+        contains\ninteger function quick(i) bind(c)\nquick = 2\nend\nend\n\
+        integer function slow(i) bind(c)\nslow = 1\nend\n";
+    sandbox.write("m.f90", module);
+    sandbox
+        .write("a.f90", "use m, only: fast, g => norm\ndo i = 1, 2\nfast = i > 1\nprint '(i0)', g(i)\nend do\nend\n");
+    prints(&sandbox, "ferryfc -fopenmp -c m.f90; ferryfc -fopenmp a.f90 m.o; ./a.out", "1\n2");
+    sandbox.write("b.f90", "use m\n!$omp parallel num_threads(norm(1))\n!$omp end parallel\nend\n");
+    refuses(&sandbox, "ferryfc -fopenmp -c b.f90", "whose variant `quick` is chosen at run time");
+}

@@ -31,7 +31,8 @@ const NEEDLESS: &str = "\
     -fprotect-parens -fno-protect-parens -fno-second-underscore -fno-f2c -static-libgfortran \
     -falign-commons -fcheck=no-* -fno-bounds-check -fno-check-array-temporaries -fdec -fdec-structure -fdec-math \
     -fdump-core -frecord-marker=4 -fsign-zero -faggressive-function-elimination -ffrontend-loop-interchange \
-    -fno-frontend-loop-interchange -finline-arg-packing -fno-inline-arg-packing -std=f2008ts";
+    -fno-frontend-loop-interchange -finline-arg-packing -fno-inline-arg-packing -std=f2008ts \
+    -fno-aggressive-loop-optimizations -fblas-matmul-limit=* -fcoarray=single -fopenmp-allocators -fpad-source";
 
 /// Aids to debugging that Flang lacks. A correct program runs the same without them.
 const LACKING: &str = "-fcheck=* -fbounds-check -fcheck-array-temporaries -ffpe-trap=* -finit-real=snan -finit-real=nan -finit-real=inf -finit-real=-inf -finit-integer=-* -finit-derived";

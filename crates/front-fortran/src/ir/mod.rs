@@ -81,6 +81,7 @@ pub fn prepare(bitcode: &[u8], notes: &Notes) -> Result<Vec<u8>, Vec<Diagnostic>
             links::drop_idle_links(&module).map_err(internal)?;
             forget_aliasing(&module);
         }
+        settle_unset_scalars(&module);
         bind::redirect(&module, &notes.bound);
         routines::adapt_calls(&module);
         notes.thread_local.iter().filter_map(|name| module.global(name)).for_each(|it| it.set_thread_local(true));
@@ -100,6 +101,16 @@ fn forget_aliasing(module: &Module) {
             ["noalias", "captures"].iter().for_each(|name| function.remove_attribute(Place::Parameter(index), name));
         }
     }
+}
+
+/// A scalar that is read but set nowhere is an error that old code has. LLVM would give each use whatever value suits
+/// it, so that the host, each device and each build could differ. It reads as zero.
+fn settle_unset_scalars(module: &Module) {
+    let slots = module.definitions().into_iter().flat_map(|function| function.entry().instructions());
+    let is_unset =
+        |slot: &Value| slot.is_alloca() && slot.users().iter().all(|it| it.is_load() && it.is_plain_access());
+    let loads: Vec<_> = slots.filter(is_unset).flat_map(Value::users).collect();
+    loads.into_iter().for_each(|load| load.replace_with(load.ty().zero()));
 }
 
 fn annotate(module: &Module, notes: &Notes) {

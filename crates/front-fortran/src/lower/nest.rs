@@ -18,7 +18,7 @@ use crate::source::text::references;
 use crate::support::GENERATED;
 use crate::symbols::{SymbolId, Type, Variable};
 use crate::syntax::statement::{after, counted, guarded, named};
-use crate::syntax::{Construct, Group, Node, only_loop, statements_in};
+use crate::syntax::{Construct, Group, Node, first_jump_out, only_loop, statements_in};
 
 /// How a nest's iterations are handed out; the fields are those of `__ferry_mark_loop`.
 #[derive(Clone)]
@@ -67,7 +67,8 @@ impl Nest<'_> {
     }
 }
 
-/// The outermost loops of a nest, up to `depth`, as far as they are perfectly nested and rectangular.
+/// The outermost loops of a nest, up to `depth`, as far as they are perfectly nested and rectangular, and none is cut
+/// short.
 pub fn regular_loops(outermost: &Group, depth: usize) -> Vec<&Group> {
     let mut loops = vec![outermost];
     while let Some(inner) = loops.last().and_then(|outer| only_loop(&outer.body)).filter(|_| loops.len() < depth) {
@@ -76,6 +77,9 @@ pub fn regular_loops(outermost: &Group, depth: usize) -> Vec<&Group> {
             |name: &str| loops.iter().any(|it| counted(&it.head.code).is_some_and(|it| it.variable == name));
         let bounds = [header.first, header.last, header.step.unwrap_or("1")];
         if bounds.iter().flat_map(|bound| references(bound)).any(|reference| is_counter(reference.name())) {
+            break;
+        }
+        if loops.last().is_some_and(|outer| first_jump_out(&outer.body, true).is_some()) {
             break;
         }
         loops.push(inner);

@@ -15,14 +15,9 @@ use crate::Outcome;
 use crate::ir::{Callee, Selection};
 use crate::rewriter::{Arg, Rewriter, emit};
 use crate::source::Statement;
-use crate::source::text::{designator, references};
+use crate::source::text::designator;
 use crate::support::position_in;
-use crate::symbols::{SymbolId, Type};
-use crate::syntax::statement::{assignment, expressions, guarded};
-
-/// The two spellings of each relational operator.
-const RELATIONS: [[&str; 2]; 6] =
-    [["==", ".eq."], ["/=", ".ne."], ["<", ".lt."], ["<=", ".le."], [">", ".gt."], [">=", ".ge."]];
+use crate::symbols::SymbolId;
 
 /// A procedure that has variants.
 struct Base {
@@ -86,7 +81,7 @@ impl<'p> Rewriter<'p> {
         let callee = |it: &Ranked| {
             let procedure = match it.dynamic.is_empty() || is_evaluated {
                 true => self.substitute_for(base, variants[it.index], innermost),
-                false => Err("is chosen at run time, so the call must be by name, in an executable statement"),
+                false => Err("is chosen at run time, so the call must stand in an executable statement"),
             };
             let (variant, base) = (variants[it.index].name, &self.symbols.all[base].name);
             let explain = |problem| format!("this calls `{base}`, whose variant `{variant}` {problem}");
@@ -118,25 +113,6 @@ impl<'p> Rewriter<'p> {
         }
     }
 
-    /// Whether the statement may call something through a generic name, operator or binding.
-    fn mentions(&self, statement: &Statement, alias: &str) -> bool {
-        let found: Vec<_> = expressions(&statement.code).into_iter().flat_map(references).collect();
-        let is_derived = |name: &str| {
-            let variable = self.symbols.variable(statement.anchor, name);
-            variable.is_some_and(|it| matches!(it.ty, Type::Derived { .. }))
-        };
-        let has_structure = found.iter().any(|it| is_derived(it.name()));
-        match alias.strip_prefix("operator(").and_then(|rest| rest.strip_suffix(')')) {
-            Some(operator) => {
-                let spellings = RELATIONS.into_iter().find(|it| it.contains(&operator)).unwrap_or([operator; 2]);
-                has_structure && spellings.iter().any(|it| statement.code.contains(it))
-            }
-            None if alias.starts_with('.') => statement.code.contains(alias),
-            None if alias == "assignment(=)" => has_structure && assignment(guarded(&statement.code).1).is_some(),
-            None => found.iter().flat_map(|it| &it.parts).any(|part| part.name == alias),
-        }
-    }
-
     /// The base procedures that `wanted` accepts one of the aliases of.
     fn bases_behind(&self, wanted: impl Fn(&str) -> bool) -> Vec<SymbolId> {
         let bases = self.openmp.resolved.bases.iter();
@@ -146,7 +122,7 @@ impl<'p> Rewriter<'p> {
     /// The base procedures with a dynamic trait that the statement may call under another name.
     pub(super) fn undecided_in(&mut self, statement: &Statement) -> Outcome<Vec<SymbolId>> {
         let mut undecided = Vec::new();
-        for base in self.bases_behind(|alias| self.mentions(statement, alias)) {
+        for base in self.bases_behind(|alias| self.symbols.may_call(statement, alias)) {
             let readings = self.selection(base, None, true)?.readings;
             undecided.extend(readings.iter().any(|(_, callees)| callees.len() > 1).then_some(base));
         }

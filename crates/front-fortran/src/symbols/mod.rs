@@ -1,5 +1,6 @@
 //! What the program's names mean, as Flang's own analysis found.
 
+mod calls;
 mod dump;
 mod held;
 mod probe;

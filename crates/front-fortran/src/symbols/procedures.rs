@@ -1,8 +1,8 @@
-//! Specific procedures, and the generic names and bindings that stand for them.
+//! What is known of a specific procedure, even where a generic name hides it.
 
 use std::mem::discriminant;
 
-use super::{Entity, ScopeId, Storage, Symbol, SymbolId, Symbols, Type};
+use super::{ScopeId, Storage, Symbol, SymbolId, Symbols, Type};
 use crate::source::text::{parenthesised, split};
 use crate::syntax::statement::procedure_prefixes;
 use crate::syntax::{Node, descendants};
@@ -64,23 +64,6 @@ impl Symbols {
     fn interface_of(&self, procedure: SymbolId) -> Option<ScopeId> {
         let Symbol { scope, name, .. } = &self.all[procedure];
         self.child(*scope, |it| it.is_procedure() && it.name == *name)
-    }
-
-    /// The generic names, operators and bindings that may stand for a procedure anywhere in the file. Flang gives only
-    /// the names of their specific procedures, so there may be too many.
-    pub fn aliases(&self, procedure: SymbolId) -> Vec<String> {
-        let (mut names, mut aliases) = (vec![&self.all[procedure].name], Vec::new());
-        let mut next = 0;
-        while let Some(&known) = names.get(next) {
-            next += 1;
-            for symbol in &self.all {
-                let is_renamed = matches!(&symbol.entity, Entity::Use { original, .. } if original == known);
-                let is_alias = symbol.specifics.contains(known) || is_renamed && aliases.contains(known);
-                aliases.extend((is_alias && !aliases.contains(&symbol.name)).then(|| symbol.name.clone()));
-                names.extend(((is_alias || is_renamed) && !names.contains(&&symbol.name)).then_some(&symbol.name));
-            }
-        }
-        aliases
     }
 
     /// Whether the arguments that Flang makes for one procedure suit the other, as far as their interfaces are known.

@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use ferry_directive::{ClauseKind, Operand, Part};
 
-use super::{SymbolId, Symbols, Variable};
+use super::{Symbols, Variable};
 use crate::source::text::{Reference, name, references, split};
 use crate::source::{Place, Statement};
 use crate::support::{GENERATED, TWIN};
 use crate::syntax::statement::{
     Concurrent, after, assignment, concurrent, counted, expressions, guarded, is_specification,
 };
-use crate::syntax::{Construct, Node, statements_in};
+use crate::syntax::{Construct, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -162,19 +162,6 @@ impl Symbols {
         let mut uses = self.all_uses(nodes);
         uses.retain(|found| self.look_up(self.scope_of(anchor), &found.variable.name) == Some(found.variable.id));
         uses
-    }
-
-    /// The program's own procedures that `nodes` call by name.
-    pub fn procedures_called(&self, nodes: &[Node]) -> Vec<SymbolId> {
-        let mut called = Vec::new();
-        for Statement { anchor, code, .. } in statements_in(nodes) {
-            let names = expressions(code)
-                .into_iter()
-                .flat_map(references)
-                .filter(|it| self.is_user_procedure(*anchor, it.name()));
-            called.extend(names.filter_map(|it| self.look_up(self.scope_of(*anchor), it.name())));
-        }
-        called
     }
 
     fn all_uses(&self, nodes: &[Node]) -> Vec<Use> {

@@ -20,15 +20,20 @@ struct Target<'n> {
 /// `may_leave_loop` is for a directive whose loop stays as it is.
 pub fn check_jumps(construct: &Construct, may_leave_loop: bool) -> Outcome {
     check_balance(construct)?;
-    let labels: HashSet<_> = statements_in(&construct.body).filter_map(|statement| statement.label).collect();
     let is_associated = construct.directive.association() == Association::LoopNest && !may_leave_loop;
-    match leaving(&construct.body, is_associated, &labels, &mut Vec::new()) {
+    match first_jump_out(&construct.body, is_associated) {
         Some(jump) => {
             let error = jump.place.error(format!("control may not jump out of the region of `{}`", construct.name()));
             Err(Box::new(error.note(construct.place.location(), "the region starts here")))
         }
         None => Ok(()),
     }
+}
+
+/// The first statement that leaves `nodes`. If `is_associated`, an `exit` from a loop that is one of them counts.
+pub fn first_jump_out(nodes: &[Node], is_associated: bool) -> Option<&Statement> {
+    let labels: HashSet<_> = statements_in(nodes).filter_map(|statement| statement.label).collect();
+    leaving(nodes, is_associated, &labels, &mut Vec::new())
 }
 
 /// Fails if the region holds only a part of an `if`, `where`, `forall` or `select` construct.

@@ -12,7 +12,7 @@ use std::rc::Rc;
 pub use concurrent::{expand_concurrent, localises};
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, Dialect, Directive, Leaf, Span};
-pub use jumps::check_jumps;
+pub use jumps::{check_jumps, first_jump_out};
 pub use limits::check_limits;
 pub use parse::{Anchor, Tree, parse};
 

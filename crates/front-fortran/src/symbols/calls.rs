@@ -1,0 +1,94 @@
+//! What a statement may call. Flang does not say how it resolved a generic name, an operator or a binding, so each
+//! counts for all that it can stand for.
+
+use super::{Entity, Symbol, SymbolId, Symbols, Type};
+use crate::source::Statement;
+use crate::source::text::{is_name, references};
+use crate::syntax::statement::{assignment, expressions, guarded};
+use crate::syntax::{Node, statements_in};
+
+/// The two spellings of each relational operator.
+const RELATIONS: [[&str; 2]; 6] =
+    [["==", ".eq."], ["/=", ".ne."], ["<", ".lt."], ["<=", ".le."], [">", ".gt."], [">=", ".ge."]];
+
+impl Symbols {
+    /// The generic names, operators and bindings that may stand for a procedure anywhere in the file. Flang gives only
+    /// the names of their specific procedures, so there may be too many.
+    pub fn aliases(&self, procedure: SymbolId) -> Vec<String> {
+        let (mut names, mut aliases) = (vec![&self.all[procedure].name], Vec::new());
+        let is_namesake = |it: &&Symbol| it.name == *names[0] && it.specifics.contains(&it.name);
+        aliases.extend(self.all.iter().find(is_namesake).map(|it| it.name.clone()));
+        let mut next = 0;
+        while let Some(&known) = names.get(next) {
+            next += 1;
+            for symbol in &self.all {
+                let is_renamed = matches!(&symbol.entity, Entity::Use { original, .. } if original == known);
+                let is_alias = symbol.specifics.contains(known) || is_renamed && aliases.contains(known);
+                aliases.extend((is_alias && !aliases.contains(&symbol.name)).then(|| symbol.name.clone()));
+                names.extend(((is_alias || is_renamed) && !names.contains(&&symbol.name)).then_some(&symbol.name));
+            }
+        }
+        aliases
+    }
+
+    /// Whether the statement may call something through this generic name, operator or binding.
+    pub fn may_call(&self, Statement { anchor, code, .. }: &Statement, alias: &str) -> bool {
+        // Each reference's names, and its type if it is a variable or a part of one.
+        let operands = || {
+            expressions(code).into_iter().flat_map(|part| {
+                references(part).into_iter().map(|it| {
+                    let path = self.variable(*anchor, it.name()).and_then(|root| self.path(root, &part[it.range]));
+                    (it.parts, path.map(|path| path.last().object.ty.clone()))
+                })
+            })
+        };
+        let has_structure = || operands().any(|(_, ty)| matches!(ty, Some(Type::Derived { .. })));
+        match alias.strip_prefix("operator(").and_then(|rest| rest.strip_suffix(')')) {
+            Some(operator) => {
+                let spellings = RELATIONS.into_iter().find(|it| it.contains(&operator)).unwrap_or([operator; 2]);
+                spellings.iter().any(|it| code.contains(it)) && has_structure()
+            }
+            None if alias == "assignment(=)" => assignment(guarded(code).1).is_some() && has_structure(),
+            None if !code.contains(alias) => false,
+            None if alias.starts_with('.') => true,
+            None => operands().any(|(parts, ty)| ty.is_none() && parts.iter().any(|part| part.name == alias)),
+        }
+    }
+
+    /// The program's own procedures that `nodes` may call, each after any generic name or binding that leads to it.
+    pub fn procedures_called(&self, nodes: &[Node]) -> Vec<SymbolId> {
+        let is_users =
+            |&id: &SymbolId| self.around(self.all[id].scope).all(|it| !self.scopes[it].name.starts_with("__"));
+        let generics: Vec<_> = (0..self.all.len()).filter(|&id| self.is_generic(id)).filter(is_users).collect();
+        let mut called = Vec::new();
+        for statement @ Statement { anchor, code, .. } in statements_in(nodes) {
+            let found: Vec<_> = expressions(code).into_iter().flat_map(references).collect();
+            let named: Vec<_> = found.iter().filter_map(|it| self.look_up(self.scope_of(*anchor), it.name())).collect();
+            let is_called = |&&id: &&SymbolId| {
+                let Symbol { name, scope, .. } = &self.all[id];
+                match is_name(name) && self.scopes[*scope].kind != "DerivedType" {
+                    // It may share its name with a type.
+                    true => named.iter().any(|&it| self.all[it].name == *name && self.all[it].scope == *scope),
+                    false => self.may_call(statement, name),
+                }
+            };
+            let is_own = |&&id: &&SymbolId| self.all[id].entity == Entity::Procedure && !self.all[id].has("INTRINSIC");
+            for &id in named.iter().filter(is_own).chain(generics.iter().filter(is_called)) {
+                self.add_specifics(id, &mut called);
+            }
+        }
+        called
+    }
+
+    /// Adds `id` and all that it stands for, unless it is there.
+    fn add_specifics(&self, id: SymbolId, found: &mut Vec<SymbolId>) {
+        if found.contains(&id) {
+            return;
+        }
+        found.push(id);
+        let Symbol { scope, specifics, entity, .. } = &self.all[id];
+        // A specific binding names a procedure outside its type.
+        let scope = self.scopes[*scope].parent.filter(|_| *entity != Entity::Procedure).unwrap_or(*scope);
+        specifics.iter().filter_map(|name| self.look_up(scope, name)).for_each(|it| self.add_specifics(it, found));
+    }
+}
