@@ -44,6 +44,12 @@ int __ferry_mark_loop(int id, const char *site, unsigned loop_flags, unsigned sc
 unsigned long __ferry_mark_number(int id, int depth);
 long __ferry_mark_index(int id, int depth);
 
+/* Only for the race check, before a loop with the flag LANES. `contended` names a variable that the loop's iterations
+ * share and may change; any other local variable that the loop is given is private to each. `copies` comes before the
+ * construct makes its private copies. */
+void __ferry_mark_contended(const char *name, const volatile void *variable);
+void __ferry_mark_copies(void);
+
 /* The object at `copy` was just given a reduction's identity, so the operations that update it may be reordered. */
 void __ferry_mark_accumulator(void *copy, long bytes);
 /* Combines `count` elements of `bytes` each from `copy` into `original`, safely against the other threads that do.

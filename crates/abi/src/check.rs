@@ -11,17 +11,18 @@
 //! /* Before a loop. If the result is not 0, all these accesses are right and count as made. */
 //! int sweeps(const struct Sweep *, unsigned long count);
 //!
-//! /* What a library reads or writes: an MPI buffer, or a Fortran array given by its descriptor. */
+//! /* What a library reads or writes: a C string, an MPI buffer, or a Fortran array given by its descriptor. */
+//! void string(struct Place *, const char *, unsigned long most_bytes);
 //! void message(struct Place *, const void *buffer, int count, unsigned long datatype);
 //! void fortran_message(struct Place *, const void *buffer, const int *count, const int *datatype);
 //! void array(struct Place *, const void *descriptor);
 //!
-//! /* A host object begins or ends. A kernel's allocation is `foreign`: whatever host object was there is gone. */
+//! /* A host object begins or ends. Where a kernel calls `allocate`, whatever host object was there is gone. */
 //! void heap(struct Place *, const void *address, unsigned long bytes);
 //! void free(struct Place *, const void *address);
 //! void local(struct Place *, const void *address, unsigned long bytes);
 //! void local_end(const void *address);
-//! void foreign(const void *address, unsigned long bytes);
+//! void allocate(const char *site, const void *address, unsigned long bytes);
 //! /* Around a call of Flang's runtime that may allocate or free the array or its components. */
 //! void reallocating(const void *descriptor);
 //! void reallocated(struct Place *, const void *descriptor);
@@ -42,19 +43,42 @@
 //!
 //! /* Whether the race check is on. The rest matter only if it is. */
 //! int races(void);
-//! /* A league (`level` TEAMS) or a team (THREADS) is about to start, with the size that its clauses ask for. */
+//! /* Around a league (`level` TEAMS) or a team (THREADS), with the size that its clauses ask for. */
 //! void race_fork(unsigned level, long size, long thread_limit);
-//! /* The local variables that it shares. */
-//! void race_share(const char *site, const char *name, const void *address, unsigned long bytes);
-//! void race_unshare(const void *address);
-//! /* A thread begins its part of a league, a team, a task (`level` 0) or a shared loop, and leaves it. */
+//! void race_join(void);
+//! /* Around a thread's part of one, or a task (`level` 0) that is not followed. */
 //! void race_enter(const char *site, unsigned level);
-//! void race_loop(const char *site, unsigned levels);
 //! void race_leave(void);
+//! /* A thread's part of a shared loop. Static loops with the same `layout` share out their iterations alike. */
+//! void race_loop(const char *site, unsigned levels, unsigned long layout, int is_static);
 //! void race_iteration(unsigned long number);
+//! void race_loop_end(void);
+//! /* A loop with the flag LANES: before its private copies, before itself, and for each iteration. In a shared loop the
+//!  * exceptions are the only variables to be judged, and in another they are the private copies. */
+//! void race_copies(void);
+//! void race_lanes(const char *site, unsigned flags, long safe_lanes);
+//! void race_except(const void *address);
+//! void race_lane(void);
+//! void race_lanes_end(void);
+//! /* A task is announced, and gets the flags that are returned; then around its body; and the waits for tasks. */
+//! unsigned task_flags(unsigned flags);
+//! void race_depend(unsigned kind, const void *address);
+//! void race_task(const char *site);
+//! void race_task_end(void);
+//! void race_taskwait(void);
+//! void race_group(void);
+//! void race_group_end(void);
+//! /* A local variable that may be shared begins or ends, or a block of the heap ends. */
+//! void race_share(const char *name, const void *address, unsigned long bytes);
+//! void race_unshare(const void *address);
+//! void race_release(const void *address);
+//! /* A barrier; a lock that is taken (1) or released (-1); an atomic read or a flush; `ordered`; and a reduction. */
 //! void race_barrier(void);
-//! /* A lock is taken (1) or released (-1), or the thread may have learnt of another's progress (0). */
 //! void race_guard(int change);
+//! void race_observe(int acquires);
+//! void race_turn(enum Turn);
+//! void race_combine(enum Combining);
+//! void race_combine_end(void);
 //! /* The code tells these levels' threads apart, or orders its work in a way that the checker does not follow. */
 //! void race_identify(unsigned levels);
 //! void race_excuse(void);
@@ -80,6 +104,8 @@ pub struct Place {
     pub number: AtomicU16,
     /// [`AccessFlags`].
     pub flags: u16,
+    /// Its function's number, and its own among that function's places in the order of the source.
+    pub position: [u16; 2],
     /// "FILE:LINE".
     pub text: *const c_char,
     /// How the address is computed, outermost step first, with spaces between: `*8` indexes elements of 8 bytes, `?8`
@@ -129,6 +155,29 @@ pub struct Variable {
     pub rank: usize,
 }
 
+/// What an iteration does in an `ordered` construct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Turn {
+    Begins,
+    Ends,
+    /// It has waited for a sink.
+    Waits,
+}
+
+/// Who may combine into a reduction's original at the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Combining {
+    /// Anyone, beside any other access.
+    Unordered,
+    /// The threads of one team.
+    Team,
+    /// The same for a `loop`, which may be the teams' own. Then it is all of them.
+    Loop,
+    League,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
     Host,
@@ -172,10 +221,11 @@ bitflags! {
         const WRITES = 1 << 1;
         /// The bytes are only moved, so they may be undefined.
         const MOVES = 1 << 2;
-        /// It cannot race: it is atomic, or stores a value that every thread would agree on.
-        const ORDERED = 1 << 3;
+        /// It cannot race, since it stores a value that every thread would agree on.
+        const AGREED = 1 << 3;
         /// A library writes some of the bytes, or none.
         const PERHAPS = 1 << 4;
+        const ATOMIC = 1 << 5;
     }
 }
 

@@ -30,6 +30,10 @@ bitflags! {
         const THREADS = 1 << 1;
         /// The program promises that no iteration depends on another, so they may share a vector.
         const INDEPENDENT = 1 << 2;
+        /// Only for the race check: even the iterations that one thread runs may not depend on each other.
+        const LANES = 1 << 3;
+        /// With that, an access may still depend on one that stands before it in the body, as in OpenMP's `simd`.
+        const FORWARD = 1 << 4;
     }
 
     /// Who combines into a reduction's original. With no flag, any thread may, at any time.

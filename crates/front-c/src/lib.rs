@@ -59,6 +59,8 @@ pub struct Request<'a> {
     pub clang_flags: &'a [OsString],
     /// Whether to explain decisions, for `-Rpass=offload`.
     pub remarks: bool,
+    /// Whether to tell the race check what loops promise, for `-fsanitize=offload`.
+    pub check: bool,
 }
 
 pub struct Rewritten {

@@ -63,6 +63,8 @@ pub struct Request<'a> {
     pub zeroes_locals: bool,
     /// Whether to explain decisions, for `-Rpass=offload`.
     pub remarks: bool,
+    /// Whether to tell the race check what loops promise, for `-fsanitize=offload`.
+    pub check: bool,
 }
 
 #[derive(Default)]

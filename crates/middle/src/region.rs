@@ -11,8 +11,10 @@ use ferry_llvm::{Builder, Function, Module, Value};
 use crate::source;
 
 pub(crate) const PREFIX: &str = "__ferry_region_";
-/// The marker that stays in the code for back ends to use or erase.
+/// The markers that stay in the code for back ends to use or erase.
 pub const ACCUMULATOR: &str = "__ferry_mark_accumulator";
+pub const CONTENDED: &str = "__ferry_mark_contended";
+pub const COPIES: &str = "__ferry_mark_copies";
 
 #[derive(Clone, Debug)]
 pub struct Region {

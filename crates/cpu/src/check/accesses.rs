@@ -35,8 +35,9 @@ pub fn is_hidden(local: Value) -> bool {
     local.is_alloca() && is_only_accessed(local)
 }
 
-/// The caller's value for a parameter of a body that the calling thread runs itself.
-pub fn through_loops(value: Value, function: ferry_llvm::Function) -> Value {
+/// What the pointer is derived from, followed out of the bodies that the calling thread runs itself.
+pub fn through_loops(pointer: Value, function: ferry_llvm::Function) -> Value {
+    let value = pointer.base_pointer();
     let own = Region::around(function).filter(|it| matches!(it.construct, Construct::Loop(_) | Construct::Reduce(_)));
     let outer = own.filter(|_| value.is_argument()).and_then(|region| {
         let position = region.live_parameters().iter().position(|&parameter| parameter == value)?;
@@ -105,16 +106,17 @@ impl Emitter<'_> {
         match instruction.opcode() {
             Some(Opcode::LLVMLoad) => {
                 let moves = when(sets_bit_field(instruction) || instruction.ty().is_aggregate(), Flags::MOVES);
-                check(operand(0), size_of(instruction), moves | when(instruction.is_atomic(), Flags::ORDERED));
+                check(operand(0), size_of(instruction), moves | when(instruction.is_atomic(), Flags::ATOMIC));
             }
             Some(Opcode::LLVMStore) => {
-                let ordered = instruction.is_atomic() || is_agreed(operand(0), 4);
-                check(operand(1), size_of(operand(0)), Flags::WRITES | when(ordered, Flags::ORDERED));
+                let guards =
+                    when(instruction.is_atomic(), Flags::ATOMIC) | when(is_agreed(operand(0), 4), Flags::AGREED);
+                check(operand(1), size_of(operand(0)), Flags::WRITES | guards);
             }
             Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => {
                 let exchanges = instruction.atomic_op() == Some(AtomicOp::LLVMAtomicRMWBinOpXchg);
-                check(operand(0), size_of(operand(1)), Flags::ORDERED | when(exchanges, Flags::MOVES));
-                check(operand(0), size_of(operand(1)), Flags::ORDERED | Flags::WRITES);
+                check(operand(0), size_of(operand(1)), Flags::ATOMIC | when(exchanges, Flags::MOVES));
+                check(operand(0), size_of(operand(1)), Flags::ATOMIC | Flags::WRITES);
             }
             _ => {
                 let name = instruction.callee_name().unwrap_or_default();
@@ -129,7 +131,7 @@ impl Emitter<'_> {
                         check(operand(0), operand(2), Flags::WRITES);
                     }
                     "memset" | "__memset_chk" if instruction.arguments().len() >= 3 => {
-                        check(operand(0), operand(2), Flags::WRITES | Flags::ORDERED);
+                        check(operand(0), operand(2), Flags::WRITES | Flags::AGREED);
                     }
                     "__ferry_op_arg_value" | "__ferry_op_arg_copy" => check(operand(1), operand(2), Flags::MOVES),
                     _ => {}
@@ -147,11 +149,11 @@ impl Emitter<'_> {
         bytes: Value,
         flags: AccessFlags,
     ) {
-        let base = through_loops(pointer.base_pointer(), origin.function());
+        let base = through_loops(pointer, origin.function());
         let is_constant = base.is_variable() && base.is_read_only();
-        // A kernel's own variable matters only to the threads that share it, and they see it as a parameter.
+        // A kernel's own variable mostly matters only to the threads that share it, and they see it as a parameter.
         let is_private = base.is_alloca()
-            && (self.side == Side::Device || *self.private.entry(base).or_insert_with(|| is_hidden(base)));
+            && *self.private.entry(base).or_insert_with(|| self.side == Side::Device || is_hidden(base));
         if is_constant || is_private || pointer.ty() != Type::ptr() || bytes.ty().int_bits().is_none() {
             return;
         }

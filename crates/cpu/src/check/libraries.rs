@@ -1,18 +1,18 @@
 //! What well-known functions of the C and C++ libraries, of MPI and of Flang's runtime read, write and allocate.
 
-use ferry_abi::check::{AccessFlags, Side};
+use ferry_abi::check::AccessFlags;
 use ferry_llvm::{Builder, Type, Value};
 
-use super::{Emitter, after_return, call};
+use super::{Emitter, after_return, call, formats};
 
-const READS: AccessFlags = AccessFlags::empty();
+pub const READS: AccessFlags = AccessFlags::empty();
 const MOVES: AccessFlags = AccessFlags::MOVES;
-const WRITES: AccessFlags = AccessFlags::WRITES;
+pub const WRITES: AccessFlags = AccessFlags::WRITES;
 const MAY_WRITE: AccessFlags = WRITES.union(AccessFlags::PERHAPS);
 
 /// How much memory an argument leads to. The numbers are positions of arguments.
-#[derive(Clone, Copy)]
-enum Size {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Size {
     Fixed(i64),
     Argument(usize),
     Product(usize, usize),
@@ -21,10 +21,16 @@ enum Size {
     /// A count, followed by an MPI datatype.
     Message(usize),
     Descriptor,
+    /// A C string; or as much of one as an argument or a number allows.
+    Text,
+    TextUpTo(usize),
+    TextOfAtMost(i64),
+    /// Some bytes, if the call's result is more than the first number.
+    Scanned(usize, i64),
 }
 
 /// An argument's position, what is done to the memory there, and its size.
-type Effect = (usize, AccessFlags, Size);
+pub type Effect = (usize, AccessFlags, Size);
 
 fn of_c_library(name: &str) -> &'static [Effect] {
     use Size::*;
@@ -34,10 +40,37 @@ fn of_c_library(name: &str) -> &'static [Effect] {
         "read" | "pread" | "pread64" => &[(1, WRITES, Result(None))],
         "write" | "pwrite" | "pwrite64" => &[(1, MOVES, Argument(2))],
         "memcmp" | "bcmp" => &[(0, MOVES, Argument(2)), (1, MOVES, Argument(2))],
+        "qsort" => &[(0, MOVES, Product(1, 2)), (0, WRITES, Product(1, 2))],
+        "strlen" | "puts" | "fputs" | "strdup" | "strrchr" | "atoi" | "atol" | "atof" => &[(0, READS, Text)],
+        "strnlen" | "strndup" => &[(0, READS, TextUpTo(1))],
+        "strcmp" | "strcasecmp" => &[(0, READS, Text), (1, READS, Text)],
+        "strncmp" | "strncasecmp" => &[(0, READS, TextUpTo(2)), (1, READS, TextUpTo(2))],
+        "strcpy" | "stpcpy" | "__strcpy_chk" => &[(1, READS, Text), (0, WRITES, Text)],
+        "strncpy" | "__strncpy_chk" => &[(1, READS, TextUpTo(2)), (0, WRITES, Argument(2))],
+        "strcat" | "__strcat_chk" => &[(0, READS, Text), (1, READS, Text), (0, WRITES, Text)],
+        "sprintf" | "__sprintf_chk" => &[(0, WRITES, Text)],
+        "snprintf" | "__snprintf_chk" => &[(0, WRITES, TextUpTo(1))],
+        // `std::ostream`'s `<<` of a `const char *`.
+        "_ZStlsISt11char_traitsIcEERSt13basic_ostreamIcT_ES5_PKc" => &[(1, READS, Text)],
         // `std::istream::read` and `std::ostream::write`.
         "_ZNSi4readEPcl" => &[(1, MAY_WRITE, Argument(2))],
         "_ZNSo5writeEPKcl" => &[(1, MOVES, Argument(2))],
         _ => &[],
+    }
+}
+
+/// What a call of `printf`, `scanf` or their kin does through the arguments after its format, if that is a constant.
+fn of_format(name: &str, site: Value) -> Vec<Effect> {
+    let first = site.called_type().parameters().len();
+    let format =
+        first.checked_sub(1).filter(|_| site.called_type().is_variadic()).and_then(|it| site.operand(it).as_text());
+    let name = name.trim_start_matches('_').trim_start_matches("isoc99_").trim_start_matches("isoc23_");
+    match (name.trim_end_matches("_chk"), format) {
+        ("printf" | "fprintf" | "dprintf" | "sprintf" | "snprintf", Some(format)) => {
+            formats::of_printing(&format, first)
+        }
+        ("scanf" | "fscanf" | "sscanf", Some(format)) => formats::of_scanning(&format, first),
+        _ => Vec::new(),
     }
 }
 
@@ -111,7 +144,7 @@ impl Emitter<'_> {
             (None, Some(name)) => of_mpi(&name.to_lowercase()),
             (None, None) => of_c_library(&name),
         };
-        let reallocation = flang.and_then(reallocates).filter(|_| self.side == Side::Host);
+        let (effects, reallocation) = ([&of_format(&name, site), effects].concat(), flang.and_then(reallocates));
         if effects.is_empty() && reallocation.is_none() {
             return;
         }
@@ -120,7 +153,7 @@ impl Emitter<'_> {
             call(self.module, &before, "reallocating", &[if was_defined { array } else { Value::null() }]);
             call(self.module, &after, "reallocated", &[self.plain_place(site), array]);
         }
-        for &effect in effects {
+        for effect in effects {
             self.effect(if effect.1.contains(WRITES) { &after } else { &before }, site, effect);
         }
     }
@@ -154,6 +187,21 @@ impl Emitter<'_> {
                         &[place, pointer, count, long(datatype).unwrap_or_else(as_integer)],
                     );
                 }
+                return Some(());
+            }
+            Size::Scanned(index, bytes) => {
+                let is_stored =
+                    builder.compare(ferry_llvm::IntPredicate::LLVMIntSGT, long(site)?, Value::i64(index as i64));
+                builder.select(is_stored, Value::i64(bytes), Value::i64(0))
+            }
+            Size::Text | Size::TextUpTo(_) | Size::TextOfAtMost(_) => {
+                let most = match size {
+                    Size::TextUpTo(position) => argument(position)?,
+                    Size::TextOfAtMost(bytes) => Value::i64(bytes),
+                    _ => Value::i64(-1),
+                };
+                pointer.as_text().is_none().then_some(())?;
+                call(module, builder, "string", &[self.place(site, flags, "*1".to_owned()), pointer, most]);
                 return Some(());
             }
             Size::Descriptor => {

@@ -12,6 +12,7 @@
 //! | [`finish`] | Before vectorising | Checks whole loops at once, and writes out the usual case of other checks in loops |
 
 mod accesses;
+mod formats;
 mod headers;
 mod inline;
 mod libraries;
@@ -20,10 +21,10 @@ mod names;
 mod objects;
 mod path;
 mod races;
-
+mod sharing;
 mod waits;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ferry_abi::check::{AccessFlags, PREFIX, Side};
 use ferry_llvm::{Attribute, Builder, Function, Module, Place, Type, Value};
@@ -36,32 +37,40 @@ const ACCESS: &str = "access";
 const FLAGS_FIELD: usize = 2;
 
 pub fn host(module: &Module) -> Result<()> {
+    sharing::erase_markers(module);
     objects::describe_fortran_items(module);
     names::mark(module);
     let variables = objects::static_variables(module);
-    instrument(module, Side::Host)?;
+    prepare(module)?;
+    instrument(module, Side::Host, &HashSet::new());
     waits::mark(module);
     objects::register(module, &variables);
     Ok(())
 }
 
 pub fn device(module: &Module) -> Result<()> {
-    instrument(module, Side::Device)?;
-    races::mark(module);
+    prepare(module)?;
+    let sharing = sharing::Sharing::of(module);
+    instrument(module, Side::Device, &sharing.watched);
+    races::mark(module, &sharing);
     Ok(())
 }
 
-fn instrument(module: &Module, side: Side) -> Result<()> {
+fn prepare(module: &Module) -> Result<()> {
     // Variables that live in registers need no check.
     module.run_passes("function(sroa<preserve-cfg>)", None).map_err(internal_error)?;
-    headers::inline(module).map_err(internal_error)?;
+    headers::inline(module).map_err(internal_error)
+}
+
+/// Accesses to the `watched` local variables are checked even where nothing else can reach those.
+fn instrument(module: &Module, side: Side, watched: &HashSet<Value>) {
     let closed = module.add_constant("ferry.window", Type::i64().array(4).zero());
     closed.set_alignment(module.align_of(Type::i64()));
-    let mut emitter = Emitter { module, side, closed, texts: HashMap::new(), private: HashMap::new() };
+    let private = watched.iter().map(|&local| (local, false)).collect();
+    let mut emitter = Emitter { module, side, closed, texts: HashMap::new(), private, position: [0; 2] };
     for function in module.definitions().into_iter().filter(|function| !function.has_flag("naked")) {
         emitter.function(function);
     }
-    Ok(())
 }
 
 /// Makes the checks in lowered code cheap. `simplify` runs LLVM's passes up to vectorising.
@@ -109,11 +118,14 @@ struct Emitter<'a> {
     texts: HashMap<String, Value>,
     /// Whether each local variable that has been asked about needs no checks.
     private: HashMap<Value, bool>,
+    /// That of the latest place.
+    position: [u16; 2],
 }
 
 impl Emitter<'_> {
     fn function(&mut self, function: Function) {
         let instructions = function.instructions();
+        self.position = [self.position[0].wrapping_add(1), 0];
         if self.side == Side::Host {
             self.locals(function);
         }
@@ -130,17 +142,23 @@ impl Emitter<'_> {
 
     /// A [`ferry_abi::check::Place`] for the instruction.
     fn place(&mut self, instruction: Value, mut flags: AccessFlags, path: String) -> Value {
-        let at = headers::blamed_line(instruction).map(location_of);
-        let text = self.text(at.map_or("<unknown>".to_owned(), |at| format!("{}:{}", at.file, at.line)));
+        let text = self.text(line_of(instruction));
         flags.set(AccessFlags::DEVICE, self.side == Side::Device);
-        let [number, flags] = [0, flags.bits().into()].map(|field| Type::int(16).constant(field));
-        let contents = Value::structure(&[self.closed, number, flags, text, self.text(path)]);
+        self.position[1] = self.position[1].saturating_add(1);
+        let words = [0, flags.bits(), self.position[0], self.position[1]].map(|it| Type::int(16).constant(it.into()));
+        let contents = Value::structure(&[&[self.closed], &words[..], &[text, self.text(path)]].concat());
         let place = self.module.add_variable("ferry.place", contents.ty());
         place.set_initializer(contents);
         place.set_externally_initialized();
         place.internalize();
         place
     }
+}
+
+/// "FILE:LINE".
+fn line_of(instruction: Value) -> String {
+    let at = headers::blamed_line(instruction).map(location_of);
+    at.map_or("<unknown>".to_owned(), |at| format!("{}:{}", at.file, at.line))
 }
 
 /// The flags of the place that an access's call is given.

@@ -5,7 +5,7 @@ use ferry_llvm::{Builder, Function, Linkage, Metadata, Module, Opcode, Type, Val
 use ferry_middle::flow::Dominators;
 
 use super::accesses::is_hidden;
-use super::{Emitter, after_return, call, returns, unobtrusive_call};
+use super::{Emitter, after_return, call, line_of, races, returns, unobtrusive_call};
 use crate::registration::table;
 
 /// The checker starts before any constructor of the program's own, and stops after any destructor.
@@ -16,6 +16,7 @@ fn size_arguments(name: &str) -> Option<&'static [usize]> {
     match name {
         "malloc" | "__ferry_omp_alloc" => Some(&[0]),
         "calloc" | "__ferry_omp_calloc" => Some(&[0, 1]),
+        "__ferry_private_alloc" => Some(&[1]),
         "realloc" | "aligned_alloc" | "memalign" | "__ferry_omp_realloc" | "__ferry_omp_aligned_alloc" => Some(&[1]),
         // `operator new`, but not its placement forms.
         "_Znwm" | "_Znam" | "_ZnwmSt11align_val_t" | "_ZnamSt11align_val_t" => Some(&[0]),
@@ -26,7 +27,7 @@ fn size_arguments(name: &str) -> Option<&'static [usize]> {
 
 fn frees(name: &str) -> bool {
     let delete = name.strip_prefix("_ZdlPv").or(name.strip_prefix("_ZdaPv"));
-    matches!(name, "free" | "realloc" | "__ferry_omp_free" | "__ferry_omp_realloc")
+    matches!(name, "free" | "realloc" | "__ferry_omp_free" | "__ferry_omp_realloc" | "__ferry_private_free")
         || delete.is_some_and(|it| it != "S_")
 }
 
@@ -96,14 +97,20 @@ impl Emitter<'_> {
                 builder.select(builder.is_not_zero(instruction), Value::null(), builder.load(Type::ptr(), arguments[0]))
             });
             match self.side {
-                Side::Host => call(module, &builder, "heap", &[self.plain_place(instruction), block, bytes]),
-                Side::Device => call(module, &builder, "foreign", &[block, bytes]),
-            };
+                Side::Host => _ = call(module, &builder, "heap", &[self.plain_place(instruction), block, bytes]),
+                Side::Device => {
+                    let maker = if name.starts_with("_Z") { "new" } else { name.trim_start_matches("__ferry_") };
+                    let site = self.text(format!("{}:0: {maker}", line_of(instruction)));
+                    call(module, &builder, "allocate", &[site, block, bytes]);
+                }
+            }
         }
-        if let Some(&block) =
-            arguments.first().filter(|it| self.side == Side::Host && frees(&name) && it.ty().is_pointer())
-        {
-            call(module, &Builder::before(instruction), "free", &[self.plain_place(instruction), block]);
+        if let Some(&block) = arguments.first().filter(|it| frees(&name) && it.ty().is_pointer()) {
+            let before = Builder::before(instruction);
+            match self.side {
+                Side::Host => _ = call(module, &before, "free", &[self.plain_place(instruction), block]),
+                Side::Device => races::call(module, &before, "release", &[block]),
+            }
         }
     }
 
@@ -114,34 +121,49 @@ impl Emitter<'_> {
 
     /// Brackets the life of each local variable that something might map.
     pub(super) fn locals(&mut self, function: Function) {
-        let (module, instructions) = (self.module, function.instructions());
-        let may_be_mapped = |it: &Value| it.is_alloca() && !is_descriptor(it.allocated_type()) && !is_hidden(*it);
-        let is_named = |it: &Value, start: &str| it.callee_name().is_some_and(|name| name.starts_with(start));
-        let dominators = std::cell::LazyCell::new(|| Dominators::of(function));
-        for local in instructions.iter().copied().filter(may_be_mapped) {
-            let markers = |start| Vec::from_iter(local.users().into_iter().filter(|user| is_named(user, start)));
-            let (mut starts, mut ends) = (markers("llvm.lifetime.start"), markers("llvm.lifetime.end"));
-            if starts.is_empty() {
-                let position = |value: &Value| instructions.iter().position(|it| it == value);
-                let precedes = |first: Value, second: Value| match first.block() == second.block() {
-                    true => position(&first) < position(&second),
-                    false => dominators.dominates(first.block(), second.block()),
-                };
-                let is_dynamic = local.block() != function.entry() || !local.operand(0).is_constant();
-                let restores =
-                    instructions.iter().copied().filter(|it| is_dynamic && is_named(it, "llvm.stackrestore"));
-                let restores = restores.filter(|it| it.operand(0).is_instruction() && precedes(it.operand(0), local));
-                (starts, ends) =
-                    (vec![local], restores.chain(returns(function)).filter(|&it| precedes(local, it)).collect());
-            }
-            for start in starts {
-                let next = std::iter::successors(start.next(), |it| it.next()).find(|it| !it.is_alloca());
-                let Some(builder) = next.map(Builder::before) else { continue };
-                let element = Value::i64(module.size_of(local.allocated_type()) as i64);
-                let bytes = builder.mul(element, builder.resize(local.operand(0), Type::i64(), false));
-                unobtrusive_call(module, &builder, "local", &[self.plain_place(start), local, bytes]);
-            }
-            ends.into_iter().for_each(|end| unobtrusive_call(module, &Builder::before(end), "local_end", &[local]));
+        let may_be_mapped = |local: Value| !is_descriptor(local.allocated_type()) && !is_hidden(local);
+        let module = self.module;
+        let begin = |builder: &Builder, start, local, bytes| {
+            unobtrusive_call(module, builder, "local", &[self.plain_place(start), local, bytes]);
+        };
+        bracket_lives(module, function, may_be_mapped, begin, "local_end");
+    }
+}
+
+/// Where each local variable that `matters` begins, calls `begin` with the instruction there, the variable and its size.
+/// Where it ends, calls the hook `end` with it.
+pub fn bracket_lives(
+    module: &Module,
+    function: Function,
+    matters: impl Fn(Value) -> bool,
+    mut begin: impl FnMut(&Builder, Value, Value, Value),
+    end: &str,
+) {
+    let instructions = function.instructions();
+    let is_named = |it: &Value, start: &str| it.callee_name().is_some_and(|name| name.starts_with(start));
+    let dominators = std::cell::LazyCell::new(|| Dominators::of(function));
+    for local in instructions.iter().copied().filter(|&it| it.is_alloca() && matters(it)) {
+        let markers = |start| Vec::from_iter(local.users().into_iter().filter(|user| is_named(user, start)));
+        let (mut starts, mut ends) = (markers("llvm.lifetime.start"), markers("llvm.lifetime.end"));
+        if starts.is_empty() {
+            let position = |value: &Value| instructions.iter().position(|it| it == value);
+            let precedes = |first: Value, second: Value| match first.block() == second.block() {
+                true => position(&first) < position(&second),
+                false => dominators.dominates(first.block(), second.block()),
+            };
+            let is_dynamic = local.block() != function.entry() || !local.operand(0).is_constant();
+            let restores = instructions.iter().copied().filter(|it| is_dynamic && is_named(it, "llvm.stackrestore"));
+            let restores = restores.filter(|it| it.operand(0).is_instruction() && precedes(it.operand(0), local));
+            (starts, ends) =
+                (vec![local], restores.chain(returns(function)).filter(|&it| precedes(local, it)).collect());
         }
+        for start in starts {
+            let next = std::iter::successors(start.next(), |it| it.next()).find(|it| !it.is_alloca());
+            let Some(builder) = next.map(Builder::before) else { continue };
+            let element = Value::i64(module.size_of(local.allocated_type()) as i64);
+            let bytes = builder.mul(element, builder.resize(local.operand(0), Type::i64(), false));
+            begin(&builder, start, local, bytes);
+        }
+        ends.into_iter().for_each(|last| unobtrusive_call(module, &Builder::before(last), end, &[local]));
     }
 }

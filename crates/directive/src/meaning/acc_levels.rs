@@ -145,6 +145,34 @@ pub struct Levels {
     pub lanes: bool,
 }
 
+/// Which of a loop's iterations may not depend on each other, for the race check.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Promise {
+    #[default]
+    None,
+    /// Those of different gangs, so each may use what is its gang's own.
+    Gangs,
+    /// Any two.
+    Lanes,
+}
+
+impl Promise {
+    pub fn flags(self) -> LoopFlags {
+        if self == Promise::None { LoopFlags::empty() } else { LoopFlags::LANES }
+    }
+
+    /// Whether the standard wants a clause for a scalar that Ferry reduces with none. Each gang may have its own, and
+    /// that may be of use after the loop.
+    pub fn needs_reduction(self, is_own: bool, is_used_later: bool) -> bool {
+        self == Promise::Lanes || self == Promise::Gangs && !(is_own && is_used_later)
+    }
+
+    /// The same for a temporary. Compilers make a gang's own private to each lane, and in `kernels` any other too.
+    pub fn needs_private(self, is_own: bool, kind: Leaf) -> bool {
+        self != Promise::None && !is_own && kind != Leaf::AccKernels
+    }
+}
+
 /// How the copies of a reduction reach the original.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Folding {
@@ -167,6 +195,15 @@ impl Levels {
 
     pub fn flags(self) -> LoopFlags {
         self.named().map(|(flag, _)| flag).collect()
+    }
+
+    /// What the race check may hold a loop with these levels to, if the program calls it independent.
+    pub fn promise(self, asked: &LoopRequest) -> Promise {
+        match asked.thread || !self.gangs && !asked.gang {
+            true => Promise::Lanes,
+            false if self.gangs => Promise::Gangs,
+            false => Promise::None,
+        }
     }
 
     pub fn is_sequential(self) -> bool {

@@ -9,7 +9,7 @@ mod openmp;
 
 pub use acc_data::{DataStep, Placement, check_lasting};
 pub use acc_devices::{Binding, DeviceRequest, Reading, bindings, readings};
-pub use acc_levels::{Contents, DEFAULT_TILE, Folding, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH};
+pub use acc_levels::{Contents, DEFAULT_TILE, Folding, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH, Promise};
 pub use acc_sizes::{Sizes, check_sizes};
 use ferry_abi::data::MapFlags;
 pub use openmp::{LoopClauses, LoopPlan, through_mapper, unroll_factor};
@@ -40,6 +40,9 @@ pub fn direction(flags: MapFlags) -> &'static str {
         (false, false) => "alloc",
     }
 }
+
+/// Under the race check, which must see its ends, an `ordered simd` block is a critical section of this name.
+pub const ORDERED_SIMD: &str = "ordered simd";
 
 /// The key of a `critical` section, by FNV-1a. Objects that were compiled apart must agree on it,
 /// so it cannot be a library's to change.

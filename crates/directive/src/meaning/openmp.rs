@@ -107,6 +107,22 @@ impl Directive {
         is_promised && !inner.any(|it| matches!(it.innermost(), Leaf::Ordered | Leaf::Scan))
     }
 
+    /// What the race check may hold the loop to, where `levels` share it. The arguments are as above.
+    pub fn lane_flags<'d>(
+        &self,
+        levels: LoopFlags,
+        mut inner: impl Iterator<Item = &'d Directive>,
+        always_holds: impl FnOnce(Expr) -> bool,
+    ) -> LoopFlags {
+        let is_simd = self.has(Leaf::Simd) && self.condition(Leaf::Simd).is_none_or(always_holds);
+        match self.has(Leaf::Loop) || self.kinds().any(|kind| matches!(kind, ClauseKind::Order(_))) {
+            _ if inner.any(|it| it.innermost() == Leaf::Scan) => LoopFlags::empty(),
+            true if is_simd || self.has(Leaf::Loop) && levels.is_empty() => LoopFlags::LANES,
+            false if is_simd => LoopFlags::LANES | LoopFlags::FORWARD,
+            _ => LoopFlags::empty(),
+        }
+    }
+
     /// Whether it would use the threads of a team that an enclosing `loop` left idle.
     pub fn wants_threads(&self) -> bool {
         self.has(Leaf::Parallel) || self.has(Leaf::Loop) && self.stated_binding() != Some(Binding::Thread)

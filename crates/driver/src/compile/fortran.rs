@@ -160,6 +160,7 @@ impl Job<'_> {
                 do_concurrent: args.fortran.do_concurrent,
                 zeroes_locals: args.fortran.zeroes_locals,
                 remarks: args.offload.remarks,
+                check: args.offload.check,
             });
             self.report(outcome.diagnostics)?;
             (notes, has_warned) = (outcome.notes, outcome.has_warned);

@@ -186,6 +186,7 @@ impl<'a> Job<'a> {
             source: &self.path,
             clang_flags: &precompiled::as_text(&self.flags),
             remarks: offload.remarks,
+            check: offload.check,
         });
         self.session.report(rewritten.diagnostics)?;
         // Clang names the unit, in debug information too, after the first line marker.

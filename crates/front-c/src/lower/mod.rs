@@ -4,6 +4,7 @@ pub mod atomic;
 mod atomic_form;
 pub mod declared;
 pub mod kernel;
+mod lanes;
 pub mod map;
 mod mapper;
 pub mod nest;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
-use ferry_directive::meaning::{DEFAULT_TILE, Folding, Free, LoopRequest};
+use ferry_directive::meaning::{DEFAULT_TILE, Folding, Free, LoopRequest, Promise};
 use ferry_directive::{ClauseKind, Leaf, Size};
 
 use super::plan::{Plan, Plans, Territory};
@@ -123,6 +123,9 @@ impl<'u> Rewriter<'u> {
     fn thread_share(&mut self, plan: &Plan<'u>, foldings: &[Folding]) -> Outcome {
         let construct = &plan.construct;
         let is_parallel = !plan.nest.is_empty();
+        if plan.promise == Promise::Lanes && !plan.levels.threads {
+            self.open_lanes(construct);
+        }
         let mut opened = Vec::new();
         for (reduction, folding) in plan.reductions.iter().zip(foldings) {
             if is_parallel || folding.others.is_some() {
@@ -130,6 +133,7 @@ impl<'u> Rewriter<'u> {
             }
         }
         self.privatise_for_loop(plan)?;
+        plan.suspects.iter().for_each(|variable| self.mark_contended(variable));
         self.block(|w| if is_parallel { w.shared_iterations(plan) } else { w.unchanged_loop(plan) })?;
         opened.iter().try_for_each(|(reduced, others)| self.close_reduction(construct, reduced, *others))
     }
@@ -166,8 +170,8 @@ impl<'u> Rewriter<'u> {
         let construct = &plan.construct;
         let nest = self.planned_nest(plan)?;
         let chunk = LoopRequest::of(&plan.clauses).chunk.and_then(Size::given).filter(|_| plan.levels.gangs);
-        let sharing =
-            Sharing { team_chunk: chunk.map(|chunk| self.expr(construct, chunk)), ..Sharing::new(plan.levels.flags()) };
+        let flags = plan.levels.flags() | plan.promise.flags();
+        let sharing = Sharing { team_chunk: chunk.map(|chunk| self.expr(construct, chunk)), ..Sharing::new(flags) };
         self.iterate(construct, &nest, &sharing, |w| {
             w.run_body(construct, &nest, |w| w.acc_statements(construct, nest.body.clone()))
         })

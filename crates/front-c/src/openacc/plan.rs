@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use ferry_directive::meaning::{Contents, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH};
+use ferry_directive::meaning::{Contents, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH, Promise};
 use ferry_directive::{Clause, ClauseKind, Leaf};
 
 use super::private::Reduction;
@@ -38,6 +38,9 @@ pub struct Plan<'u> {
     pub reductions: Vec<Reduction<'u>>,
     /// What analysis found, for a loop that the program does not call independent.
     pub proof: Option<Independence<'u>>,
+    /// For the race check, with the scalars whose copies stand in for a clause that is missing.
+    pub promise: Promise,
+    pub suspects: Vec<Var<'u>>,
 }
 
 /// The code whose loops are planned.
@@ -133,7 +136,7 @@ impl<'u> Rewriter<'u> {
             self.choose_levels(territory, &mut plan, &asked, free)?;
             self.remark(|w| w.parallel_remark(&plan, statement));
         }
-        if plan.levels.is_sequential() {
+        if plan.levels.is_sequential() && plan.promise == Promise::None {
             plan.reductions.retain(|reduction| reduction.item.is_some());
             (plan.nest, plan.temporaries, plan.proof) = Default::default();
         }
@@ -211,6 +214,10 @@ impl<'u> Rewriter<'u> {
         };
         let copies_scalars = plan.copies.is_empty() && copied.all(is_scalar);
         plan.levels = free.levels(asked, &contents, gangs, plan.contended.is_none(), copies_scalars);
+        if self.request.check && plan.proof.is_none() {
+            plan.promise = plan.levels.promise(asked);
+            plan.suspects = self.suspects(territory, plan);
+        }
         Ok(())
     }
 
@@ -247,6 +254,8 @@ impl<'u> Plan<'u> {
             contended,
             reductions,
             proof: None,
+            promise: Promise::None,
+            suspects: Vec::new(),
         }
     }
 }

@@ -68,6 +68,17 @@ impl<'u> Rewriter<'u> {
         }
     }
 
+    /// Those of them that the standard leaves shared.
+    pub(super) fn suspects(&self, territory: &Territory<'_, 'u>, plan: &Plan<'u>) -> Vec<Var<'u>> {
+        let is_own = |variable| self.is_gang_private(territory, plan, variable);
+        let reduced = self.listed(territory.construct, |kind| matches!(kind, ClauseKind::Reduction(_)));
+        let sums = plan.reductions.iter().filter(|it| it.item.is_none()).map(|it| &it.variable);
+        let sums =
+            sums.filter(|it| plan.promise.needs_reduction(is_own(it), !plan.is_whole || reduced.contains(&it.id)));
+        let temporaries = plan.temporaries.iter().filter(|it| plan.promise.needs_private(is_own(it), territory.kind));
+        sums.chain(temporaries).cloned().collect()
+    }
+
     /// Gives each thread of a gang loop its own copy of the gang's scalars whose address the loop takes, and finds
     /// any other memory that it may change of which each gang has its own.
     pub(super) fn classify_gang_memory(&self, territory: &Territory<'_, 'u>, plan: &mut Plan<'u>) {

@@ -75,8 +75,14 @@ impl<'u> Rewriter<'u> {
 
     fn run_loop(&mut self, construct: &Construct<'u>, levels: LoopFlags, flags: ReduceFlags) -> Outcome {
         self.scoped(construct, |w| {
-            let sharing = w.sharing(construct, levels)?;
+            let mut sharing = w.sharing(construct, levels)?;
             let mut nest = w.associated_nest(construct)?;
+            if w.request.check {
+                let inner = w.program.constructs_in(&construct.body).iter().map(|inner| inner.directive);
+                let always_holds = |condition| construct.constant(condition).is_some_and(|value| value != 0);
+                sharing.flags |= construct.directive.lane_flags(levels, inner, always_holds);
+                sharing.flags.contains(LoopFlags::LANES).then(|| w.open_lanes(construct));
+            }
             let copies = w.open_copies(construct, &Sources::default())?;
             w.await_initialisers(construct, flags);
             if copies.has_last_values() {

@@ -91,9 +91,15 @@ impl<'u> Rewriter<'u> {
 
     pub(super) fn critical(&mut self, construct: &Construct<'u>) -> Outcome {
         let key = match &construct.directive.argument {
-            Argument::Critical(name) => format!("{}UL", ferry_directive::meaning::critical_key(&name.text)),
-            _ => "0".into(),
+            Argument::Critical(name) => ferry_directive::meaning::critical_key(&name.text),
+            _ => 0,
         };
+        self.exclusively(construct, key)
+    }
+
+    /// Writes the construct's block as a critical section.
+    pub(super) fn exclusively(&mut self, construct: &Construct<'u>, key: u64) -> Outcome {
+        let key = format!("{key}UL");
         self.call("critical_enter", &[&key]);
         self.body(construct)?;
         self.call("critical_exit", &[&key]);

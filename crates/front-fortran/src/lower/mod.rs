@@ -2,6 +2,7 @@
 
 pub mod atomic;
 pub mod kernel;
+mod lanes;
 pub mod map;
 mod mapper;
 mod names;

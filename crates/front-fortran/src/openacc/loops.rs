@@ -5,7 +5,7 @@
 //! ```
 
 use ferry_abi::parallel::{ParallelFlags, ReduceFlags};
-use ferry_directive::meaning::{Folding, Free, LoopRequest};
+use ferry_directive::meaning::{Folding, Free, LoopRequest, Promise};
 use ferry_directive::{Leaf, Size};
 
 use super::plan::Plan;
@@ -68,6 +68,9 @@ impl Rewriter<'_> {
         let own = construct.associated_loop().and_then(|group| self.variable(counted(&group.head.code)?.variable));
         add_plain(&mut privates, own.filter(|_| !is_parallel && !construct.text.is_empty()));
         let nest = is_parallel.then(|| self.nest(&plan.loops)).transpose()?;
+        if plan.promise == Promise::Lanes && !plan.levels.threads {
+            self.open_lanes(construct);
+        }
         self.with_reductions(construct, &reductions, |w, reduced| {
             w.with_sections(construct, &plan.clauses, false, |w| {
                 w.with_privates(construct, &privates, |w, copies| match &nest {
@@ -83,12 +86,15 @@ impl Rewriter<'_> {
     fn shared_iterations(&mut self, construct: &Construct, plan: &Plan, nest: &Nest, copies: &[Copy]) -> Outcome {
         let asked = LoopRequest::of(&plan.clauses);
         let chunk = asked.chunk.and_then(Size::given).filter(|_| plan.levels.gangs);
-        let sharing = Sharing { team_chunk: self.integer_or(construct, chunk, 0), ..Sharing::new(plan.levels.flags()) };
+        let flags = plan.levels.flags() | plan.promise.flags();
+        let sharing = Sharing { team_chunk: self.integer_or(construct, chunk, 0), ..Sharing::new(flags) };
+        plan.suspects.iter().for_each(|variable| self.mark_contended(variable));
         let was_last = copies.iter().any(|copy| copy.last).then(|| self.define("logical", "last", ".false."));
         was_last.iter().for_each(|flag| self.call("mark_shared", &[Arg::reference(flag)]));
         let scalars =
             copies.iter().zip(&plan.privates).filter(|(copy, it)| copy.variable.is_scalar() && !it.first && !it.last);
-        let scalars: Vec<_> = scalars.map(|(copy, _)| copy.variable.clone()).collect();
+        let mut scalars: Vec<_> = scalars.map(|(copy, _)| copy.variable.clone()).collect();
+        scalars.retain(|scalar| plan.suspects.iter().all(|suspect| suspect.id != scalar.id));
         let iteration = |w: &mut Self, is_last: String| {
             was_last.iter().for_each(|flag| emit!(w, "{flag} = {is_last}"));
             w.loop_body(nest)

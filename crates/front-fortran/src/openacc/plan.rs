@@ -3,7 +3,7 @@
 //! This finds what the loop's code allows; `meaning` hands out the levels.
 
 use ferry_diag::Diagnostic;
-use ferry_directive::meaning::{Contents, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH};
+use ferry_directive::meaning::{Contents, Free, Levels, LoopRequest, MAX_AUTOMATIC_DEPTH, Promise};
 use ferry_directive::{Clause, ClauseKind, Directive, Leaf};
 
 use super::scalars::Role;
@@ -33,6 +33,9 @@ pub struct Plan<'n> {
     pub reductions: Vec<Reduction>,
     /// Why a loop that the program does not call independent is sequential.
     obstacle: Option<String>,
+    /// For the race check, with the scalars whose copies stand in for a clause that is missing.
+    pub promise: Promise,
+    pub suspects: Vec<Variable>,
 }
 
 impl Plan<'_> {
@@ -105,7 +108,12 @@ impl Rewriter<'_> {
             let is_safe = is_safe && !(changes_own_memory && free.gangs);
             plan.levels = self.choose_levels(construct, &plan, free, is_safe)?;
         }
-        if plan.levels.is_sequential() {
+        if self.request.check && is_promised {
+            plan.promise = plan.levels.promise(&asked);
+            plan.suspects = self.suspects(construct, &plan, free, is_own);
+            plan.suspects.retain(|it| !copied.contains(&it.id));
+        }
+        if plan.levels.is_sequential() && plan.promise == Promise::None {
             plan.loops.clear();
             plan.privates.retain(|it| copied.contains(&it.variable.id));
             plan.reductions.retain(|it| copied.contains(&it.path.root().id));
@@ -168,6 +176,20 @@ impl Rewriter<'_> {
             }
         }
         is_safe
+    }
+
+    /// Those of the plan's copies that the standard would leave shared, if no clause named them.
+    fn suspects(&self, construct: &Construct, plan: &Plan, free: Free, is_own: IsOwn) -> Vec<Variable> {
+        let reduces = |kind: &ClauseKind| matches!(kind, ClauseKind::Reduction(_));
+        let is_reduced = self.enclosing.iter().any(|outer| outer.directive.kinds().any(reduces));
+        let sums = plan.reductions.iter().map(|it| it.path.root());
+        let sums = sums.filter(|it| plan.promise.needs_reduction(is_own(it), !free.is_whole || is_reduced));
+        let uses = self.uses(&construct.body);
+        let is_counter = |id| uses.iter().any(|it| it.variable.id == id && it.access == Access::Count);
+        let temporaries = plan.privates.iter().map(|it| &it.variable);
+        let temporaries =
+            temporaries.filter(|it| plan.promise.needs_private(is_own(it), free.kind) && !is_counter(it.id));
+        sums.chain(temporaries).cloned().collect()
     }
 
     fn choose_levels(&self, construct: &Construct, plan: &Plan, free: Free, is_safe: bool) -> Outcome<Levels> {

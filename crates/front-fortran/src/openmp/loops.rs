@@ -55,6 +55,11 @@ impl Rewriter<'_> {
             // Failing that, one thread takes all.
             (sharing.schedule, sharing.chunk) = (Schedule::Static, format!("{} + 1", loops.nest.total()));
         }
+        if self.request.check {
+            let inner = constructs_in(&construct.body).map(|inner| &inner.directive);
+            sharing.flags |= construct.directive.lane_flags(levels, inner, |it| construct.code(it) == ".true.");
+            sharing.flags.contains(LoopFlags::LANES).then(|| self.open_lanes(construct));
+        }
         self.with_copies(construct, Some(&loops), flags, |w, copies| {
             if let Some(phases) = &phases {
                 return w.scan_in_blocks(construct, (&loops, copies, phases));

@@ -1,5 +1,6 @@
 //! `ordered`: as a block that runs in iteration order, and as the waits and posts of a doacross nest.
 
+use ferry_directive::meaning::{ORDERED_SIMD, critical_key};
 use ferry_directive::{ClauseKind, Doacross};
 
 use crate::Outcome;
@@ -66,7 +67,10 @@ impl Rewriter<'_> {
             return dependences.into_iter().try_for_each(|dependence| self.doacross(construct, dependence));
         }
         if construct.has(&ClauseKind::Simd) && !construct.has(&ClauseKind::Threads) {
-            return self.body(construct);
+            return match self.request.check {
+                true => self.exclusively(construct, critical_key(ORDERED_SIMD)),
+                false => self.body(construct),
+            };
         }
         self.call("ordered_enter", &[]);
         self.body(construct)?;

@@ -4,7 +4,7 @@ use ferry_diag::{Diagnostic, Location};
 use ferry_llvm::{Block, Builder, Function, IntPredicate, Module, Opcode, Type, Value};
 
 use super::Step;
-use crate::region::{ACCUMULATOR, Construct};
+use crate::region::{ACCUMULATOR, CONTENDED, COPIES, Construct};
 use crate::source;
 
 const PREFIX: &str = "__ferry_mark_";
@@ -58,7 +58,7 @@ pub fn erase_remains(module: &Module) -> Result<(), String> {
         let name = marker.name();
         match name.strip_prefix(PREFIX) {
             None | Some("copy") => continue,
-            Some(_) if name == ACCUMULATOR => continue,
+            Some(_) if [ACCUMULATOR, CONTENDED, COPIES].contains(&name.as_str()) => continue,
             Some("end" | "shared") => marker.calls().into_iter().for_each(Value::erase),
             Some(_) if marker.is_used() => return Err(format!("`{name}` is outside its region")),
             Some(_) => {}

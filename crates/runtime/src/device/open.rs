@@ -163,8 +163,8 @@ impl Device {
             transfer::undefine(&lane, allocation.address, bytes);
             lane.finish();
         }
-        if check::watches(self) {
-            check::add_owned(site, allocation.address, bytes);
+        if check::covers(self) {
+            check::add_owned(self, site, allocation.address, bytes);
         }
         Some(allocation.address)
     }
@@ -176,8 +176,8 @@ impl Device {
         };
         trace::event(site, self.listing, "free", Name::NONE, Span::at(address as usize, 0));
         profile::change_memory(site, self.listing, -(allocation.bytes as i64));
-        if check::watches(self) {
-            check::end_owned(site, address);
+        if check::covers(self) {
+            check::end_owned(self, site, address);
         }
         self.release(site, [allocation]);
     }

@@ -37,4 +37,6 @@ pub use crew::{forks, spawn};
 pub use display::read_settings;
 pub use fork::{pause, run_initial, share_out};
 pub use settings::{Label, WaitPolicy, cancellation, cores, team_size, teams_limits, wait_policy};
-pub use tasks::{Dependence, Issue, Token, await_dependences, await_helpers, defer_target, has_no_children};
+pub use tasks::{
+    Dependence, Issue, Token, await_dependences, await_helpers, defer_target, has_no_children, must_await,
+};

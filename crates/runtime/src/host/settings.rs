@@ -162,18 +162,7 @@ pub struct Icvs {
 
 /// What the race check hands down to the threads of a region. Nothing here reads it.
 #[derive(Clone, Copy, Default)]
-pub struct Label {
-    /// The team's stamp, and whether that names an iteration.
-    pub outer: u64,
-    pub iterates: bool,
-    /// The numbers of the teams' and the threads' latest executions.
-    pub executions: [u32; 2],
-    /// The `nowait` or `async` operation that the kernel belongs to.
-    pub operation: u32,
-    /// Whether the code has told the teams apart, and whether each has one thread.
-    pub is_identified: bool,
-    pub is_alone: bool,
-}
+pub struct Label(pub usize);
 
 /// Numbered as `omp_sched_t`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

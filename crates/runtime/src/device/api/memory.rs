@@ -167,7 +167,7 @@ impl Rectangle {
             Dependence::from_raw(site, DependKind::Object as u32, object.as_ptr().cast())
         };
         let dependences: Vec<_> = objects.iter().map(read).collect();
-        if check::runs_tasks_at_once() {
+        if check::runs_at_once(&dependences) {
             return check::unfinished_task(site, &dependences, work);
         }
         host::defer_target(&dependences, None, move |_| work());

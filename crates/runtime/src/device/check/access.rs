@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use ferry_abi::check::{AccessFlags, Place, Side, Window};
 
-use super::races::Racer;
+use super::races::{self, Racer};
 use super::region::Region;
 use super::world::{self, Found};
 use super::{fault, objects, pending, report, shadow};
@@ -146,13 +146,14 @@ impl Thread {
             Found::Region(region) if side == Side::Host || region.ended.get().is_none() => {
                 (region.span(side), Some(region))
             }
+            Found::Foreign(_, Some(object)) if super::is_unified() && !report::OPTIONS.races => (object.span, None),
             other => return Err(Some(other)),
         };
         let span = if side == Side::Host { pending.clip(whole, address, access.writes()).ok_or(None)? } else { whole };
         let window = match &region {
-            None => Some(objects.gaps.open(side, access.writes(), span)),
             // The race check has to see every access.
-            Some(_) if side == Side::Device && report::OPTIONS.races => None,
+            _ if side == Side::Device && report::OPTIONS.races => None,
+            None => Some(objects.gaps.open(side, access.writes(), span)),
             Some(_) if side == Side::Host && pending.overlaps(whole) => None,
             Some(region) => {
                 region.shadow.open(side, whole.begin);
@@ -182,6 +183,10 @@ impl Thread {
                 Ok(()) => {}
                 // A block copy may cover the members that were left out between two that were mapped.
                 Err(Some(Found::Outside(_))) if rest.begin != access.span.begin && ends_in_region(access) => return,
+                Err(Some(Found::Foreign(_, Some(object)))) if super::is_unified() => {
+                    races::adopt(object, rest.begin);
+                    continue;
+                }
                 Err(Some(found)) => return fault::astray(access, found, rest.begin),
                 Err(None) => {
                     pending::check(access);
@@ -205,10 +210,12 @@ impl Thread {
             let offset = part.begin - begin;
             // With a constant length, the loops over the bytes unroll.
             match part.bytes() {
-                8 => inspect(region, &self.racer, access, offset..offset + 8),
-                4 => inspect(region, &self.racer, access, offset..offset + 4),
-                bytes => inspect(region, &self.racer, access, offset..offset + bytes),
+                8 => inspect(region, &mut self.racer, access, offset..offset + 8),
+                4 => inspect(region, &mut self.racer, access, offset..offset + 4),
+                bytes => inspect(region, &mut self.racer, access, offset..offset + bytes),
             }
+        } else if access.side == Side::Device {
+            self.racer.check_local(access);
         }
         let Some(window) = area.window.map(|window| std::ptr::from_ref(window).cast_mut()) else { return };
         if access.place.window.load(Relaxed) != window {
@@ -221,7 +228,7 @@ impl Thread {
 }
 
 #[inline(always)]
-fn inspect(region: &Region, racer: &Racer, access: &Access, offsets: Range<usize>) {
+fn inspect(region: &Region, racer: &mut Racer, access: &Access, offsets: Range<usize>) {
     let side = access.side;
     if side == Side::Device {
         racer.check(region, access, offsets.clone());

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use ferry_abi::check::{AccessFlags, Place, Side};
-use ferry_abi::image::Requires;
 
 use super::access::Access;
 use super::fortran::Array;
 use super::naming::{Extent, Step, Subject, text_of, without_subscripts};
 use super::objects::Object;
 use super::pending::Copy;
-use super::races::Rival;
+use super::races::{Guard, Race, Rival};
 use super::region::{Doubt, Origin, Region};
 use super::report::{Line, Report, is_fortran, numbered, numbered_path, path_of, source_line};
 use super::world::{self, Found};
@@ -55,6 +54,35 @@ impl Dialect {
     fn wait(self, is_task: bool) -> String {
         let wait = Dialect { is_openacc: !is_task, ..self }.directive("taskwait", "wait");
         format!("wait for it first, with {wait} or a {} clause", if is_task { "`depend`" } else { "`wait`" })
+    }
+
+    fn race_help(&self, race: &Race) -> String {
+        let [reduction, private] = ["reduction(+: @)", "private(@)"].map(|clause| self.clause(clause, clause));
+        let (atomic, guards) = (self.directive("atomic", "atomic"), [race.guard, race.earlier.guard]);
+        let accumulate = format!("to accumulate, use {reduction} with the right operator, or {atomic}");
+        match race.rival {
+            Rival::Team if race.lacks_barrier => {
+                format!("{} cannot wait for each other, so end the kernel between the two", self.pick("teams", "gangs"))
+            }
+            Rival::Thread if race.lacks_barrier => {
+                format!("put {} between the two, or remove a `nowait`", self.directive("barrier", "barrier"))
+            }
+            _ if guards.contains(&Guard::Lock) => {
+                "only one of the two is under a lock; put the other under it too".into()
+            }
+            _ if guards.contains(&Guard::Atomic) => {
+                format!("only one of the two is atomic; give the other {atomic} too")
+            }
+            Rival::Task => format!(
+                "order them with {} or {}; {accumulate}; for a temporary, use {private}",
+                self.clause("depend(inout: @)", ""),
+                self.directive("taskwait", "")
+            ),
+            _ => format!(
+                "{accumulate}; for a temporary, use {private}; \
+                 if each needs the result of the last, they cannot run in parallel"
+            ),
+        }
     }
 
     /// "the kernel reads `a[7]`". `writer` is the number of the line that last wrote it, or 0.
@@ -191,9 +219,7 @@ pub fn astray(access: &Access, found: Found, address: usize) {
 fn foreign(access: &Access, region: Option<&Region>, object: Option<Object>, address: usize) {
     // The linker may merge the two sides' constants, and the C++ library may call the host's copy of a template.
     let is_fair = match access.side {
-        Side::Device => {
-            programs::is_read_only(access.span) || programs::requires().contains(Requires::UNIFIED_SHARED_MEMORY)
-        }
+        Side::Device => programs::is_read_only(access.span) || super::is_unified(),
         Side::Host => host::current_device().is_some(),
     };
     let Some(mut report) = Report::new(Line::of(access.place)).filter(|_| !is_fair) else { return };
@@ -244,35 +270,31 @@ fn pointer_into(object: Object, access: &Access, at: &str) -> Option<(String, Op
     held.or_else(|| Some((text_of(object.name).map(|name| without_subscripts(&name).to_owned()).or(member)?, None)))
 }
 
-/// The other party comes with whether it writes, and the number of its place.
+/// The access begins at `offset` in the region.
 #[cold]
-pub fn race(access: &Access, region: &Region, offset: usize, site: Site, (rival, writes, other): (Rival, bool, u16)) {
+pub fn race(access: &Access, region: &Region, offset: usize, race: Race) {
     let Some(mut report) = Report::new(Line::of(access.place)) else { return };
-    let (subject, other) = (Subject::of(region, Side::Device), numbered(other));
+    let (subject, other) = (Subject::of(region, Side::Device), numbered(race.earlier.place));
     let mut say = Dialect::new(&subject, &report.at);
-    if say.item.is_none() && say.is_fortran && region.origin == Origin::Local {
+    if say.item.is_none() && say.is_fortran && matches!(region.origin, Origin::Local | Origin::Routine) {
         let writing = if access.writes() { Some(&report.at) } else { other.as_ref() };
         say.item = writing.and_then(|at| Some(assigned_in(&source_line(at)?)?.to_owned()));
     }
-    let rival = match rival {
+    let rival = match race.rival {
         Rival::Iteration => "iteration".to_owned(),
+        Rival::Task => "task".to_owned(),
         Rival::Team => say.pick("team", "gang"),
         Rival::Thread => say.pick("thread", "worker"),
     };
-    let (act, verb) =
-        (say.act(access, &subject, subject.span.begin + offset, 0), if writes { "writes" } else { "reads" });
+    let act = say.act(access, &subject, subject.span.begin + offset + race.earlier.offset, 0);
+    let verb = if race.earlier.writes { "writes" } else { "reads" };
     report.error(format_args!("data race: {act}, and another {rival} {verb} it"));
     report.note(other, format_args!("the other {rival} {verb} it here"));
-    report.directive(site, "runs them in parallel");
-    if region.site != site {
+    report.directive(race.site, "runs them in parallel");
+    if region.site != race.site {
         report.history(region);
     }
-    let [reduction, private] = ["reduction(+: @)", "private(@)"].map(|clause| say.clause(clause, clause));
-    let atomic = say.directive("atomic", "atomic");
-    report.send(format_args!(
-        "to accumulate, use {reduction} with the right operator, or {atomic}; for a temporary, use {private}; \
-         if each needs the result of the last, they cannot run in parallel"
-    ));
+    report.send(say.race_help(&race));
 }
 
 #[cold]

@@ -7,9 +7,10 @@
 //! | `objects` | The host's heap blocks and variables |
 //! | `gaps` | Windows on the memory between all those |
 //! | `access`, `sweeps` | One access, and all those of a loop at once |
-//! | `mpi`, `fortran` | What those libraries read, write and allocate |
-//! | `races` | Accesses by different iterations, threads or teams |
+//! | `strings`, `mpi`, `fortran` | What those libraries read, write and allocate |
+//! | `races` | Accesses by different iterations, tasks, threads or teams |
 //! | `pending` | `nowait` and `async` work that the program has not waited for |
+//! | `order` | What dependences order, for those two |
 //! | `naming`, `fault`, `report` | The reports |
 //!
 //! The rest of the runtime tells it of operations, allocations and plans through the functions here.
@@ -21,12 +22,14 @@ mod gaps;
 mod mpi;
 mod naming;
 mod objects;
+mod order;
 mod pending;
 mod races;
 mod region;
 mod report;
 mod shadow;
 mod spans;
+mod strings;
 mod sweeps;
 mod world;
 
@@ -34,10 +37,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ferry_abi::check::Side;
-use ferry_abi::image::GlobalFlags;
+use ferry_abi::image::{GlobalFlags, Requires};
 use ferry_abi::plugin::DeviceAddress;
 
-pub use self::pending::{Order, join_queues, runs_tasks_at_once, settle, unfinished, unfinished_task};
+pub use self::pending::{Order, join_queues, runs_at_once, settle, unfinished, unfinished_task};
 use self::region::{Origin, Region};
 pub use self::report::OPTIONS;
 use super::mapping::{Action, Allocation, Name, Plan, Rules, Span, Transfer};
@@ -53,10 +56,20 @@ pub fn is_on() -> bool {
     STARTED.load(Ordering::Relaxed)
 }
 
-/// Whether the checker follows this device's memory.
+/// Whether this device's kernels are checked.
+#[inline]
+pub fn covers(device: &Device) -> bool {
+    is_on() && device.listing.kind == Kind::Cpu
+}
+
+/// Whether the checker follows this device's memory too.
 #[inline]
 pub fn watches(device: &Device) -> bool {
-    is_on() && device.listing.kind == Kind::Cpu && !device.unified
+    covers(device) && !device.unified
+}
+
+fn is_unified() -> bool {
+    programs::requires().contains(Requires::UNIFIED_SHARED_MEMORY)
 }
 
 /// The fewest teams and threads that a device starts by default. A race outside a loop needs two to show.
@@ -115,7 +128,10 @@ pub fn release(device: &Device, allocation: Allocation) -> Vec<Allocation> {
 }
 
 /// Memory that the program has allocated by routine.
-pub fn add_owned(site: Site, address: DeviceAddress, bytes: usize) {
+pub fn add_owned(device: &Device, site: Site, address: DeviceAddress, bytes: usize) {
+    if !watches(device) {
+        return races::follow_block(naming::called_at(site), Span::at(address as usize, bytes), Default::default());
+    }
     let region = Region::new(
         Origin::Routine,
         naming::called(Name::NONE),
@@ -127,8 +143,11 @@ pub fn add_owned(site: Site, address: DeviceAddress, bytes: usize) {
     world::change().follow_device(Arc::new(region));
 }
 
-pub fn end_owned(site: Site, address: DeviceAddress) {
-    world::change().end(naming::called_at(site), address as usize);
+pub fn end_owned(device: &Device, site: Site, address: DeviceAddress) {
+    match watches(device) {
+        true => world::change().end(naming::called_at(site), address as usize),
+        false => races::forget_block(address as usize),
+    }
 }
 
 /// A routine copies between host or device memories; each comes with whether it is a device's.

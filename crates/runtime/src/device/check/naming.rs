@@ -223,7 +223,7 @@ impl Subject {
         let offset = address.wrapping_sub(self.span.begin) as isize;
         let whole = match (item, self.origin) {
             (Some(item), _) => format!("`{item}`"),
-            (None, Origin::Routine) => format!("the memory from {}", self.site),
+            (None, Origin::Routine) => format!("the memory from `{}`", self.site.directive()),
             (None, Origin::Local) => "a shared variable".to_owned(),
             (None, _) => format!("the data at {:#x}", self.span.begin),
         };

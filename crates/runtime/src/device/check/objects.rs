@@ -100,6 +100,9 @@ fn end(address: usize, freed_at: Option<&'static Place>) {
     let span = all().spans.remove(address).map_or(Span::at(address, 1), |(span, _)| span);
     let is_reported = freed_at.is_some_and(|place| pending::check(&Access::at(place, span)));
     pending::forget(span);
+    if super::is_unified() {
+        super::races::forget_block(address);
+    }
     let Some(region) = ({
         let world = world::read();
         world.regions(Side::Host, span).min_by_key(|region| region.ended.get().is_some()).cloned()
@@ -178,9 +181,4 @@ extern "C" fn __ferry_check_local_end(address: usize) {
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_check_pointer(name: Name, value: usize) {
     all().named(value, name);
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __ferry_check_foreign(address: usize, bytes: usize) {
-    super::lend(Span::at(address, bytes));
 }

@@ -5,7 +5,7 @@
 //! is finished for all.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::ffi::{c_uint, c_void};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,17 +16,18 @@ use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::access::{Access, with_thread};
 use super::naming::Subject;
+use super::order::{Ancestry, Dependences};
 use super::region::Region;
 use super::{fault, is_on, objects, world};
 use crate::device::mapping::{Name, Span};
 use crate::host::Dependence;
 use crate::report::Site;
 
-/// Older operations count as finished, and further copies of one operation are not followed.
-const MOST_OPERATIONS: usize = 256;
-const MOST_COPIES: usize = 64;
+/// Older operations count as finished, which bounds the memory of a program that never waits.
+const MOST_OPERATIONS: usize = 1 << 16;
 
-static PENDING: RwLock<Pending> = RwLock::new(Pending(VecDeque::new()));
+static PENDING: RwLock<Pending> =
+    RwLock::new(Pending { operations: BTreeMap::new(), orders: Dependences::NONE, copies: BTreeMap::new() });
 static ANY: AtomicBool = AtomicBool::new(false);
 static NEXT_NUMBER: AtomicU32 = AtomicU32::new(1);
 /// Whether a task may wait for an event that its creator has yet to fulfil.
@@ -48,70 +49,102 @@ pub enum Order {
 }
 
 impl Order {
-    fn meets(self, other: Order) -> bool {
-        match (self, other) {
-            (Order::Dependence(own), Order::Dependence(other)) => own.conflicts_with(other),
-            _ => self == other,
+    /// As a dependence in a family, of which queues have their own.
+    fn in_family(self) -> (u64, Dependence) {
+        match self {
+            Order::Queue(address) => (0, Dependence::exclusive(address)),
+            Order::Dependence(dependence) => (1, dependence),
         }
     }
 }
 
 pub struct Copy {
     pub to_host: bool,
-    changes_host: bool,
     pub span: Span,
     pub subject: Subject,
 }
 
-impl Copy {
-    fn contends_with(&self, writes: bool) -> bool {
-        writes || self.changes_host
-    }
-}
+/// The host storage of some copies, and whether they change it.
+type Extent = (Span, bool);
 
 struct Operation {
-    number: u32,
     site: Site,
     /// The thread that made it, if it is an OpenMP task.
     creator: Option<usize>,
-    /// Its own, and those of the operations that follow it.
-    orders: Vec<Order>,
-    copies: Vec<Copy>,
+    predecessors: Vec<u64>,
+    extents: Vec<Extent>,
 }
 
-impl Operation {
-    fn precedes(&self, orders: &[Order]) -> bool {
-        self.orders.iter().any(|own| orders.iter().any(|other| own.meets(*other)))
-    }
-
-    fn add_orders(&mut self, orders: &[Order]) {
-        let new: Vec<_> = orders.iter().filter(|order| !self.orders.contains(order)).collect();
-        self.orders.extend(new);
-    }
+/// Operations go by their numbers.
+pub struct Pending {
+    operations: BTreeMap<u64, Operation>,
+    orders: Dependences,
+    copies: BTreeMap<Extent, BTreeMap<u64, Copy>>,
 }
-
-/// Oldest first.
-pub struct Pending(VecDeque<Operation>);
 
 pub fn all() -> RwLockReadGuard<'static, Pending> {
     PENDING.read()
 }
 
 impl Pending {
-    fn copies(&self) -> impl Iterator<Item = (&Operation, &Copy)> {
-        self.0.iter().flat_map(|operation| operation.copies.iter().map(move |copy| (operation, copy)))
+    /// The copies that overlap `span`, and that a read there, or a write, would race with.
+    fn contending(&self, span: Span, writes: bool) -> impl Iterator<Item = (Span, &BTreeMap<u64, Copy>)> {
+        let below = self.copies.range(..(Span::at(span.end, 0), false));
+        below
+            .filter(move |((own, changes), _)| own.overlaps(span) && (writes || *changes))
+            .map(|(it, copies)| (it.0, copies))
     }
 
     pub fn overlaps(&self, span: Span) -> bool {
-        self.copies().any(|(_, copy)| copy.span.overlaps(span))
+        self.contending(span, true).next().is_some()
     }
 
     /// The part of `span` around `address` in which the host may read, or write.
     pub fn clip(&self, span: Span, address: usize, writes: bool) -> Option<Span> {
-        self.copies().filter(|(_, copy)| copy.contends_with(writes)).try_fold(span, |span, (_, copy)| match copy.span {
+        self.contending(span, writes).try_fold(span, |span, (copied, _)| match copied {
             Span { end, .. } if end <= address => Some(Span { begin: span.begin.max(end), ..span }),
             Span { begin, .. } => (begin > address).then_some(Span { end: span.end.min(begin), ..span }),
         })
+    }
+
+    /// Gives the new operation's number. It follows what its `orders` say, and the `awaited` ones.
+    fn add(&mut self, site: Site, orders: &[Order], mut awaited: Vec<u64>) -> u32 {
+        let number = NEXT_NUMBER.fetch_add(1, Relaxed);
+        let (families, dependences): (Vec<_>, Vec<_>) = orders.iter().map(|order| order.in_family()).unzip();
+        awaited.extend(families.first().into_iter().flat_map(|&it| self.orders.add(it, number.into(), &dependences)));
+        let creator = (!matches!(orders, [Order::Queue(_)])).then(this_thread);
+        self.operations.insert(number.into(), Operation { site, creator, predecessors: awaited, extents: Vec::new() });
+        if self.operations.len() > MOST_OPERATIONS {
+            self.finish(self.operations.keys().copied().take(1).collect());
+        }
+        if (number as usize).is_multiple_of(MOST_OPERATIONS) {
+            self.orders.retain(|number| self.operations.contains_key(&number));
+        }
+        ANY.store(true, Relaxed);
+        number
+    }
+
+    fn before(&self, order: Order) -> Vec<u64> {
+        let (family, dependence) = order.in_family();
+        self.orders.before(family, dependence)
+    }
+
+    /// These are finished, and so are all that they follow.
+    fn finish(&mut self, mut numbers: Vec<u64>) {
+        while let Some(number) = numbers.pop() {
+            let Some(operation) = self.operations.remove(&number) else { continue };
+            numbers.extend(operation.predecessors);
+            for extent in operation.extents {
+                if self.copies.get_mut(&extent).is_some_and(|it| it.remove(&number).is_some() && it.is_empty()) {
+                    self.copies.remove(&extent);
+                    world::outdate_caches();
+                }
+            }
+        }
+        if self.operations.is_empty() {
+            self.orders = Dependences::NONE;
+            ANY.store(false, Relaxed);
+        }
     }
 }
 
@@ -119,10 +152,15 @@ fn this_thread() -> usize {
     RUNNING.with(|running| std::ptr::from_ref(running).addr())
 }
 
-/// Whether `nowait` operations are to be given to [`unfinished_task`].
+/// Whether a `nowait` operation is to be given to [`unfinished_task`]. It is not if that might wait for an event that
+/// its creator has yet to fulfil; what it follows then counts as finished.
 #[inline]
-pub fn runs_tasks_at_once() -> bool {
-    is_on() && !DETACHES.load(Relaxed)
+pub fn runs_at_once(dependences: &[Dependence]) -> bool {
+    if DETACHES.load(Relaxed) && crate::host::must_await(dependences) {
+        dependences.iter().for_each(|&dependence| settle(Order::Dependence(dependence)));
+        return false;
+    }
+    is_on()
 }
 
 /// Waits for the dependences, and then is [`unfinished`].
@@ -133,19 +171,7 @@ pub fn unfinished_task(site: Site, dependences: &[Dependence], work: impl FnOnce
 
 /// Does the operation's work now, and remembers it as unfinished.
 pub fn unfinished(site: Site, orders: &[Order], work: impl FnOnce()) {
-    let (site, mut pending) = (super::naming::called_at(site), PENDING.write());
-    let number = NEXT_NUMBER.fetch_add(1, Relaxed);
-    let creator = (!matches!(orders, [Order::Queue(_)])).then(this_thread);
-    for earlier in pending.0.iter_mut().filter(|earlier| earlier.precedes(orders)) {
-        earlier.add_orders(orders);
-    }
-    if pending.0.len() == MOST_OPERATIONS {
-        pending.0.pop_front();
-    }
-    pending.0.push_back(Operation { number, site, creator, orders: orders.to_vec(), copies: Vec::new() });
-    ANY.store(true, Relaxed);
-    drop(pending);
-
+    let number = PENDING.write().add(super::naming::called_at(site), orders, Vec::new());
     let announce = |number| {
         with_thread(|thread| thread.racer.set_operation(number));
         RUNNING.replace(number)
@@ -162,14 +188,14 @@ pub fn expect_copy(to_host: bool, changes_host: bool, name: Name, span: Span) {
         return;
     }
     let (world, mut pending) = (world::read(), PENDING.write());
-    let operation = pending.0.iter_mut().rfind(|operation| operation.number == number);
-    let Some(operation) = operation.filter(|operation| operation.copies.len() < MOST_COPIES) else { return };
+    let Some(operation) = pending.operations.get_mut(&number.into()) else { return };
+    operation.extents.push((span, changes_host));
     let mut subject = Subject::unshaped(name, span);
     for region in world.regions(Side::Host, span) {
         region.shadow.close(Side::Host);
         subject = Subject::of(region, Side::Host);
     }
-    operation.copies.push(Copy { to_host, changes_host, span, subject });
+    pending.copies.entry((span, changes_host)).or_default().insert(number.into(), Copy { to_host, span, subject });
     objects::all().gaps.close(Side::Host, span);
     world::outdate_caches();
 }
@@ -177,50 +203,58 @@ pub fn expect_copy(to_host: bool, changes_host: bool, name: Name, span: Span) {
 /// `waiter` now follows all that `awaited` has.
 pub fn join_queues(waiter: Order, awaited: Order) {
     let mut pending = PENDING.write();
-    let earlier = pending.0.iter_mut().filter(|earlier| earlier.precedes(&[awaited]));
-    earlier.for_each(|earlier| earlier.add_orders(&[waiter]));
+    let earlier = pending.before(awaited);
+    pending.add(Site::NONE, &[waiter], earlier);
 }
 
-fn finish(is_finished: impl Fn(&Operation) -> bool) {
+fn finish(finished: impl FnOnce(&Pending) -> Vec<u64>) {
     if ANY.load(Relaxed) {
         let mut pending = PENDING.write();
-        pending.0.retain(|operation| !is_finished(operation));
-        ANY.store(!pending.0.is_empty(), Relaxed);
-        world::outdate_caches();
+        let numbers = finished(&pending);
+        pending.finish(numbers);
     }
+}
+
+/// Finishes the OpenMP tasks, from the number `first` on, whose creators `matter`.
+fn finish_tasks(first: u32, matter: impl Fn(usize) -> bool) {
+    finish(|pending| {
+        let tasks = pending.operations.range(u64::from(first)..).filter(|(_, it)| it.creator.is_some_and(&matter));
+        tasks.map(|(&number, _)| number).collect()
+    });
 }
 
 /// The program has waited for whatever an operation with this order would follow.
 #[inline]
 pub fn settle(order: Order) {
-    finish(|operation| operation.precedes(&[order]));
+    finish(|pending| pending.before(order));
 }
 
 /// The host's storage is gone, and other objects will take its place.
 pub fn forget(span: Span) {
     if ANY.load(Relaxed) {
-        PENDING.write().0.iter_mut().for_each(|operation| operation.copies.retain(|copy| !copy.span.overlaps(span)));
+        PENDING.write().copies.retain(|(copied, _), _| !copied.overlaps(span));
     }
 }
 
 /// Tells whether it reported the host's access.
 pub fn check(access: &Access) -> bool {
-    let pending = ANY.load(Relaxed).then(all);
-    let contends = |(_, copy): &(_, &Copy)| copy.span.overlaps(access.span) && copy.contends_with(access.writes());
-    let conflict = pending.as_ref().and_then(|pending| pending.copies().filter(contends).last());
-    conflict
-        .inspect(|(operation, copy)| fault::not_awaited(access, operation.site, operation.creator.is_some(), copy))
-        .is_some()
+    let Some(pending) = ANY.load(Relaxed).then(all) else { return false };
+    let conflicts = pending.contending(access.span, access.writes()).filter_map(|(_, copies)| copies.last_key_value());
+    let Some((number, copy)) = conflicts.max_by_key(|(number, _)| **number) else { return false };
+    let operation = &pending.operations[number];
+    fault::not_awaited(access, operation.site, operation.creator.is_some(), copy);
+    true
 }
 
 /// The directive at `site` copies these bytes to the host, so no unfinished kernel may be writing them.
 pub fn check_result(site: Site, region: &Region, offsets: Range<usize>) {
     let Some(pending) = ANY.load(Relaxed).then(all) else { return };
-    let running = RUNNING.get();
+    let running = u64::from(RUNNING.get());
+    let predecessors = |number| pending.operations.get(&number).map(|it| &it.predecessors[..]);
+    let mut follows = Ancestry::new(predecessors(running).unwrap_or_default());
     let unordered = |number: u32| {
-        let found = pending.0.binary_search_by_key(&number, |operation| operation.number).ok()?;
-        let own = pending.0.iter().rfind(|operation| operation.number == running);
-        Some(&pending.0[found]).filter(|it| it.number != running && !own.is_some_and(|own| it.precedes(&own.orders)))
+        let number = number.into();
+        pending.operations.get(&number).filter(|_| number != running && !follows.holds(number, predecessors))
     };
     if let Some((offset, kernel)) = region.marks.get().and_then(|marks| marks.find_writer(offsets, unordered)) {
         fault::copied_too_early(site, region, offset, kernel.site, kernel.creator.is_some());
@@ -229,12 +263,12 @@ pub fn check_result(site: Site, region: &Region, offsets: Range<usize>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_check_taskwait() {
-    finish(|operation| operation.creator == Some(this_thread()));
+    finish_tasks(0, |creator| creator == this_thread());
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_check_barrier() {
-    finish(|operation| operation.creator.is_some());
+    finish_tasks(0, |_| true);
 }
 
 #[unsafe(no_mangle)]
@@ -246,7 +280,7 @@ extern "C" fn __ferry_check_group() {
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_check_group_end() {
     let first = GROUPS.try_with(|groups| groups.borrow_mut().pop()).ok().flatten().unwrap_or(0);
-    finish(|operation| operation.creator.is_some() && operation.number >= first);
+    finish_tasks(first, |_| true);
 }
 
 #[unsafe(no_mangle)]

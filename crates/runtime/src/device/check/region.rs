@@ -14,7 +14,7 @@ use ferry_abi::check::Side;
 use parking_lot::Mutex;
 
 use super::naming::Shape;
-use super::races::Marks;
+use super::races::{Birth, Marks};
 use super::shadow::{Shadow, are_quiet, union};
 use crate::device::mapping::{Name, Rules, Span};
 use crate::device::transfer::UNDEFINED;
@@ -29,9 +29,9 @@ const PIECE: usize = 4096;
 pub enum Origin {
     Clause(Rules),
     Global,
-    /// `omp_target_alloc` or `acc_malloc`.
+    /// `omp_target_alloc`, `acc_malloc`, or a kernel's own allocation.
     Routine,
-    /// A kernel's variable that its threads share.
+    /// A kernel's variable that its threads share, or the host's under unified shared memory.
     Local,
 }
 
@@ -44,6 +44,7 @@ pub struct Region {
     /// What unmapped or freed it.
     pub ended: OnceLock<Site>,
     pub marks: OnceLock<Box<Marks>>,
+    pub birth: Birth,
     pub shadow: Shadow,
     /// By side; 0 while that side is not followed.
     addresses: [AtomicUsize; 2],
@@ -76,6 +77,7 @@ impl Region {
             shape: OnceLock::new(),
             ended: OnceLock::new(),
             marks: OnceLock::new(),
+            birth: Birth::default(),
             shadow: Shadow::new(host.bytes()),
             addresses: [host.begin, device].map(AtomicUsize::new),
             summary: AtomicU8::new(0),

@@ -30,7 +30,7 @@ struct Issued {
 impl Operation {
     pub(super) fn defer(mut self: Box<Self>, verb: Verb) {
         let dependences = std::mem::take(&mut self.dependences);
-        if check::runs_tasks_at_once() {
+        if check::runs_at_once(&dependences) {
             return check::unfinished_task(self.site(), &dependences, || self.run(verb));
         }
         let bytes = || self.batch.items.iter().map(|item| item.span.bytes()).sum::<usize>();

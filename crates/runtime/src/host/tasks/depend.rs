@@ -26,6 +26,16 @@ impl Dependence {
         [self.access, other.access].contains(&Access::All) || self.address == other.address && !share
     }
 
+    /// One that excludes every other at the address.
+    pub fn exclusive(address: usize) -> Dependence {
+        Dependence { address, access: Access::Out }
+    }
+
+    /// `None` for all memory.
+    pub fn location(self) -> Option<usize> {
+        (self.access != Access::All).then_some(self.address)
+    }
+
     /// Reads a [`DependKind`] and its address. A depend object is read now, so it may change afterwards.
     ///
     /// # Safety

@@ -45,7 +45,7 @@ pub use self::spares::Spares;
 use self::storage::Storage;
 use self::target::TargetWork;
 pub use self::target::{Issue, defer_target, has_no_children};
-pub use self::waits::{await_dependences, finish_all, finish_all_but_detached, help_until};
+pub use self::waits::{await_dependences, finish_all, finish_all_but_detached, help_until, must_await};
 use super::context::{Frame, Seat};
 use super::exports::Region;
 use super::settings::{Icvs, PROCESS};

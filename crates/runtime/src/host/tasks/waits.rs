@@ -78,6 +78,11 @@ pub fn await_dependences(dependences: &[Dependence]) {
     }
 }
 
+/// Whether [`await_dependences`] would wait.
+pub fn must_await(dependences: &[Dependence]) -> bool {
+    current(|frame| frame.has_obstacles(dependences))
+}
+
 /// Runs any of the team's tasks until `done`, as a barrier does. Whoever makes that hold must notify the idlers.
 pub fn help_until(seat: &Seat, done: impl Fn() -> bool) {
     // Testing again under the queue's lock keeps a slow thread from taking a task that was made after the barrier.

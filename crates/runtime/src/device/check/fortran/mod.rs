@@ -5,15 +5,16 @@ mod array;
 use std::cell::RefCell;
 use std::ffi::c_int;
 
-use ferry_abi::check::Place;
+use ferry_abi::check::{Place, Side};
 
 pub use self::array::Array;
 use super::access::Access;
 use super::objects::{__ferry_check_free, __ferry_check_heap};
-use super::{fault, naming};
+use super::{fault, naming, races};
 use crate::device::mapping::{Name, Span};
 use crate::device::operation::Operation;
 use crate::fortran::Descriptor;
+use crate::report::Site;
 
 thread_local! {
     /// For each call of the runtime that is under way, the storage that its array had before.
@@ -41,11 +42,18 @@ extern "C" fn __ferry_check_reallocating(array: Option<Descriptor>) {
 extern "C" fn __ferry_check_reallocated(place: &'static Place, array: Option<Descriptor>) {
     let Ok(Some(before)) = BEFORE.try_with(|before| before.borrow_mut().pop()) else { return };
     let after = storage(array);
+    let side = Access::at(place, Span::at(0, 0)).side;
     for gone in before.iter().filter(|span| after.binary_search(span).is_err()) {
-        __ferry_check_free(place, gone.begin);
+        match side {
+            Side::Host => __ferry_check_free(place, gone.begin),
+            Side::Device => races::release(gone.begin),
+        }
     }
-    for new in after.iter().filter(|span| before.binary_search(span).is_err()) {
-        __ferry_check_heap(place, new.begin, new.bytes());
+    for &new in after.iter().filter(|span| before.binary_search(span).is_err()) {
+        match side {
+            Side::Host => __ferry_check_heap(place, new.begin, new.bytes()),
+            Side::Device => races::allocate(Site::new(c"allocate"), new),
+        }
     }
 }
 
