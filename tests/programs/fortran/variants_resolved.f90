@@ -5,6 +5,7 @@
 ! expect: around 1 3 1
 ! expect: dynamic 1 4 4 4 3 1
 ! expect: dispatch 5 1 1 1
+! expect: internal 1 2
 module shapes
   implicit none
   private
@@ -177,7 +178,21 @@ program variants_resolved
   !$omp dispatch novariants(.true.)
   got(3) = solve(0)
   print '(a,*(1x,i0))', 'dispatch', got(:3), solve(0)
+
+  i = 1
+  got(1) = inside()
+  !$omp target map(got)
+  got(2) = inside()
+  !$omp end target
+  print '(a,*(1x,i0))', 'internal', got(:2)
 contains
+  integer function inside_there()
+    inside_there = 2 * i
+  end function
+  integer function inside()
+    !$omp declare variant(inside_there) match(construct={target})
+    inside = 1
+  end function
   logical function is_final()
     use omp_lib, only: omp_in_final
     is_final = omp_in_final()

@@ -58,6 +58,17 @@ impl Declaration {
         symbols.procedure_of(self.scope)
     }
 
+    /// For `declare variant`: the base procedure, and the variant's name.
+    pub fn variant(&self, symbols: &Symbols) -> Option<(SymbolId, &str)> {
+        let (base, variant) = match &self.directive.argument {
+            _ if !self.directive.has(Leaf::DeclareVariant) => return None,
+            Argument::Variant { base, variant } => (symbols.procedure(self.scope, &base.text), variant),
+            Argument::Function(variant) => (None, variant),
+            _ => return None,
+        };
+        Some((base.or(self.procedure(symbols))?, &variant.text))
+    }
+
     fn symbol(&self, symbols: &Symbols, item: &Item) -> Result<SymbolId, String> {
         let name = item.root_name().map_or_else(|| self.code(item.span), str::to_owned);
         // In a function, its own name may be that of the result.

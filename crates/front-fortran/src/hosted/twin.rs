@@ -9,8 +9,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{Caller, Exposer};
 use crate::Outcome;
+use crate::declared::Declaration;
 use crate::source::Line;
-use crate::source::text::{designator, parenthesised, references};
+use crate::source::text::{designator, parenthesised, references, squeeze};
 use crate::support::{GENERATED, TWIN};
 use crate::symbols::{Storage, SymbolId, Variable};
 use crate::syntax::statement::{after, expressions, procedure_name};
@@ -99,6 +100,13 @@ impl Exposer<'_> {
                 );
             }
         }
+        // A base procedure and its variants must go on taking the same arguments.
+        let pair = |it: &Declaration| {
+            let (base, variant) = it.variant(symbols)?;
+            Some([base, symbols.procedure(it.scope, variant)?])
+        };
+        let partners = self.declared.all.iter().filter_map(pair).filter(|pair| pair.contains(&procedure)).flatten();
+        called.extend(partners.filter(|id| self.survey.internal.contains_key(id)));
         (variables, called)
     }
 
@@ -208,10 +216,11 @@ fn directive_for_twin(line: &Line, name: &str) -> Line {
     let mut line = line.clone();
     if let Line::Directive { text, .. } = &mut line
         && (text.starts_with("routine") || text.starts_with("declare"))
-        && names(text, name)
         && let Some((open, close)) = text.find('(').zip(text.find(')'))
+        && (names(text, name) || squeeze(&text[..open]) == "declarevariant")
     {
-        text.replace_range(open + 1..close, &twin_name(name));
+        let twins: Vec<_> = text[open + 1..close].split(':').map(|name| twin_name(name.trim())).collect();
+        text.replace_range(open + 1..close, &twins.join(":"));
     }
     line
 }

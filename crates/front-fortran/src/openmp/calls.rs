@@ -4,7 +4,7 @@
 //! The statement is written once for each choice. One that heads a construct takes the whole construct along.
 
 use ferry_directive::variant::Candidate;
-use ferry_directive::{Argument, ClauseKind, Leaf};
+use ferry_directive::{ClauseKind, Leaf};
 
 use super::variants::Choice;
 use crate::Outcome;
@@ -93,15 +93,9 @@ impl<'p> Rewriter<'p> {
     /// Each variant in the file or its modules, after its base procedure.
     pub(super) fn all_variants(&self) -> impl Iterator<Item = (SymbolId, Variant<'p>)> + use<'p> {
         let symbols = self.symbols;
-        let of = |declaration: &'p Declaration| {
-            let (base, variant) = match &declaration.directive.argument {
-                Argument::Variant { base, variant } => (symbols.procedure(declaration.scope, &base.text), variant),
-                Argument::Function(variant) => (None, variant),
-                _ => return None,
-            };
-            Some((base.or(declaration.procedure(symbols))?, Variant { declaration, name: &variant.text }))
-        };
-        self.declared.all.iter().filter(|it| it.directive.has(Leaf::DeclareVariant)).filter_map(of)
+        self.declared.all.iter().filter_map(move |declaration| {
+            declaration.variant(symbols).map(|(base, name)| (base, Variant { declaration, name }))
+        })
     }
 
     pub(super) fn variants_of(&self, procedure: SymbolId) -> Vec<Variant<'p>> {
