@@ -32,6 +32,7 @@ pub fn compile(marked: &[u8], options: &Options) -> Result<Vec<u8>> {
             let simplify = || tune::simplify(&module, &machine, options.level);
             if tunes_checks { check::around(&module, simplify) } else { simplify() }.map_err(internal_error)?;
         }
+        lower::breaks::insert(&module);
         ferry_middle::check(&module)?;
         Ok(module.to_bitcode())
     })

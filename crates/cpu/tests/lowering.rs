@@ -173,3 +173,10 @@ fn the_same_input_gives_the_same_bytes() {
     let outputs = [(); 3].map(|()| ferry_cpu::compile(&input, &options).unwrap());
     assert!(outputs[0] == outputs[1] && outputs[1] == outputs[2]);
 }
+
+#[test]
+fn only_a_function_of_very_many_directives_is_broken_up() {
+    let breaks =
+        |barriers| count(&lowered(&format!("void f() {{ {} }}", "__ferry_barrier();".repeat(barriers))), "trap");
+    assert_eq!([breaks(400), breaks(1000)], [0, 2]);
+}

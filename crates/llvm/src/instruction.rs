@@ -153,6 +153,11 @@ impl Value {
         self.is_instruction() && ffi!(LLVMIsAtomic(self.0)) != 0
     }
 
+    pub fn set_volatile(self) {
+        assert!(self.is_load() || self.is_store());
+        ffi!(LLVMSetVolatile(self.0, 1));
+    }
+
     /// Whether this is a load or store that is neither volatile nor atomic.
     pub fn is_plain_access(self) -> bool {
         (self.is_load() || self.is_store()) && !self.is_volatile() && !self.is_atomic()

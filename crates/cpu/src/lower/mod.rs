@@ -1,5 +1,6 @@
 //! Replaces each neutral operation by loops and calls of the entry points in [`ferry_abi::cpu`].
 
+pub mod breaks;
 mod indifference;
 mod league;
 mod nest;
