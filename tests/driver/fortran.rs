@@ -145,3 +145,15 @@ fn variants_follow_a_generic_name_into_files_that_have_no_directive() {
     sandbox.write("b.f90", "use m\n!$omp parallel num_threads(norm(1))\n!$omp end parallel\nend\n");
     refuses(&sandbox, "ferryfc -fopenmp -c b.f90", "whose variant `quick` is chosen at run time");
 }
+
+/// Such procedures get jumps that keep Flang's time linear.
+#[test]
+fn a_procedure_may_hold_very_many_constructs() {
+    let sandbox = Sandbox::default();
+    let [loops, kernels] =
+        ["!$omp simd\ndo i = 1, 2\na(i) = a(i) + i\nend do\n", "!$omp target\ncall add(a)\n!$omp end target\n"]
+            .map(|construct| construct.repeat(25));
+    let add = format!("pure subroutine add(a)\n!$omp declare target\ninteger, intent(inout) :: a(2)\n{loops}end\n");
+    sandbox.write("many.f90", format!("integer :: a(2) = 0\n{kernels}print '(2(i0, 1x))', a\ncontains\n{add}end\n"));
+    prints(&sandbox, "ferryfc -fopenmp --offload-arch=simt many.f90; ./a.out", "625 1250");
+}

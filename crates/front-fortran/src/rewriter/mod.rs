@@ -64,6 +64,8 @@ pub struct Rewriter<'p> {
     place: Place,
     heads: Vec<code::Head>,
     count: u32,
+    /// How many constructs of the unit have been written outside any region.
+    outer_constructs: u32,
 }
 
 impl<'p> Rewriter<'p> {
@@ -93,6 +95,7 @@ impl<'p> Rewriter<'p> {
             place,
             heads,
             count,
+            outer_constructs: 0,
         };
         rewriter.survey_variants().unwrap_or_else(|error| rewriter.report(*error));
         rewriter.nodes(nodes);
@@ -136,6 +139,7 @@ impl<'p> Rewriter<'p> {
 
     fn unit(&mut self, unit: &Unit) -> Outcome {
         let outer = std::mem::replace(&mut self.anchor, unit.anchor);
+        self.outer_constructs = 0;
         unit.head.iter().for_each(|head| self.copy(head));
         let outcome = self.at(&unit.end.place, |w| {
             w.acc_unit_body(unit, |w| {
@@ -197,9 +201,23 @@ impl<'p> Rewriter<'p> {
         check_jumps(construct, !is_openmp && !openacc::is_shared_loop(construct))?;
         self.within(construct, |w| {
             w.block(|w| {
+                w.break_long_block();
                 w.in_context(|w| if is_openmp { w.openmp_construct(construct) } else { w.openacc_construct(construct) })
             })
         })
+    }
+
+    /// Flang's time and memory grow with the square of the number of `if` constructs that no jump parts. So now and then
+    /// this writes a jump that is never taken, and that the middle end removes.
+    fn break_long_block(&mut self) {
+        const CONSTRUCTS_IN_A_BLOCK: u32 = 24;
+        if self.frames.is_empty() {
+            self.outer_constructs += 1;
+            if self.outer_constructs.is_multiple_of(CONSTRUCTS_IN_A_BLOCK) {
+                let copy = self.ask("mark_copy", &[]);
+                emit!(self, "if ({copy} < 0) error stop");
+            }
+        }
     }
 
     /// Writes `contents` as code of `construct`.
