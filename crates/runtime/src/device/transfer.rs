@@ -55,7 +55,7 @@ pub unsafe fn perform(lane: &Lane, plan: &mut Plan) {
         move_bytes(lane, plan);
         if let Some(timer) = timer {
             lane.finish();
-            timer.end_plan(lane.device.listing, plan);
+            timer.end(lane.device.listing, plan);
         }
     }
     if check::watches(lane.device) {

@@ -258,7 +258,7 @@ impl Operation {
         let timer = Timer::for_kernel(self.site(), None);
         // SAFETY: the compiler gave this kernel these arguments.
         host::run_initial(None, thread_limit, || unsafe { kernel(slots) });
-        timer.into_iter().for_each(|timer| timer.end_kernel(0));
+        timer.into_iter().for_each(|timer| timer.end(0));
     }
 
     /// In a data region: `base` as a kernel would get it.
@@ -367,7 +367,7 @@ fn launch(lane: &Lane, kernel: KernelHandle, arguments: &mut Arguments, size: Si
     unsafe { lane.launch(kernel, &launch) };
     if let Some(timer) = timer {
         lane.finish();
-        timer.end_kernel(grid);
+        timer.end(grid);
     }
     copies
 }

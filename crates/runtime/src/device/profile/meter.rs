@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 use super::alone::Alone;
 use super::report::Row;
+use super::tally::{Tally, Thread};
 use super::timeline::Bar;
 use crate::device::catalog::Listing;
 use crate::report::Site;
@@ -53,11 +54,11 @@ pub struct Meter {
     key: (Site, i32),
     /// Its place among [`Meters::rows`].
     pub row: usize,
-    calls: AtomicU64,
+    calls: Tally,
     pub kernels: Gauge,
     pub copies: Gauge,
-    to_device: AtomicU64,
-    to_host: AtomicU64,
+    to_device: Tally,
+    to_host: Tally,
     pub alone: Alone,
     pub memory: &'static Memory,
 }
@@ -82,10 +83,22 @@ pub enum Reading {
     Skipped,
 }
 
+impl Reading {
+    /// Whether the work that began with it, and has just ended, adds nothing to its gauge.
+    #[inline(always)]
+    pub fn is_idle(self) -> bool {
+        match self {
+            Reading::Skipped => true,
+            Reading::Coarse(start) => clock(COARSE) == start,
+            Reading::Exact(_) | Reading::OneOfMany(_) => false,
+        }
+    }
+}
+
 /// The bytes in use on one device.
 #[derive(Default)]
 pub struct Memory {
-    now: AtomicI64,
+    now: Tally,
     peak: AtomicI64,
 }
 
@@ -96,7 +109,7 @@ impl Default for Meters {
 }
 
 impl Meters {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, site: Site, device: Option<&Listing>) -> &'static Meter {
         let key = (site, device.map_or(-1, |device| device.number));
         let hash = (site.as_ptr() as u64 ^ (key.1 as u64) << 40).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -138,13 +151,13 @@ impl Meters {
         let mut rows = registry.rows.clone();
         for meter in &registry.all {
             let row = &mut rows[meter.row];
-            row.calls += meter.calls.load(Relaxed);
+            row.calls += meter.calls.get();
             row.kernel_time += meter.kernels.nanoseconds.load(Relaxed);
             row.copy_time += meter.copies.nanoseconds.load(Relaxed);
             row.sampled |= meter.kernels.has_sampled.load(Relaxed) || meter.copies.has_sampled.load(Relaxed);
             row.time_alone += meter.alone.nanoseconds();
-            row.to_device += meter.to_device.load(Relaxed);
-            row.to_host += meter.to_host.load(Relaxed);
+            row.to_device += meter.to_device.get();
+            row.to_host += meter.to_host.get();
             row.peak_memory = meter.memory.peak.load(Relaxed) as u64;
         }
         rows
@@ -154,14 +167,14 @@ impl Meters {
 impl Meter {
     #[inline]
     pub fn count(&self) {
-        self.calls.fetch_add(1, Relaxed);
+        self.calls.add(1, Thread::current());
     }
 
     #[inline]
-    pub fn add_bytes(&self, to_device: u64, to_host: u64) {
+    pub fn add_bytes(&self, to_device: u64, to_host: u64, current: Thread) {
         for (total, bytes) in [(&self.to_device, to_device), (&self.to_host, to_host)] {
             if bytes > 0 {
-                total.fetch_add(bytes, Relaxed);
+                total.add(bytes, current);
             }
         }
     }
@@ -223,8 +236,9 @@ impl Gauge {
 impl Memory {
     /// Returns the new level.
     #[inline]
-    pub fn change(&self, bytes: i64) -> u64 {
-        let level = self.now.fetch_add(bytes, Relaxed) + bytes;
+    pub fn change(&self, bytes: i64, current: Thread) -> u64 {
+        self.now.add(bytes as u64, current);
+        let level = self.now.get() as i64;
         if level > self.peak.load(Relaxed) {
             self.peak.fetch_max(level, Relaxed);
         }

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! while running   meter: a directive's totals    timeline: what ran when    waste: what each transfer repeated
-//!                 alone: kernels on one thread
+//!                 alone: kernels on one thread   tally: cheap counters
 //! at exit         report: all of that at rest    advice: the findings in words
 //! as              summary: text                  json: a trace              html, with sources: a page
 //! ```
@@ -16,6 +16,7 @@ mod meter;
 mod report;
 mod sources;
 mod summary;
+mod tally;
 mod timeline;
 mod waste;
 
@@ -29,10 +30,11 @@ use self::alone::Watch;
 use self::destination::{Destination, Format};
 use self::meter::{Gauge, Meter, Meters, Reading};
 use self::report::Report;
+use self::tally::Thread;
 use self::timeline::{Activity, Bar, Timeline};
 use self::waste::Waste;
 use super::catalog::Listing;
-use super::mapping::{Action, Plan};
+use super::mapping::{Action, Plan, Storage};
 use super::plugin::Kind;
 use crate::env;
 use crate::report::{Site, flush_streams, line, notice, warning};
@@ -41,7 +43,7 @@ pub(super) static COMPARES_CONTENTS: LazyLock<bool> =
     LazyLock::new(|| env::flag("FERRY_PROFILE_CONTENTS").unwrap_or(false));
 
 /// Moving fewer bytes than this cannot take long.
-const SMALL_PLAN: usize = 16 << 10;
+const SMALL_PLAN: u64 = 16 << 10;
 
 struct Profile {
     began: Instant,
@@ -79,7 +81,7 @@ pub fn is_on() -> bool {
 }
 
 /// Counts one execution of a directive.
-#[inline]
+#[inline(always)]
 pub fn count(site: Site, device: Option<&'static Listing>) {
     if let Some(profile) = &*PROFILE {
         profile.meters.get(site, device).count();
@@ -99,35 +101,49 @@ pub fn change_memory(site: Site, device: &'static Listing, bytes: i64) {
     let meter = profile.meters.get(site, Some(device));
     meter.count();
     profile.waste.observe_routine(meter.row, device.number, bytes);
-    let level = meter.memory.change(bytes);
+    let level = meter.memory.change(bytes, Thread::current());
     if let Some(timeline) = &profile.timeline {
         timeline.lock().add_level(device.number, profile.now(), level);
     }
 }
 
 /// Times one piece of work.
+///
+/// Short work is mostly not timed, and then costs only the few instructions here that are inlined.
+#[derive(Clone, Copy)]
 pub struct Timer {
     profile: &'static Profile,
     meter: &'static Meter,
     start: Reading,
+}
+
+pub struct KernelTimer {
+    timer: Timer,
     /// For a kernel that is timed exactly.
     watch: Option<Watch>,
 }
 
+/// The same as [`Timer`], for a plan.
+pub struct PlanTimer {
+    timer: Timer,
+    to_device: u64,
+    to_host: u64,
+}
+
 impl Timer {
-    #[inline]
+    #[inline(always)]
     fn start(site: Site, device: Option<&'static Listing>, gauge: fn(&Meter) -> &Gauge) -> Option<Timer> {
         let profile = PROFILE.as_ref()?;
         let meter = profile.meters.get(site, device);
-        Some(Timer { profile, meter, start: gauge(meter).start(|| profile.now()), watch: None })
+        Some(Timer { profile, meter, start: gauge(meter).start(|| profile.now()) })
     }
 
     /// `None` unless the profile is on.
-    #[inline]
-    pub fn for_kernel(site: Site, device: Option<&'static Listing>) -> Option<Timer> {
+    #[inline(always)]
+    pub fn for_kernel(site: Site, device: Option<&'static Listing>) -> Option<KernelTimer> {
         let timer = Timer::start(site, device, |meter| &meter.kernels)?;
         let watch = || timer.meter.alone.watch(device.map_or(Kind::Cpu, |device| device.kind));
-        Some(Timer { watch: matches!(timer.start, Reading::Exact(_)).then(watch), ..timer })
+        Some(KernelTimer { timer, watch: matches!(timer.start, Reading::Exact(_)).then(watch) })
     }
 
     /// `None` unless the profile is on.
@@ -137,60 +153,81 @@ impl Timer {
     }
 
     /// `None` unless the profile is on and there is work.
-    #[inline]
-    pub fn for_plan(site: Site, device: &'static Listing, plan: &Plan) -> Option<Timer> {
+    #[inline(always)]
+    pub fn for_plan(site: Site, device: &'static Listing, plan: &Plan) -> Option<PlanTimer> {
         let profile = PROFILE.as_ref().filter(|_| !plan.is_empty())?;
         let meter = profile.meters.get(site, Some(device));
+        let (mut to_device, mut to_host, mut all) = (0, 0, 0);
+        for transfer in &plan.transfers {
+            let bytes = transfer.span.bytes() as u64;
+            to_device += if transfer.action == Action::ToDevice { bytes } else { 0 };
+            to_host += if transfer.action == Action::ToHost { bytes } else { 0 };
+            all += bytes;
+        }
         let now = || profile.now();
-        let start = match plan.transfers.iter().map(|transfer| transfer.span.bytes()).sum() {
-            ..SMALL_PLAN => meter.copies.start_small(now),
-            _ => meter.copies.start(now),
-        };
-        Some(Timer { profile, meter, start, watch: None })
+        let start = if all < SMALL_PLAN { meter.copies.start_small(now) } else { meter.copies.start(now) };
+        Some(PlanTimer { timer: Timer { profile, meter, start }, to_device, to_host })
     }
 
-    /// `grid` is the number of its threads on a GPU.
-    #[inline]
-    pub fn end_kernel(self, grid: u64) {
-        let Some(bar) = self.meter.kernels.stop(self.start, || self.profile.now()) else { return };
-        if let Some(watch) = self.watch {
-            self.meter.alone.judge(watch, bar.busy, grid);
-        }
-        if let Some(timeline) = &self.profile.timeline {
-            timeline.lock().add(self.meter.row, Activity::Kernel, bar);
-        }
+    pub fn end_copies(&self, to_device: u64, to_host: u64) {
+        self.meter.add_bytes(to_device, to_host, Thread::current());
+        self.time_copies(to_device, to_host);
     }
 
     /// Returns when the copies ran, if they were timed.
-    #[inline]
-    pub fn end_copies(&self, to_device: u64, to_host: u64) -> Option<Bar> {
-        self.meter.add_bytes(to_device, to_host);
+    #[inline(never)]
+    fn time_copies(self, to_device: u64, to_host: u64) -> Option<Bar> {
         let bar = self.meter.copies.stop(self.start, || self.profile.now())?;
         if let Some(timeline) = &self.profile.timeline {
             timeline.lock().add_copies(self.meter.row, bar, to_device, to_host);
         }
         Some(bar)
     }
+}
 
+impl KernelTimer {
+    /// `grid` is the number of its threads on a GPU.
+    #[inline(always)]
+    pub fn end(&self, grid: u64) {
+        if !self.timer.start.is_idle() {
+            self.record(grid);
+        }
+    }
+
+    #[inline(never)]
+    fn record(&self, grid: u64) {
+        let Timer { profile, meter, start } = self.timer;
+        let Some(bar) = meter.kernels.stop(start, || profile.now()) else { return };
+        if let Some(watch) = self.watch {
+            meter.alone.judge(watch, bar.busy, grid);
+        }
+        if let Some(timeline) = &profile.timeline {
+            timeline.lock().add(meter.row, Activity::Kernel, bar);
+        }
+    }
+}
+
+impl PlanTimer {
     /// # Safety
     /// The plan has just been carried out, and the host storage of its copies can still be read.
-    #[inline]
-    pub unsafe fn end_plan(self, device: &Listing, plan: &Plan) {
-        let Timer { profile, meter, .. } = self;
-        let copied = |action| plan.transfers.iter().filter(|t| t.action == action).map(|t| t.span.bytes() as u64).sum();
-        let (to_device, to_host) = (copied(Action::ToDevice), copied(Action::ToHost));
-        let bar = self.end_copies(to_device, to_host);
-        let [created, removed] =
-            [&plan.created, &plan.removed].map(|all| all.iter().map(|it| it.span.bytes() as i64).sum::<i64>());
-        for (bytes, time) in [(created, bar.map(|bar| bar.start)), (-removed, bar.map(|bar| bar.end))] {
+    #[inline(always)]
+    pub unsafe fn end(self, device: &Listing, plan: &Plan) {
+        let (PlanTimer { timer, to_device, to_host }, current) = (self, Thread::current());
+        let Timer { profile, meter, start } = timer;
+        meter.add_bytes(to_device, to_host, current);
+        let bar = if start.is_idle() { None } else { timer.time_copies(to_device, to_host) };
+        let change = |entries: &[Storage], sign: i64, time: fn(Bar) -> u64| {
+            let bytes: u64 = entries.iter().map(|entry| entry.span.bytes() as u64).sum();
             if bytes != 0 {
-                let level = meter.memory.change(bytes);
-                if let (Some(timeline), Some(time)) = (&profile.timeline, time) {
-                    timeline.lock().add_level(device.number, time, level);
+                let level = meter.memory.change(sign * bytes as i64, current);
+                if let Some((timeline, bar)) = profile.timeline.as_ref().zip(bar) {
+                    timeline.lock().add_level(device.number, time(bar), level);
                 }
             }
-        }
-        if to_device + to_host + (created + removed) as u64 >= waste::SMALLEST as u64 {
+            bytes
+        };
+        let mapped = change(&plan.created, 1, |bar| bar.start) + change(&plan.removed, -1, |bar| bar.end);
+        if to_device + to_host + mapped >= waste::SMALLEST as u64 {
             // SAFETY: the caller's contract.
             unsafe { profile.waste.observe(meter.row, device.number, plan) };
         }
@@ -199,7 +236,7 @@ impl Timer {
 
 impl Profile {
     /// Nanoseconds since the start.
-    #[inline]
+    #[inline(never)]
     fn now(&self) -> u64 {
         self.began.elapsed().as_nanos() as u64
     }

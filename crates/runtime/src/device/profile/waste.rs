@@ -28,7 +28,13 @@ pub struct Waste {
 struct Ledger {
     /// By device and storage. Memory from a routine goes by its size alone, as if at address 0.
     history: FxHashMap<(i32, Span), History>,
-    totals: FxHashMap<(usize, Name, Kind), Total>,
+    totals: Totals,
+}
+
+#[derive(Default)]
+struct Totals {
+    all: Vec<Total>,
+    places: FxHashMap<(usize, Name, Kind), usize>,
 }
 
 #[derive(Default)]
@@ -38,6 +44,8 @@ struct History {
     freed_since_transfer: bool,
     /// The last transfer's direction, row and digest.
     last: Option<(Action, usize, u64)>,
+    /// The totals that its latest allocation and its latest transfer added to. In a loop, the next will too.
+    hints: [usize; 2],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,6 +67,8 @@ pub struct Total {
     pub kind: Kind,
     /// `None` for storage that a routine was given.
     pub name: Option<String>,
+    /// The same by its address, which may not outlast its library.
+    item: Name,
     pub times: u64,
     pub bytes: u64,
     /// Whether any directive copied it to the host, which a data region around them all would have to do instead.
@@ -75,16 +85,16 @@ impl Waste {
     pub fn totals(&self) -> Vec<Total> {
         let Ledger { history, totals } = &*self.ledger.lock();
         let is_result = |total: &Total| history.get(&total.storage).is_none_or(|history| history.ever_returned);
-        totals.values().map(|total| Total { is_result: is_result(total), ..total.clone() }).collect()
+        totals.all.iter().map(|total| Total { is_result: is_result(total), ..total.clone() }).collect()
     }
 
     /// An allocation, or if `bytes` is negative its release.
     pub fn observe_routine(&self, row: usize, device: i32, bytes: i64) {
-        let span = Span::at(0, bytes.unsigned_abs() as usize);
-        match bytes {
-            _ if span.bytes() < SMALLEST => {}
-            ..0 => self.ledger.lock().of(device, span).ever_freed = true,
-            _ => self.ledger.lock().allocate(row, device, Name::NONE, span),
+        let storage = (device, Span::at(0, bytes.unsigned_abs() as usize));
+        if storage.1.bytes() >= SMALLEST {
+            let mut ledger = self.ledger.lock();
+            let (history, totals) = ledger.of(storage);
+            if bytes < 0 { history.free() } else { history.allocate(totals, row, Name::NONE, storage) }
         }
     }
 
@@ -92,21 +102,30 @@ impl Waste {
     /// The host storage of the plan's copies can be read.
     pub unsafe fn observe(&self, row: usize, device: i32, plan: &Plan) {
         let mut ledger = self.ledger.lock();
-        for new in plan.created.iter().filter(|new| new.span.bytes() >= SMALLEST) {
-            ledger.allocate(row, device, new.name, new.span);
-        }
+        let [mut created, mut removed] =
+            [&plan.created, &plan.removed].map(|all| all.iter().filter(|it| it.span.bytes() >= SMALLEST).peekable());
         let copies = plan.transfers.iter().filter(|copy| matches!(copy.action, Action::ToDevice | Action::ToHost));
         for copy in copies.filter(|copy| copy.span.bytes() >= SMALLEST) {
             // SAFETY: the caller's contract.
             let digest = self.digest(unsafe { array(copy.source as *const u8, copy.span.bytes()) });
-            if let Some(kind) = self.judge(ledger.of(device, copy.span), copy, row, digest) {
-                ledger.note(row, copy.name, kind, (device, copy.span));
+            let storage = (device, copy.span);
+            let (history, totals) = ledger.of(storage);
+            if let Some(kind) = self.judge(history, copy, row, digest) {
+                totals.add(&mut history.hints[1], (row, copy.name, kind), storage);
+            }
+            // The lists usually name the same storage in the same order, which saves looking it up again.
+            if let Some(new) = created.next_if(|new| new.span == copy.span) {
+                history.allocate(totals, row, new.name, storage);
+            }
+            if plan.created.is_empty() && removed.next_if(|old| old.span == copy.span).is_some() {
+                history.free();
             }
         }
-        for old in plan.removed.iter().filter(|old| old.span.bytes() >= SMALLEST) {
-            let history = ledger.of(device, old.span);
-            (history.ever_freed, history.freed_since_transfer) = (true, true);
+        for new in created {
+            let (history, totals) = ledger.of((device, new.span));
+            history.allocate(totals, row, new.name, (device, new.span));
         }
+        removed.for_each(|old| ledger.of((device, old.span)).0.free());
     }
 
     fn judge(&self, history: &mut History, copy: &Transfer, row: usize, digest: u64) -> Option<Kind> {
@@ -124,38 +143,62 @@ impl Waste {
     }
 
     fn digest(&self, bytes: &[u8]) -> u64 {
-        let mut hasher = FxHasher::default();
         if self.compares_all {
+            let mut hasher = FxHasher::default();
             hasher.write(bytes);
             return hasher.finish();
         }
         // Multiples of the golden ratio spread evenly, and fall in step with no array's rows. The first word is one.
         let words = bytes.as_chunks().0;
-        for number in 0..(bytes.len() / BYTES_PER_WORD).clamp(WORDS.0, WORDS.1) as u64 {
-            let index = (u128::from(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)) * words.len() as u128) >> 64;
-            hasher.write_u64(u64::from_ne_bytes(words[index as usize]).swap_bytes());
-        }
-        hasher.finish()
+        let term = |number: usize| {
+            let fraction = (number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let word = u64::from_ne_bytes(words[((u128::from(fraction) * words.len() as u128) >> 64) as usize]);
+            (word ^ word >> 32).wrapping_mul(fraction | 1)
+        };
+        let more = WORDS.0..(bytes.len() / BYTES_PER_WORD).min(WORDS.1);
+        more.map(term).fold((0..WORDS.0).map(term).fold(0, u64::wrapping_add), u64::wrapping_add)
     }
 }
 
 impl Ledger {
-    fn of(&mut self, device: i32, span: Span) -> &mut History {
+    #[inline(always)]
+    fn of(&mut self, storage: (i32, Span)) -> (&mut History, &mut Totals) {
         if self.history.len() > MOST_REMEMBERED {
             self.history.clear();
         }
-        self.history.entry((device, span)).or_default()
+        (self.history.entry(storage).or_default(), &mut self.totals)
     }
+}
 
-    fn allocate(&mut self, row: usize, device: i32, name: Name, span: Span) {
-        if self.of(device, span).ever_freed {
-            self.note(row, name, Kind::AllocatedAgain, (device, span));
+impl History {
+    #[inline(always)]
+    fn allocate(&mut self, totals: &mut Totals, row: usize, name: Name, storage: (i32, Span)) {
+        if self.ever_freed {
+            totals.add(&mut self.hints[0], (row, name, Kind::AllocatedAgain), storage);
         }
     }
 
-    fn note(&mut self, row: usize, name: Name, kind: Kind, storage: (i32, Span)) {
-        let blank = || Total { row, kind, name: name.text(), times: 0, bytes: 0, is_result: false, storage };
-        let total = self.totals.entry((row, name, kind)).or_insert_with(blank);
+    fn free(&mut self) {
+        (self.ever_freed, self.freed_since_transfer) = (true, true);
+    }
+}
+
+impl Totals {
+    /// `hint` is where the total may be, and afterwards where it is.
+    #[inline(always)]
+    fn add(&mut self, hint: &mut usize, key: (usize, Name, Kind), storage: (i32, Span)) {
+        if self.all.get(*hint).is_none_or(|total| (total.row, total.item, total.kind) != key) {
+            *hint = self.find(key, storage);
+        }
+        let total = &mut self.all[*hint];
         (total.times, total.bytes, total.storage) = (total.times + 1, total.bytes + storage.1.bytes() as u64, storage);
+    }
+
+    #[inline(never)]
+    fn find(&mut self, key @ (row, item, kind): (usize, Name, Kind), storage: (i32, Span)) -> usize {
+        *self.places.entry(key).or_insert_with(|| {
+            self.all.push(Total { row, kind, item, name: item.text(), times: 0, bytes: 0, is_result: false, storage });
+            self.all.len() - 1
+        })
     }
 }
