@@ -8,6 +8,8 @@
 //!
 //! /* Before an access, unless the place's window lets it through. */
 //! void access(struct Place *, const void *address, unsigned long bytes);
+//! /* Before a call into a system header, with its "FILE:LINE". */
+//! void caller(const char *line);
 //! /* Before a loop. If the result is not 0, all these accesses are right and count as made. */
 //! int sweeps(const struct Sweep *, unsigned long count);
 //!
@@ -38,7 +40,7 @@
 //! void barrier(void);
 //! void group(void);
 //! void group_end(void);
-//! void depend(unsigned kind, const void *address);
+//! void submit(void *task);
 //! void detach(void);
 //!
 //! /* Whether the race check is on. The rest matter only if it is. */
@@ -226,6 +228,8 @@ bitflags! {
         /// A library writes some of the bytes, or none.
         const PERHAPS = 1 << 4;
         const ATOMIC = 1 << 5;
+        /// It is in a system header, so a report gives the line of the thread's latest `caller`.
+        const IN_HEADER = 1 << 6;
     }
 }
 

@@ -1,5 +1,5 @@
 // flags: -fsanitize=offload --offload-arch=cpu
-// expect: 224 7
+// expect: 225 7
 // silent
 #define FIXED
 #include "races_in_unified_memory.c"

@@ -29,10 +29,11 @@ program main
   use helpers
   implicit none
   integer, parameter :: n = 8
-  integer :: a(n, n), cube(n, n, n), rows(n), work(2), line(n), i, j, k, s, t, total
+  integer :: a(n, n), cube(n, n, n), rows(n), work(2), line(n), i, j, k, s, t, total, running
   integer, allocatable :: heap(:)
   a = reshape([(i, i = 1, n * n)], [n, n])
   total = 0
+  running = 0
   !$omp target teams distribute parallel do private(s, t, work, heap)
   do i = 1, n
     s = 0
@@ -95,7 +96,19 @@ program main
     line(i) = a(2, i)
   end do
 
-  !$omp target parallel map(total)
+  !$acc parallel copy(t)
+  do concurrent (i = 1:n)
+    t = a(2, i)
+    line(i) = t
+  end do
+  !$acc end parallel
+
+  !$omp target teams distribute simd private(t)
+  do i = 1, n
+    t = line(i)
+    line(i) = t
+  end do
+  !$omp target parallel map(total, running)
   !$omp do
   do i = 1, n
     rows(i) = i
@@ -108,6 +121,13 @@ program main
     total = total + line(i) ! <- reported
   end do
   !$omp end single
+  !$omp do reduction(inscan, +: running) private(t)
+  do i = 1, n
+    t = rows(i)
+    running = running + t
+    !$omp scan inclusive(running)
+    line(i) = running - t
+  end do
   !$omp end target parallel
 #ifdef FIXED
   print '(i0, 1x, i0)', total, cube(n, n, n)

@@ -1,6 +1,7 @@
 //! Puts the blame for an access in a system header, such as one in `std::max` or `std::fill`, on the user's line.
 //!
-//! The headers' small functions are inlined first, and a location then leads outwards to the user's own file.
+//! The headers' small functions are inlined first, and a location then leads outwards to the user's own file. Before a
+//! call of a larger one, such as `std::sort`, the thread notes its line.
 
 use std::collections::HashMap;
 
@@ -22,6 +23,17 @@ pub fn blamed_line(instruction: Value) -> Option<SourceLine> {
     let lines = instruction.inlined_lines();
     let own = lines.iter().find(|at| !is_system(at)).or(lines.first()).cloned();
     own.or_else(|| instruction.function().source_line())
+}
+
+/// Whether no line of the user's can be blamed for the instruction.
+pub fn is_in_header(instruction: Value) -> bool {
+    blamed_line(instruction).is_some_and(|at| is_system(&at))
+}
+
+/// Whether the instruction is the user's call of a function of the headers.
+pub fn enters_header(instruction: Value) -> bool {
+    let callee = instruction.callee().filter(|callee| !callee.is_declaration());
+    callee.and_then(|callee| callee.source_line()).is_some_and(|at| is_system(&at)) && !is_in_header(instruction)
 }
 
 /// Its size once its own callees are inlined, if it is to be inlined.

@@ -133,6 +133,10 @@ impl Emitter<'_> {
             self.accesses(instruction);
             self.heap(instruction);
             self.library_call(instruction);
+            if headers::enters_header(instruction) {
+                let line = self.text(line_of(instruction));
+                unobtrusive_call(self.module, &Builder::before(instruction), "caller", &[line]);
+            }
         }
     }
 
@@ -144,6 +148,7 @@ impl Emitter<'_> {
     fn place(&mut self, instruction: Value, mut flags: AccessFlags, path: String) -> Value {
         let text = self.text(line_of(instruction));
         flags.set(AccessFlags::DEVICE, self.side == Side::Device);
+        flags.set(AccessFlags::IN_HEADER, headers::is_in_header(instruction));
         self.position[1] = self.position[1].saturating_add(1);
         let words = [0, flags.bits(), self.position[0], self.position[1]].map(|it| Type::int(16).constant(it.into()));
         let contents = Value::structure(&[&[self.closed], &words[..], &[text, self.text(path)]].concat());

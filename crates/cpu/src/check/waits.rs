@@ -5,27 +5,29 @@ use ferry_middle::{Construct, Region};
 
 use super::{after_return, call};
 
-/// The runtime's entry points, each with the hook that follows it and how many of its last arguments that takes.
-const WAITS: [(&str, &str, usize); 6] = [
-    ("__ferry_taskwait", "taskwait", 0),
-    ("__ferry_barrier", "barrier", 0),
-    ("__ferry_taskgroup_enter", "group", 0),
-    ("__ferry_taskgroup_exit", "group_end", 0),
-    ("__ferry_task_depend", "depend", 2),
-    ("__ferry_task_detach", "detach", 0),
+/// The runtime's entry points, each with the hook that follows it.
+const WAITS: [(&str, &str); 5] = [
+    ("__ferry_taskwait", "taskwait"),
+    ("__ferry_barrier", "barrier"),
+    ("__ferry_taskgroup_enter", "group"),
+    ("__ferry_taskgroup_exit", "group_end"),
+    ("__ferry_task_detach", "detach"),
 ];
 
 pub fn mark(module: &Module) {
-    for (entry_point, name, count) in WAITS {
-        for site in module.calls_of(entry_point) {
-            let arguments = site.arguments();
-            after_return(site).map(|builder| call(module, &builder, name, &arguments[arguments.len() - count..]));
+    for (entry_point, name) in WAITS {
+        for builder in module.calls_of(entry_point).into_iter().filter_map(after_return) {
+            call(module, &builder, name, &[]);
         }
     }
     for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
-        if matches!(region.construct, Construct::Teams(_) | Construct::Parallel(_)) {
-            call(module, &Builder::before(region.call), "group", &[]);
-            call(module, &Builder::after(region.call), "group_end", &[]);
+        match region.construct {
+            Construct::Teams(_) | Construct::Parallel(_) => {
+                call(module, &Builder::before(region.call), "group", &[]);
+                call(module, &Builder::after(region.call), "group_end", &[]);
+            }
+            Construct::Task { task } => _ = call(module, &Builder::before(region.call), "submit", &[task]),
+            Construct::Loop(_) | Construct::Reduce(_) => {}
         }
     }
 }

@@ -167,9 +167,10 @@ impl Promise {
         self == Promise::Lanes || self == Promise::Gangs && !(is_own && is_used_later)
     }
 
-    /// The same for a temporary. Compilers make a gang's own private to each lane, and in `kernels` any other too.
-    pub fn needs_private(self, is_own: bool, kind: Leaf) -> bool {
-        self != Promise::None && !is_own && kind != Leaf::AccKernels
+    /// The same for a temporary. Compilers make a gang's own scalars private to each lane, and in `kernels` any other.
+    pub fn needs_private(self, is_own: bool, is_scalar: bool, kind: Leaf) -> bool {
+        let is_excused = is_own && (is_scalar || self == Promise::Gangs) || is_scalar && kind == Leaf::AccKernels;
+        self != Promise::None && !is_excused
     }
 }
 

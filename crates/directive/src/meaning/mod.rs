@@ -41,8 +41,8 @@ pub fn direction(flags: MapFlags) -> &'static str {
     }
 }
 
-/// Under the race check, which must see its ends, an `ordered simd` block is a critical section of this name.
-pub const ORDERED_SIMD: &str = "ordered simd";
+/// Under the race check, code that runs in order, such as an `ordered simd` block, is a critical section of this name.
+pub const IN_TURN: &str = "in turn";
 
 /// The key of a `critical` section, by FNV-1a. Objects that were compiled apart must agree on it,
 /// so it cannot be a library's to change.

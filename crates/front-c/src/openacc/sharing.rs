@@ -75,7 +75,10 @@ impl<'u> Rewriter<'u> {
         let sums = plan.reductions.iter().filter(|it| it.item.is_none()).map(|it| &it.variable);
         let sums =
             sums.filter(|it| plan.promise.needs_reduction(is_own(it), !plan.is_whole || reduced.contains(&it.id)));
-        let temporaries = plan.temporaries.iter().filter(|it| plan.promise.needs_private(is_own(it), territory.kind));
+        let temporaries = plan
+            .temporaries
+            .iter()
+            .filter(|it| plan.promise.needs_private(is_own(it), it.shape != Shape::Record, territory.kind));
         sums.chain(temporaries).cloned().collect()
     }
 

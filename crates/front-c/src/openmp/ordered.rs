@@ -1,6 +1,6 @@
 //! `ordered`: as a block that runs in iteration order, and as the waits and posts of a doacross nest.
 
-use ferry_directive::meaning::{ORDERED_SIMD, critical_key};
+use ferry_directive::meaning::{IN_TURN, critical_key};
 use ferry_directive::{ClauseKind, Doacross as Dependence, Leaf, SinkIndex};
 
 use super::{clause, has};
@@ -75,7 +75,7 @@ impl<'u> Rewriter<'u> {
         }
         if has(construct, &ClauseKind::Simd) && !has(construct, &ClauseKind::Threads) {
             if self.request.check {
-                return self.exclusively(construct, critical_key(ORDERED_SIMD));
+                return self.exclusively(construct, critical_key(IN_TURN));
             }
             // No vectoriser moves code across a fence, even one in a function that it has inlined.
             self.push("__atomic_signal_fence(5);");

@@ -108,7 +108,7 @@ impl Rewriter<'_> {
             let is_safe = is_safe && !(changes_own_memory && free.gangs);
             plan.levels = self.choose_levels(construct, &plan, free, is_safe)?;
         }
-        if self.request.check && is_promised {
+        if self.request.check && is_promised && (plan.levels.gangs || !construct.is_concurrent) {
             plan.promise = plan.levels.promise(&asked);
             plan.suspects = self.suspects(construct, &plan, free, is_own);
             plan.suspects.retain(|it| !copied.contains(&it.id));
@@ -186,9 +186,9 @@ impl Rewriter<'_> {
         let sums = sums.filter(|it| plan.promise.needs_reduction(is_own(it), !free.is_whole || is_reduced));
         let uses = self.uses(&construct.body);
         let is_counter = |id| uses.iter().any(|it| it.variable.id == id && it.access == Access::Count);
-        let temporaries = plan.privates.iter().map(|it| &it.variable);
-        let temporaries =
-            temporaries.filter(|it| plan.promise.needs_private(is_own(it), free.kind) && !is_counter(it.id));
+        let temporaries = plan.privates.iter().map(|it| &it.variable).filter(|_| !construct.is_concurrent);
+        let temporaries = temporaries
+            .filter(|it| plan.promise.needs_private(is_own(it), it.is_scalar(), free.kind) && !is_counter(it.id));
         sums.chain(temporaries).cloned().collect()
     }
 

@@ -2,7 +2,7 @@
 
 use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags, Schedule};
 use ferry_directive::Leaf;
-use ferry_directive::meaning::LoopClauses;
+use ferry_directive::meaning::{IN_TURN, LoopClauses, critical_key};
 
 use crate::Outcome;
 use crate::lower::nest::Sharing;
@@ -55,7 +55,7 @@ impl Rewriter<'_> {
             // Failing that, one thread takes all.
             (sharing.schedule, sharing.chunk) = (Schedule::Static, format!("{} + 1", loops.nest.total()));
         }
-        if self.request.check {
+        if self.request.check && !construct.is_concurrent {
             let inner = constructs_in(&construct.body).map(|inner| &inner.directive);
             sharing.flags |= construct.directive.lane_flags(levels, inner, |it| construct.code(it) == ".true.");
             sharing.flags.contains(LoopFlags::LANES).then(|| self.open_lanes(construct));
@@ -71,11 +71,16 @@ impl Rewriter<'_> {
             w.in_order(construct, |w| {
                 w.iterate(construct, nest, &sharing, &[], |w, position| {
                     w.start_iteration(copies, position, &nest.total());
-                    w.iteration_in_order(construct, position, |w| {
+                    let iteration = |w: &mut Self| {
                         w.cancellable(construct, Leaf::For, |w| {
                             w.within_tiles(&loops, |w| w.scanning_body(construct, &loops, &copies.scanned))
                         })
-                    })
+                    };
+                    // The race check cannot tell that one thread takes all of a scan.
+                    match is_shared_scan && w.request.check {
+                        true => w.exclusively(critical_key(IN_TURN), iteration),
+                        false => w.iteration_in_order(construct, position, iteration),
+                    }
                 })
             })
         })

@@ -1,6 +1,6 @@
 //! `ordered`: as a block that runs in iteration order, and as the waits and posts of a doacross nest.
 
-use ferry_directive::meaning::{ORDERED_SIMD, critical_key};
+use ferry_directive::meaning::{IN_TURN, critical_key};
 use ferry_directive::{ClauseKind, Doacross};
 
 use crate::Outcome;
@@ -68,7 +68,7 @@ impl Rewriter<'_> {
         }
         if construct.has(&ClauseKind::Simd) && !construct.has(&ClauseKind::Threads) {
             return match self.request.check {
-                true => self.exclusively(construct, critical_key(ORDERED_SIMD)),
+                true => self.exclusively(critical_key(IN_TURN), |w| w.body(construct)),
                 false => self.body(construct),
             };
         }

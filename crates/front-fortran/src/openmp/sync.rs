@@ -11,14 +11,14 @@ impl Rewriter<'_> {
     pub(super) fn critical(&mut self, construct: &Construct) -> Outcome {
         let key =
             if let Argument::Critical(name) = &construct.directive.argument { critical_key(&name.text) } else { 0 };
-        self.exclusively(construct, key)
+        self.exclusively(key, |w| w.body(construct))
     }
 
-    /// Writes the construct's block as a critical section.
-    pub(super) fn exclusively(&mut self, construct: &Construct, key: u64) -> Outcome {
+    /// Writes `contents` as a critical section.
+    pub(super) fn exclusively(&mut self, key: u64, contents: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         let key = [Arg::number(key as i64)];
         self.call("critical_enter", &key);
-        self.body(construct)?;
+        contents(self)?;
         self.call("critical_exit", &key);
         Ok(())
     }

@@ -242,6 +242,7 @@ impl Expander<'_> {
         if additions.counters.is_empty() {
             return Ok(());
         }
+        construct.is_concurrent = true;
         let listed = construct.directive.kinds().filter(|kind| kind.privatises()).flat_map(ClauseKind::items);
         let listed: Vec<_> = listed.filter_map(|item| item.root_name()).collect();
         let mut clauses = if depth.is_none() { format!(" collapse({level})") } else { String::new() };

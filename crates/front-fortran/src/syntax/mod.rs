@@ -70,6 +70,8 @@ pub struct Construct {
     pub body: Vec<Node>,
     /// Whether it stands for a `do concurrent` with no directive, which a flag offloads.
     pub is_offloaded_loop: bool,
+    /// Whether its loop was a `do concurrent`, whose iterations may each reuse a variable that they define first.
+    pub is_concurrent: bool,
 }
 
 /// The argument of the first clause that matches a pattern.
@@ -99,6 +101,7 @@ impl Construct {
             anchor: at.anchor,
             body,
             is_offloaded_loop: false,
+            is_concurrent: false,
         }
     }
 

@@ -42,6 +42,19 @@ pub(crate) fn outline(module: &Module, unit: UnitId, is_for_debugger: bool) -> R
     Ok(outliner.kernels)
 }
 
+/// The race check has no use for the host's variables, and a kernel may not have been given one that it only makes
+/// private copies of.
+fn drop_outer_mentions(kernel: &Extent) {
+    let blocks: HashSet<_> = kernel.blocks.iter().collect();
+    let mut mentions: Vec<_> = kernel.blocks.iter().flat_map(|block| block.instructions()).collect();
+    mentions.retain(|it| it.callee_name().is_some_and(|name| name == region::CONTENDED));
+    let is_used_outside = |variable: Value| {
+        let is_elsewhere = |user: Value| !user.is_instruction() || !blocks.contains(&user.block());
+        !variable.is_instruction() || variable.users().into_iter().any(is_elsewhere)
+    };
+    mentions.into_iter().filter(|it| is_used_outside(it.operand(1).base_pointer())).for_each(Value::erase);
+}
+
 /// The outcome of a step that stops at its first error.
 type Step<T> = std::result::Result<T, Box<Diagnostic>>;
 
@@ -66,6 +79,7 @@ impl Outliner<'_> {
         variables.keep_those_in(function);
         let mut bodies = Vec::new();
         if !extents.is_empty() {
+            extents.iter().filter(|extent| extent.begin.kind == Kind::Kernel).for_each(drop_outer_mentions);
             let locals = Locals::of(function, &extents);
             for (index, extent) in extents.iter().enumerate() {
                 let mut captures = locals.captures(index, extent);

@@ -38,5 +38,5 @@ pub use display::read_settings;
 pub use fork::{pause, run_initial, share_out};
 pub use settings::{Label, WaitPolicy, cancellation, cores, team_size, teams_limits, wait_policy};
 pub use tasks::{
-    Dependence, Issue, Token, await_dependences, await_helpers, defer_target, has_no_children, must_await,
+    Dependence, Issue, Task, Token, await_dependences, await_helpers, defer_target, has_no_children, must_await,
 };

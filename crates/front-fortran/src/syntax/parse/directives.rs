@@ -44,7 +44,15 @@ impl Parser {
             Some(None) if !is_optional => return Err(place.error(format!("this `{name}` has no `end {name}`"))),
             _ => {}
         }
-        Ok(Some(Node::Construct(Rc::new(Construct { directive, text, place, anchor, body, is_offloaded_loop: false }))))
+        Ok(Some(Node::Construct(Rc::new(Construct {
+            directive,
+            text,
+            place,
+            anchor,
+            body,
+            is_offloaded_loop: false,
+            is_concurrent: false,
+        }))))
     }
 
     fn body(&mut self, directive: &Directive, place: &Place) -> Outcome<Vec<Node>> {

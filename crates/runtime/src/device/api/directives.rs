@@ -7,7 +7,7 @@ use ferry_abi::image::{self, KernelFn};
 use ferry_abi::parallel::CodeCopy;
 use ferry_abi::plugin::DeviceAddress;
 
-use crate::device::mapping::Name;
+use crate::device::mapping::{Name, Span};
 use crate::device::operation::{Operation, Size, Verb};
 use crate::device::programs::{self, Program, array};
 use crate::device::{check, lifetime, select};
@@ -98,6 +98,9 @@ unsafe extern "C" fn __ferry_op_arg_copy(operation: &mut Operation, value: *cons
     let Ok(bytes) = usize::try_from(bytes) else {
         fatal(operation.site(), format_args!("a `firstprivate` section has a negative length ({bytes} bytes)"));
     };
+    if check::is_on() {
+        check::inspect_private(operation.site(), Span::at(value.addr(), bytes));
+    }
     // SAFETY: the compiler passes an object and its size.
     operation.arguments.push_copy(unsafe { array(value, bytes) });
 }

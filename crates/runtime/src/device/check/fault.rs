@@ -302,10 +302,15 @@ pub fn not_awaited(access: &Access, site: Site, is_task: bool, copy: &Copy) {
     let Some(mut report) = Report::new(Line::of(access.place)) else { return };
     let say = Dialect::new(&copy.subject, &report.at);
     let act = say.act(access, &copy.subject, access.span.begin.max(copy.span.begin), 0);
-    let (clause, direction) = (if is_task { "nowait" } else { "async" }, if copy.to_host { "from" } else { "to" });
-    report
-        .error(format_args!("{act} while an unfinished `{clause}` operation may be copying it {direction} the device"));
-    report.directive(site, "started the copy");
+    let (doing, work) = match (super::is_unified(), copy.to_host) {
+        (true, true) => ("writing it", "work"),
+        (true, false) => ("reading it", "work"),
+        (false, true) => ("copying it from the device", "copy"),
+        (false, false) => ("copying it to the device", "copy"),
+    };
+    let clause = if is_task { "nowait" } else { "async" };
+    report.error(format_args!("{act} while an unfinished `{clause}` operation may be {doing}"));
+    report.directive(site, format_args!("started the {work}"));
     report.send(say.wait(is_task));
 }
 

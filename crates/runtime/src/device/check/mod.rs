@@ -33,6 +33,7 @@ mod strings;
 mod sweeps;
 mod world;
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -50,6 +51,11 @@ use super::programs::{self, Program};
 use crate::report::Site;
 
 static STARTED: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// The most bytes of a host object that a section of this thread's latest directive leaves out.
+    static UNMAPPED: Cell<usize> = const { Cell::new(0) };
+}
 
 #[inline]
 pub fn is_on() -> bool {
@@ -115,7 +121,7 @@ pub fn allocate(
     alignment: usize,
     allocate: impl FnOnce(usize) -> Option<Allocation>,
 ) -> Option<Allocation> {
-    let guard = world::read().guard_zone(bytes);
+    let guard = world::read().guard_zone(bytes, UNMAPPED.get());
     let bytes = bytes.checked_add(alignment)?;
     let outer = allocate(bytes.checked_add(2 * guard)?)?;
     world::change().add_block(outer);
@@ -130,7 +136,7 @@ pub fn release(device: &Device, allocation: Allocation) -> Vec<Allocation> {
 /// Memory that the program has allocated by routine.
 pub fn add_owned(device: &Device, site: Site, address: DeviceAddress, bytes: usize) {
     if !watches(device) {
-        return races::follow_block(naming::called_at(site), Span::at(address as usize, bytes), Default::default());
+        return races::follow_block(naming::called_at(site), Span::at(address as usize, bytes), None);
     }
     let region = Region::new(
         Origin::Routine,
@@ -171,6 +177,12 @@ pub fn lend(span: Span) {
 pub fn begin_operation(rules: Rules) {
     naming::begin_operation(rules);
     objects::publish_locals();
+    UNMAPPED.set(0);
+}
+
+/// A kernel might use the rest of the object, which the guard zones should then cover.
+fn note_object(section: Span, object: Span) {
+    UNMAPPED.set(UNMAPPED.get().max(object.bytes().saturating_sub(section.bytes())));
 }
 
 /// A C clause names this host storage. `pointer` says that `base` is the value of a pointer.
@@ -179,8 +191,17 @@ pub fn inspect_section(site: Site, name: Name, span: Span, base: usize, pointer:
     let mut objects = objects::all();
     let object = objects.named(base, name).or_else(|| objects.holding(span.begin));
     drop(objects);
+    object.into_iter().for_each(|object| note_object(span, object.span));
     if let Some(object) = object.filter(|object| !span.is_empty() && !object.span.holds(span)) {
         fault::section_too_large(site, name, span, object);
+    }
+}
+
+/// A kernel is to get a private copy of this host storage.
+pub fn inspect_private(site: Site, span: Span) {
+    let object = objects::all().holding(span.begin);
+    if let Some(object) = object.filter(|object| !span.is_empty() && !object.span.holds(span)) {
+        fault::section_too_large(site, Name::new(c"firstprivate"), span, object);
     }
 }
 

@@ -6,7 +6,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::ffi::{c_uint, c_void};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -20,7 +19,7 @@ use super::order::{Ancestry, Dependences};
 use super::region::Region;
 use super::{fault, is_on, objects, world};
 use crate::device::mapping::{Name, Span};
-use crate::host::Dependence;
+use crate::host::{Dependence, Task};
 use crate::report::Site;
 
 /// Older operations count as finished, which bounds the memory of a program that never waits.
@@ -124,6 +123,14 @@ impl Pending {
         number
     }
 
+    fn expect(&mut self, number: u32, copy: Copy, changes_host: bool) {
+        let Some(operation) = self.operations.get_mut(&number.into()) else { return };
+        operation.extents.push((copy.span, changes_host));
+        objects::all().gaps.close(Side::Host, copy.span);
+        self.copies.entry((copy.span, changes_host)).or_default().insert(number.into(), copy);
+        world::outdate_caches();
+    }
+
     fn before(&self, order: Order) -> Vec<u64> {
         let (family, dependence) = order.in_family();
         self.orders.before(family, dependence)
@@ -178,7 +185,25 @@ pub fn unfinished(site: Site, orders: &[Order], work: impl FnOnce()) {
     };
     let outer = announce(number);
     work();
+    if super::is_unified() {
+        expect_accesses(number);
+    }
     announce(outer);
+}
+
+/// With one memory, what the operation's kernel has touched is as much at risk as what a copy would have.
+fn expect_accesses(number: u32) {
+    const MOST_RUNS: usize = 256;
+    let regions: Vec<_> = world::read().regions(Side::Device, Span::at(0, usize::MAX)).cloned().collect();
+    for (region, marks) in regions.iter().filter_map(|region| Some((region, region.marks.get()?))) {
+        for (writes, footprints) in [(true, &marks.writers), (false, &marks.readers)] {
+            for run in footprints.runs(number).take(MOST_RUNS) {
+                let span = Span::at(region.address(Side::Device) + run.start, run.len());
+                let copy = Copy { to_host: writes, span, subject: Subject::of(region, Side::Device) };
+                PENDING.write().expect(number, copy, writes);
+            }
+        }
+    }
 }
 
 /// The operation that this thread is carrying out has copied this host storage.
@@ -188,16 +213,12 @@ pub fn expect_copy(to_host: bool, changes_host: bool, name: Name, span: Span) {
         return;
     }
     let (world, mut pending) = (world::read(), PENDING.write());
-    let Some(operation) = pending.operations.get_mut(&number.into()) else { return };
-    operation.extents.push((span, changes_host));
     let mut subject = Subject::unshaped(name, span);
     for region in world.regions(Side::Host, span) {
         region.shadow.close(Side::Host);
         subject = Subject::of(region, Side::Host);
     }
-    pending.copies.entry((span, changes_host)).or_default().insert(number.into(), Copy { to_host, span, subject });
-    objects::all().gaps.close(Side::Host, span);
-    world::outdate_caches();
+    pending.expect(number, Copy { to_host, span, subject }, changes_host);
 }
 
 /// `waiter` now follows all that `awaited` has.
@@ -256,7 +277,7 @@ pub fn check_result(site: Site, region: &Region, offsets: Range<usize>) {
         let number = number.into();
         pending.operations.get(&number).filter(|_| number != running && !follows.holds(number, predecessors))
     };
-    if let Some((offset, kernel)) = region.marks.get().and_then(|marks| marks.find_writer(offsets, unordered)) {
+    if let Some((offset, kernel)) = region.marks.get().and_then(|marks| marks.writers.find(offsets, unordered)) {
         fault::copied_too_early(site, region, offset, kernel.site, kernel.creator.is_some());
     }
 }
@@ -284,9 +305,8 @@ extern "C" fn __ferry_check_group_end() {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __ferry_check_depend(kind: c_uint, address: *const c_void) {
-    // SAFETY: compiled code passes an address that suits the kind.
-    settle(Order::Dependence(unsafe { Dependence::from_raw(Site::NONE, kind, address) }));
+extern "C" fn __ferry_check_submit(task: &Task) {
+    task.dependences.iter().for_each(|&dependence| settle(Order::Dependence(dependence)));
 }
 
 #[unsafe(no_mangle)]

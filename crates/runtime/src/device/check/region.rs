@@ -44,15 +44,18 @@ pub struct Region {
     /// What unmapped or freed it.
     pub ended: OnceLock<Site>,
     pub marks: OnceLock<Box<Marks>>,
-    pub birth: Birth,
+    /// If a kernel made it.
+    pub birth: Option<Box<Birth>>,
     pub shadow: Shadow,
     /// By side; 0 while that side is not followed.
     addresses: [AtomicUsize; 2],
     /// No state has a bit that this lacks.
     summary: AtomicU8,
     /// The host's value of each pointer that is attached, by offset.
-    attached: Mutex<BTreeMap<usize, [u8; POINTER]>>,
+    attached: OnceLock<Box<Mutex<Pointers>>>,
 }
+
+type Pointers = BTreeMap<usize, [u8; POINTER]>;
 
 const POINTER: usize = size_of::<usize>();
 
@@ -77,11 +80,11 @@ impl Region {
             shape: OnceLock::new(),
             ended: OnceLock::new(),
             marks: OnceLock::new(),
-            birth: Birth::default(),
+            birth: None,
             shadow: Shadow::new(host.bytes()),
             addresses: [host.begin, device].map(AtomicUsize::new),
             summary: AtomicU8::new(0),
-            attached: Mutex::default(),
+            attached: OnceLock::new(),
         }
     }
 
@@ -232,7 +235,7 @@ impl Region {
     /// The device's copy of a pointer now leads to the device's copy of its target.
     pub fn attach(&self, offsets: Range<usize>) {
         if let Some(&value) = self.values(Side::Host, offsets.clone()).and_then(<[u8]>::first_chunk) {
-            self.attached.lock().insert(offsets.start, value);
+            self.attached.get_or_init(Box::default).lock().insert(offsets.start, value);
         }
         self.define(Side::Device, offsets);
     }
@@ -251,7 +254,7 @@ impl Region {
 
     /// Whether the byte is in an attached pointer that the host has at most rewritten with the same value.
     fn is_still_attached(&self, offset: usize) -> bool {
-        let attached = self.attached.lock();
+        let Some(attached) = self.attached.get().map(|attached| attached.lock()) else { return false };
         let pointer = attached.range(offset.saturating_sub(POINTER - 1)..=offset).next();
         pointer.is_some_and(|(&start, value)| self.values(Side::Host, start..start + POINTER) == Some(value))
     }

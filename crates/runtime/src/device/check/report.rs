@@ -1,12 +1,13 @@
 //! The checker's options, the form of its reports, and what it says at exit.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_char};
 use std::fmt::{self, Display};
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ferry_abi::check::{Place, Side};
+use ferry_abi::check::{AccessFlags, Place, Side};
 use parking_lot::Mutex;
 
 use super::region::{Origin, Region};
@@ -44,9 +45,20 @@ pub struct Line(*const c_char);
 // SAFETY: the text is immutable.
 unsafe impl Send for Line {}
 
+thread_local! {
+    static CALLER: Cell<Option<Line>> = const { Cell::new(None) };
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_check_caller(line: *const c_char) {
+    CALLER.set(Some(Line(line)));
+}
+
 impl Line {
+    /// The user's line for an access that this thread is making.
     pub fn of(place: &'static Place) -> Line {
-        Line(place.text)
+        let is_in_header = AccessFlags::from_bits_retain(place.flags).contains(AccessFlags::IN_HEADER);
+        CALLER.get().filter(|_| is_in_header).unwrap_or(Line(place.text))
     }
 }
 
@@ -62,7 +74,7 @@ impl Display for Line {
 pub fn number(place: &'static Place) -> u16 {
     #[cold]
     fn assign(place: &'static Place) -> u16 {
-        let (mut lines, line) = (LINES.lock(), Line::of(place).to_string());
+        let (mut lines, line) = (LINES.lock(), Line(place.text).to_string());
         let index = lines.iter().rposition(|known| known.0 == line).unwrap_or(lines.len());
         if index == lines.len() && index < usize::from(u16::MAX - 1) {
             lines.push((line, path_of(place)));

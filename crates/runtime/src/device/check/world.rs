@@ -21,8 +21,11 @@ use crate::report::Site;
 const MOST_RETIRED_BYTES: usize = 16 << 20;
 const MOST_RETIRED: usize = 256;
 const FEWEST_RETIRED: usize = 4;
-/// With more blocks than this, guard zones would be most of the memory.
-const CROWD: usize = 1024;
+/// With more blocks than these, the guard zones narrow, or they would be most of the memory.
+const CROWD: usize = 1 << 10;
+const THRONG: usize = 1 << 14;
+/// The first block's guard zones may be this wide, the second's half as wide, and so on.
+const WIDEST_GUARD: usize = 64 << 20;
 
 static WORLD: RwLock<World> =
     RwLock::new(World { regions: [Spans::EMPTY; 2], blocks: Spans::EMPTY, retired: BTreeMap::new() });
@@ -177,10 +180,15 @@ impl World {
         region.leave(Side::Device);
     }
 
-    /// How much to leave on each side of a new block.
-    pub fn guard_zone(&self, bytes: usize) -> usize {
-        let (factor, least) = if self.blocks.count() < CROWD { (4, 8 << 10) } else { (0, 64) };
-        bytes.saturating_mul(factor).clamp(least, 1 << 20).next_multiple_of(64)
+    /// How much to leave on each side of a new block, whose host object has `unmapped` more bytes.
+    pub fn guard_zone(&self, bytes: usize, unmapped: usize) -> usize {
+        let count = self.blocks.count();
+        let usual = bytes.saturating_mul(4).clamp(8 << 10, 1 << 20);
+        match count {
+            ..CROWD => usual.max(unmapped.min(WIDEST_GUARD / (count + 1))).next_multiple_of(64),
+            CROWD..THRONG => 64,
+            _ => 16,
+        }
     }
 
     pub fn add_block(&mut self, block: Allocation) {

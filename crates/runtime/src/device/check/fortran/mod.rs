@@ -84,5 +84,6 @@ extern "C" fn __ferry_check_item(
     if operation.moves_data() && !section.is_empty() && !storage.is_empty() && !storage.holds(section) {
         fault::section_out_of_bounds(operation.site(), name, extent, section, &Array::of(whole));
     }
+    super::note_object(section, storage);
     naming::note_variable(name, extent, section, whole);
 }

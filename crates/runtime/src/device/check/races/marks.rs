@@ -7,10 +7,9 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU64};
 
-use ferry_abi::check::GRANULE;
-
+use super::footprints::Footprints;
 use super::manner::{Earlier, Guard, Manner};
 use super::standing::LEVELS;
 
@@ -84,15 +83,16 @@ struct Tiers {
 #[derive(Default)]
 pub struct Marks {
     levels: [Tiers; LEVELS],
-    /// For each granule, the number of the `nowait` or `async` operation that last wrote it.
-    operations: OnceLock<Box<[AtomicU32]>>,
+    /// The `nowait` or `async` operations that wrote it, and under unified shared memory those that read it.
+    pub writers: Footprints,
+    pub readers: Footprints,
 }
 
 /// Memory that costs nothing until it is written.
 ///
 /// # Safety
 /// Zeroes are a valid `T`.
-unsafe fn zeroed<T>(count: usize) -> Box<[T]> {
+pub unsafe fn zeroed<T>(count: usize) -> Box<[T]> {
     // SAFETY: the caller's contract.
     unsafe { Box::new_zeroed_slice(count).assume_init() }
 }
@@ -154,9 +154,11 @@ impl Marks {
             Some((Stamp(other), Earlier { writes, guard: guard_of(other), place: (other & PLACE) as u16, offset }))
         };
         for index in offsets.start >> tier..offsets.end >> tier {
-            let found = judge(&own[index], leave(&own[index], mark, manner), index << tier);
-            if found.is_some() {
-                return found;
+            let (cell, write) = (&own[index], leave(&own[index], mark, manner));
+            if (stamp.is_rival(Stamp(write)) || manner.writes && stamp.is_rival(Stamp(cell[0].load(SeqCst))))
+                && let Some(found) = judge(cell, write, index << tier)
+            {
+                return Some(found);
             }
         }
         if tiers.present.load(SeqCst) == 1 << tier {
@@ -166,23 +168,6 @@ impl Marks {
             let (cells, mut indices) =
                 (tiers.cells[tier].get()?, offsets.start >> tier..offsets.end.div_ceil(1 << tier));
             indices.find_map(|index| judge(&cells[index], cells[index][1].load(SeqCst), index << tier))
-        })
-    }
-
-    /// The operation with this number writes these of the region's `bytes`.
-    pub fn note_writer(&self, offsets: Range<usize>, bytes: usize, number: u32) {
-        // SAFETY: they are integers.
-        let operations = self.operations.get_or_init(|| unsafe { zeroed(bytes.div_ceil(GRANULE)) });
-        let written = &operations[offsets.start / GRANULE..offsets.end.div_ceil(GRANULE)];
-        written.iter().for_each(|operation| operation.store(number, Relaxed));
-    }
-
-    /// The first of these bytes whose writing operation `find` knows. Only whole granules count.
-    pub fn find_writer<T>(&self, offsets: Range<usize>, mut find: impl FnMut(u32) -> Option<T>) -> Option<(usize, T)> {
-        let (operations, mut last) = (self.operations.get()?, 0);
-        (offsets.start.div_ceil(GRANULE)..offsets.end / GRANULE).find_map(|granule| {
-            let number = operations[granule].load(Relaxed);
-            (std::mem::replace(&mut last, number) != number).then(|| Some((granule * GRANULE, find(number)?)))?
         })
     }
 }

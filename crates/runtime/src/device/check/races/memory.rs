@@ -17,7 +17,7 @@ use crate::device::mapping::{Name, Span};
 use crate::report::Site;
 
 /// Where a kernel made some memory. It belongs to a member of each of these forks.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Birth {
     pub forks: [u32; LEVELS],
     /// The address of the thread's [`Racer`], and the time by its clock.
@@ -40,15 +40,15 @@ pub struct Local {
     is_published: bool,
 }
 
-fn region(origin: Origin, name: Name, site: Site, span: Span, birth: Birth) -> Region {
+fn region(origin: Origin, name: Name, site: Site, span: Span, birth: Option<Birth>) -> Region {
     let mut region = Region::new(origin, name, site, Span::at(0, span.bytes()), span.begin);
-    region.birth = birth;
+    region.birth = birth.map(Box::new);
     region
 }
 
 impl Local {
     pub fn region(&self) -> Region {
-        region(Origin::Local, self.name, Site::NONE, self.span, self.birth)
+        region(Origin::Local, self.name, Site::NONE, self.span, Some(self.birth))
     }
 }
 
@@ -79,7 +79,7 @@ impl Racer {
 }
 
 /// A block that the call at `site` allocated.
-pub fn follow_block(site: Site, span: Span, birth: Birth) {
+pub fn follow_block(site: Site, span: Span, birth: Option<Birth>) {
     if OPTIONS.races && span.begin != 0 && !span.is_empty() {
         world::change().follow_device(Arc::new(region(Origin::Routine, Name::NONE, site, span, birth)));
     }
@@ -96,13 +96,13 @@ pub fn forget_block(address: usize) {
 pub fn allocate(site: Site, span: Span) {
     super::super::lend(span);
     if OPTIONS.races {
-        with_thread(|thread| follow_block(site, span, thread.racer.birth()));
+        with_thread(|thread| follow_block(site, span, Some(thread.racer.birth())));
     }
 }
 
 /// A kernel frees the block at `address`.
 pub fn release(address: usize) {
-    let is_allocated = |region: &Arc<Region>| region.birth.thread != 0 && region.origin == Origin::Routine;
+    let is_allocated = |region: &Arc<Region>| region.birth.is_some() && region.origin == Origin::Routine;
     if OPTIONS.races && world::read().regions(Side::Device, Span::at(address, 1)).any(is_allocated) {
         world::change().forget_device(Span::at(address, 1));
     }
@@ -112,6 +112,6 @@ pub fn release(address: usize) {
 pub fn adopt(object: Object, address: usize) {
     let mut world = world::change();
     if world.regions(Side::Device, Span::at(address, 1)).next().is_none() {
-        world.follow_device(Arc::new(region(Origin::Local, object.name, Site::NONE, object.span, Birth::default())));
+        world.follow_device(Arc::new(region(Origin::Local, object.name, Site::NONE, object.span, None)));
     }
 }

@@ -6,8 +6,10 @@
 //! | `strands`, `tasks`, `history` | Between the iterations that one thread runs, and between its tasks |
 //! | `manner` | Atomics, locks and `ordered` |
 //! | `memory` | What a kernel declares or allocates, and the host's objects under unified shared memory |
+//! | `footprints` | What the kernels of `nowait` and `async` operations touched |
 //! | `hooks` | What compiled code calls |
 
+mod footprints;
 mod history;
 mod hooks;
 mod manner;
@@ -20,7 +22,7 @@ mod tasks;
 use std::ffi::c_int;
 use std::ops::Range;
 
-use ferry_abi::check::{AccessFlags, Combining, Side};
+use ferry_abi::check::{AccessFlags, Combining, GRANULE, Side};
 
 use self::manner::Manner;
 pub use self::manner::{Earlier, Guard};
@@ -115,13 +117,19 @@ impl Racer {
             return;
         }
         let (marks, now) = (|| region.marks.get_or_init(Box::default), &self.now);
-        if now.operation != 0 && access.writes() {
-            marks().note_writer(offsets.clone(), region.bytes, now.operation);
+        if now.operation != 0 {
+            // The host may share a granule with a kernel.
+            let is_noted = match super::is_unified() {
+                true => (offsets.start | offsets.end).is_multiple_of(GRANULE),
+                false => access.writes(),
+            };
+            let footprints = || if access.writes() { &marks().writers } else { &marks().readers };
+            is_noted.then(|| footprints().note(offsets.clone(), region.bytes, now.operation));
         }
         let Some([inside, outside]) = self.manners(access) else { return };
         let mut is_covered = false;
         for (number, level) in now.levels.iter().enumerate().filter(|(_, level)| level.fork != 0) {
-            let stamp = match region.birth.forks[number] == level.fork {
+            let stamp = match region.birth.as_ref().is_some_and(|birth| birth.forks[number] == level.fork) {
                 true if region.origin == Origin::Local => continue,
                 true => level.own_stamp,
                 false => level.stamp,
@@ -142,7 +150,11 @@ impl Racer {
         }
         if !self.strands.is_idle() {
             let address = region.address(Side::Device);
-            let target = Target { address, born: region.birth.time(self), is_on_stack: region.origin == Origin::Local };
+            let target = Target {
+                address,
+                born: region.birth.as_ref().map_or(0, |birth| birth.time(self)),
+                is_on_stack: region.origin == Origin::Local,
+            };
             if let Some(race) = self.visit(target, Span::at(address + offsets.start, offsets.len()), access, &outside) {
                 fault::race(access, region, offsets.start, race);
             }
