@@ -186,6 +186,12 @@ impl Region {
         self.call.set_operand(FLAGS + if matches!(self.construct, Construct::Teams(_)) { 2 } else { 1 }, size);
     }
 
+    /// Gives a loop a static schedule with chunks of this size, for its teams and its threads.
+    pub fn set_chunks(&self, size: Value) {
+        self.call.set_operand(FLAGS + 1, Value::i32(Schedule::Static as i32));
+        (2..4).for_each(|offset| self.call.set_operand(FLAGS + offset, size));
+    }
+
     /// Where the directive is, and its name.
     pub fn directive(&self) -> (Option<Location>, String) {
         source::parse_site(&self.site.as_text().unwrap_or_default())

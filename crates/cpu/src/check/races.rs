@@ -156,6 +156,17 @@ fn shared_loop(module: &Module, region: &Region, nest: &Loop) {
     call(module, &start, "iteration", &[mix(&start, numbers)]);
 }
 
+/// Whether no other loop can count on a team getting the same iterations as in this one.
+fn may_reschedule(region: &Region, nest: &Loop) -> bool {
+    fn loops_of_teams(region: &Region) -> usize {
+        let own = matches!(&region.construct, Construct::Loop(nest) if nest.flags.contains(LoopFlags::TEAMS));
+        usize::from(own) + Region::within(region.body).iter().map(loops_of_teams).sum::<usize>()
+    }
+    let mut around = std::iter::successors(Some(region.clone()), |inner| Region::around(inner.call.function()));
+    let league = around.find(|outer| matches!(outer.construct, Construct::Teams(_)));
+    !nest.flags.contains(LoopFlags::TEAMS) || league.is_some_and(|league| loops_of_teams(&league) == 1)
+}
+
 fn lanes(module: &Module, region: &Region, nest: &Loop, sharing: &Sharing) {
     // Where teams or threads share the loop, their check covers all but a thread's own variables.
     let is_shared = nest.flags.intersects(BOTH);
@@ -167,6 +178,10 @@ fn lanes(module: &Module, region: &Region, nest: &Loop, sharing: &Sharing) {
         return;
     }
     let before = Builder::before(region.call);
+    if is_shared && !nest.flags.contains(LoopFlags::FORWARD) && may_reschedule(region, nest) {
+        // However many threads there are, one must run two iterations.
+        region.set_chunks(before.add(before.udiv(nest.total(&before), Value::i64(1024)), Value::i64(2)));
+    }
     call(module, &before, "lanes", &[region.site, levels(nest.flags), nest.safe_lanes]);
     exceptions.into_iter().for_each(|address| call(module, &before, "except", &[address]));
     call(module, &Builder::at_start(region.body.entry()), "lane", &[]);
