@@ -11,9 +11,9 @@
 use std::mem::offset_of;
 
 use ferry_abi::check::{AccessFlags, GRANULE, PREFIX, Place, Window};
-use ferry_llvm::{Attribute, Builder, Function, IntPredicate, Module, Opcode, Ordering, Type, Value};
+use ferry_llvm::{Attribute, Builder, Function, IntPredicate, Metadata, Module, Opcode, Ordering, Type, Value};
 
-use super::{ACCESS, flags_of, hook, loops, races};
+use super::{ACCESS, OWN, flags_of, hook, loops, races};
 
 pub fn expand(module: &Module, function: Function) {
     let repeated = loops::repeated_blocks(function);
@@ -42,6 +42,7 @@ fn access(builder: &Builder, call: Value, flags: AccessFlags, bytes: i64) {
     let field = |ty: Type, structure: Value, offset: usize| {
         let value = builder.load(ty, builder.offset(structure, Value::i64(offset as i64)));
         value.set_ordering(Ordering::LLVMAtomicOrderingMonotonic);
+        value.set_metadata(OWN, Some(Metadata::node(&[])));
         value
     };
     let in_window = builder.block().new_after();
@@ -80,7 +81,13 @@ fn access(builder: &Builder, call: Value, flags: AccessFlags, bytes: i64) {
         let (number, writers) = (Type::int(16), field(Type::ptr(), window, offset_of!(Window, writers)));
         let first = builder.address(number, writers, &[builder.udiv(offset, Value::i64(GRANULE as i64))]);
         let granules = (bytes as u32).div_ceil(GRANULE as u32);
-        builder.store(builder.splat(field(number, place, offset_of!(Place, number)), granules), first).set_alignment(2);
+        let own = field(number, place, offset_of!(Place, number));
+        let record = || builder.store(builder.splat(own, granules), first).set_alignment(2);
+        match flags.contains(AccessFlags::ATOMIC) {
+            // Other threads update the same element, and would take the cache line from each other.
+            true => builder.if_then(builder.not(builder.equal(builder.load(number, first), own)), record),
+            false => record(),
+        }
     }
     builder.branch(done);
 

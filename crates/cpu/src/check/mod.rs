@@ -33,6 +33,8 @@ use ferry_middle::{Result, internal_error, location_of};
 type Passed = std::result::Result<(), String>;
 
 const ACCESS: &str = "access";
+/// The name of the metadata that [`is_own`] looks for.
+const OWN: &str = "ferry.check";
 /// The position of `flags` in a [`ferry_abi::check::Place`].
 const FLAGS_FIELD: usize = 2;
 
@@ -180,6 +182,11 @@ fn hook(instruction: Value) -> Option<String> {
 /// Whether it is one of the checker's entry points. None changes what the program does, in any thread.
 pub fn is_hook(function: Function) -> bool {
     function.name().starts_with(PREFIX)
+}
+
+/// Whether the instruction is a call of one, or an atomic read of the checker's own data.
+pub fn is_own(instruction: Value) -> bool {
+    hook(instruction).is_some() || instruction.metadata(OWN).is_some()
 }
 
 fn call(module: &Module, builder: &Builder, name: &str, arguments: &[Value]) -> Value {

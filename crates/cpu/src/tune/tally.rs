@@ -24,6 +24,12 @@ fn may_wait(instruction: Value) -> bool {
         && !instruction.is_volatile()
 }
 
+/// The checker freezes addresses.
+fn array_of(addition: Value) -> Value {
+    let address = addition.operand(0);
+    if address.is(Opcode::LLVMFreeze) { address.operand(0) } else { address }.base_pointer()
+}
+
 struct Tally<'a> {
     module: &'a Module,
     /// The array's first element, and its type.
@@ -36,10 +42,11 @@ struct Tally<'a> {
 
 pub fn defer_additions(module: &Module, shape: &Shape) -> Option<()> {
     let (additions, others): (Vec<_>, Vec<_>) = shape.instructions().into_iter().partition(|&value| may_wait(value));
-    let (array, element) = (additions.first()?.operand(0).base_pointer(), additions[0].ty());
+    let (array, element) = (array_of(*additions.first()?), additions[0].ty());
     let is_harmless =
         |&other: &Value| other.is_plain_access() || other.is_phi() || other.is(Opcode::LLVMBr) || super::is_pure(other);
-    (others.iter().all(is_harmless) && !shape.defines(array)).then_some(())?;
+    (others.iter().all(|other| is_harmless(other) || crate::check::is_own(*other)) && !shape.defines(array))
+        .then_some(())?;
     let (exit, function, size) = (shape.only_exit()?, shape.header.function(), module.size_of(element));
 
     let builder = Builder::before(shape.preheader.terminator()?);
@@ -55,7 +62,7 @@ pub fn defer_additions(module: &Module, shape: &Shape) -> Option<()> {
         &[sums, Type::i8().zero(), bytes, Value::bool(false)],
     );
 
-    let is_tallied = |addition: &Value| addition.operand(0).base_pointer() == array && addition.ty() == element;
+    let is_tallied = |addition: &Value| array_of(*addition) == array && addition.ty() == element;
     additions.into_iter().filter(is_tallied).for_each(|addition| tally.add(addition));
     others.into_iter().filter(|other| other.is_plain_access()).for_each(|access| tally.guard(access));
     let last = exit.instructions().into_iter().find(|first| !first.is_phi())?;
