@@ -72,12 +72,13 @@ fn guard_of(mark: u64) -> Guard {
 
 /// A read and the last write.
 type Cell = [AtomicU64; 2];
+type Cells = Box<[Cell]>;
 
 #[derive(Default)]
 struct Tiers {
     /// A bit for each that exists.
     present: AtomicU8,
-    cells: [OnceLock<Box<[Cell]>>; TIERS],
+    cells: [OnceLock<Cells>; TIERS],
 }
 
 #[derive(Default)]
@@ -99,7 +100,7 @@ pub unsafe fn zeroed<T>(count: usize) -> Box<[T]> {
 
 impl Tiers {
     #[cold]
-    fn add(&self, tier: usize, bytes: usize) -> &[Cell] {
+    fn add(&self, tier: usize, bytes: usize) -> &Cells {
         self.cells[tier].get_or_init(|| {
             self.present.fetch_or(1 << tier, SeqCst);
             // SAFETY: they are integers.
@@ -141,7 +142,7 @@ impl Marks {
     ) -> Option<(Stamp, Earlier)> {
         let tiers = &self.levels[level];
         let tier = ((offsets.start | offsets.end).trailing_zeros() as usize).min(TIERS - 1);
-        let own = tiers.cells[tier].get().map_or_else(|| tiers.add(tier, bytes), |cells| cells);
+        let own = tiers.cells[tier].get().unwrap_or_else(|| tiers.add(tier, bytes));
         let place = Some(u64::from(manner.place)).filter(|&place| place <= PLACE).unwrap_or(0);
         let mark = stamp.0 | (manner.guard as u64) << GUARD_SHIFT | place;
         let judge = |cell: &Cell, write: u64, offset: usize| {
@@ -153,8 +154,8 @@ impl Marks {
             let offset = offset.saturating_sub(offsets.start);
             Some((Stamp(other), Earlier { writes, guard: guard_of(other), place: (other & PLACE) as u16, offset }))
         };
-        for index in offsets.start >> tier..offsets.end >> tier {
-            let (cell, write) = (&own[index], leave(&own[index], mark, manner));
+        for (cell, index) in own[offsets.start >> tier..offsets.end >> tier].iter().zip(offsets.start >> tier..) {
+            let write = leave(cell, mark, manner);
             if (stamp.is_rival(Stamp(write)) || manner.writes && stamp.is_rival(Stamp(cell[0].load(SeqCst))))
                 && let Some(found) = judge(cell, write, index << tier)
             {
