@@ -6,7 +6,7 @@ use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Builder, Function, Module, Place, Type, Value};
 use ferry_middle::display_name;
-use ferry_middle::region::ACCUMULATOR;
+use ferry_middle::region::{ACCUMULATOR, CONTENDED, COPIES};
 
 use crate::library::Unit;
 use crate::lower::define;
@@ -40,7 +40,7 @@ pub fn prepare(unit: &Unit, copy: CodeCopy) -> Result<Vec<Diagnostic>, String> {
     }
     unit.hide_definitions();
     module.definitions().into_iter().for_each(remove_unwinding);
-    module.calls_of(ACCUMULATOR).into_iter().for_each(Value::erase);
+    [ACCUMULATOR, CONTENDED, COPIES].into_iter().flat_map(|marker| module.calls_of(marker)).for_each(Value::erase);
     module.functions().into_iter().for_each(|function| adapt_library_function(unit, function));
     // Vtables name these, but only `dynamic_cast` and exceptions would read them.
     for variable in module.variables().into_iter().filter(|variable| variable.is_declaration()) {
