@@ -157,11 +157,9 @@ impl<'p> Rewriter<'p> {
                 Some(given) => self.integer("upper", given),
             };
         }
-        let number = |bound: &String| bound.strip_suffix("_8")?.parse().ok();
-        let fixed = shape.bounds.iter().map(|(lower, upper)| number(lower).zip(number(upper))).collect();
         let section = format!("{}{}", variable.name, shape.dimensions());
         Ok((
-            Variable { fixed, is_contiguous: variable.is_contiguous && variable.rank == 1, ..variable.plain() },
+            Variable { is_contiguous: variable.is_contiguous && variable.rank == 1, ..variable.cut_to(&shape) },
             shape,
             section,
         ))

@@ -66,12 +66,20 @@ impl Variable {
         Self { storage: Storage::Plain, is_contiguous: true, is_target, ..self.clone() }
     }
 
+    /// The same with other bounds.
+    pub fn cut_to(&self, shape: &Shape) -> Self {
+        let number = |bound: &String| bound.strip_suffix("_8")?.parse().ok();
+        let fixed = shape.bounds.iter().map(|(lower, upper)| number(lower).zip(number(upper))).collect();
+        Self { fixed, constant_bounds: Vec::new(), ..self.plain() }
+    }
+
     /// A scalar of the same type.
     pub fn element(&self, name: &str) -> Self {
         Self {
             name: name.to_owned(),
             rank: 0,
             fixed: Some(Vec::new()),
+            constant_bounds: Vec::new(),
             is_target: false,
             presence: None,
             ..self.plain()
@@ -82,6 +90,7 @@ impl Variable {
         Self {
             storage,
             fixed: self.fixed.clone().filter(Vec::is_empty),
+            constant_bounds: Vec::new(),
             is_contiguous: self.rank == 0 || storage != Storage::Pointer,
             ..self.clone()
         }
@@ -152,7 +161,14 @@ impl Rewriter<'_> {
                 let is_endless = variable.storage == Storage::AssumedSize && dimension == variable.rank;
                 let upper =
                     if is_endless { format!("{lower} + {ENDLESS}") } else { format!("ubound({name}, {dimension}, 8)") };
-                (ask(self, lower, 1), ask(self, upper, 0))
+                match variable.constant_bounds.get(dimension - 1) {
+                    Some(&[Some(first), Some(last)]) => (literal(first), literal(last)),
+                    // An empty dimension answers 1 and 0, whatever was declared.
+                    Some(&[Some(first), None]) => {
+                        (literal(first), ask(self, format!("{upper} - {lower} + {}", literal(first)), first - 1))
+                    }
+                    _ => (ask(self, lower, 1), ask(self, upper, 0)),
+                }
             })),
         }
         if let Type::Character { length, .. } = variable.ty {

@@ -8,7 +8,7 @@ use crate::Outcome;
 use crate::lower::shadow::Shadow;
 use crate::rewriter::{Arg, Rewriter};
 use crate::source::text::split;
-use crate::symbols::{Path, Storage, Type, Variable};
+use crate::symbols::{Path, Storage, Type};
 use crate::syntax::Construct;
 
 impl Rewriter<'_> {
@@ -60,9 +60,7 @@ impl Rewriter<'_> {
         } else {
             Arg::number(0)
         };
-        let number = |bound: &String| bound.strip_suffix("_8")?.parse().ok();
-        let fixed = shape.bounds.iter().map(|(lower, upper)| number(lower).zip(number(upper))).collect();
-        Ok(Shadow::placed(Variable { fixed, ..array.plain() }, shape, address))
+        Ok(Shadow::placed(array.cut_to(&shape), shape, address))
     }
 
     /// Writes `contents` with the arrays cut down to the sections that `clauses` make private, or else firstprivate.

@@ -28,6 +28,8 @@ pub struct Variable {
     pub storage: Storage,
     /// Its bounds, if they are constant.
     pub fixed: Option<Vec<(i64, i64)>>,
+    /// Those of its bounds that its declaration makes constant, as in `x(3, n)`. It may be shorter than the rank.
+    pub constant_bounds: Vec<[Option<i64>; 2]>,
     pub is_contiguous: bool,
     pub is_optional: bool,
     pub is_target: bool,
@@ -121,6 +123,7 @@ impl Symbols {
                 self.find(anchor, &format!("__ferry_rank_{name}")).and_then(|it| it.integer()).unwrap_or(0) as usize;
             if variable.rank > 0 {
                 (variable.storage, variable.fixed, variable.is_contiguous) = (Storage::Strided, None, false);
+                variable.constant_bounds.clear();
             }
         }
         Some(variable)
@@ -138,9 +141,9 @@ impl Symbols {
             _ => Storage::Plain,
         };
         let bounds = |dimension: &String| {
-            let (lower, upper) = dimension.split_once(':')?;
-            Some((dump::integer(lower)?, dump::integer(upper)?))
+            dimension.split_once(':').map_or([None; 2], |(lower, upper)| [lower, upper].map(dump::integer))
         };
+        let constant_bounds: Vec<_> = shape.iter().map(bounds).collect();
         let may_have_gaps = matches!(storage, Storage::Strided | Storage::Pointer | Storage::AssumedRank);
         Some(Variable {
             id,
@@ -148,7 +151,8 @@ impl Symbols {
             ty: ty.clone(),
             rank: shape.len(),
             storage,
-            fixed: shape.iter().map(bounds).collect(),
+            fixed: constant_bounds.iter().map(|&[lower, upper]| lower.zip(upper)).collect(),
+            constant_bounds,
             is_contiguous: shape.is_empty() || !may_have_gaps || symbol.has("CONTIGUOUS"),
             is_optional: symbol.has("OPTIONAL"),
             is_target: symbol.has("TARGET"),
