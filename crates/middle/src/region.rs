@@ -231,7 +231,7 @@ pub fn propagate_constants(module: &Module) -> Result<(), String> {
     let mut holders: Vec<_> = Region::outer_first(module).into_iter().map(Value::function).collect();
     holders.dedup();
     for holder in holders.into_iter().filter(|holder| !holder.has_flag("optnone")) {
-        holder.run_passes("sroa<preserve-cfg>,early-cse", None)?;
+        holder.run_passes("sroa<preserve-cfg>,early-cse,sccp", None)?;
         for region in Region::within(holder) {
             for (parameter, &value) in region.live_parameters().into_iter().zip(&region.live_ins) {
                 if value.is_constant() {

@@ -175,8 +175,26 @@ static void conditional_library(void) {
   }
 }
 
+// Ranges begin and end within rows, and cover whole rows across the ends of the loops around them.
+static void short_rows(void) {
+  enum { N = 7, M = 5 };
+  int n = OPAQUE(N), m = OPAQUE(M), counts[N][M][3] = {0};
+  double halves[] = {-2.5, -0.5, 0.49999999999999994, 0.5, 1.5, 4503599627370495.5};
+#define COUNT for (int i = 0; i < n; i++) for (int j = m - 1; j >= 0; j--) for (int k = 2; k < 8; k += 2) counts[i][j][k / 2 - 1] += i + j + k;
+  KERNEL(collapse(3)) COUNT
+  KERNEL(collapse(3) dist_schedule(static, 37) schedule(dynamic, 8)) COUNT
+  KERNEL(collapse(3) schedule(static, 1)) COUNT
+  for (int at = 0; at < N * M * 3; at++)
+    CHECK(counts[at / 15][at / 3 % M][at % 3] == 3 * (at / 15 + at / 3 % M + at % 3 * 2 + 2));
+  long rounded[60][2];
+  KERNEL(collapse(2))
+  for (int i = 0; i < 60; i++)
+    for (int k = 0; k < 2; k++) rounded[i][k] = k ? lround(halves[i % 6]) : lroundf(i - 30.5f);
+  for (int i = 0; i < 60; i++) CHECK(rounded[i][1] == lround(halves[i % 6]) && rounded[i][0] == i - 30 - (i <= 30));
+}
+
 int main(void) {
   division_by_multiplying(), narrow_indices(), private_tallies(), streaming_stores();
-  tile_rows(), mixed_precision(), owned_memory(), vector_library(), conditional_library();
+  tile_rows(), mixed_precision(), owned_memory(), vector_library(), conditional_library(), short_rows();
   printf("%d mismatches\n", mismatches);
 }

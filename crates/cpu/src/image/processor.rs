@@ -12,9 +12,6 @@ const LEVELS: [(&str, &str); 4] = [
     ("x86-64-v4", "+avx512bw,+avx512cd,+avx512dq,+avx512f,+avx512vl"),
 ];
 
-/// A scatter instruction is no faster than separate stores, and on AMD's processors several times slower.
-const TUNING: &str = "+prefer-no-scatter";
-
 pub struct Processor {
     /// LLVM's name for it.
     pub name: String,
@@ -36,11 +33,17 @@ impl Processor {
         Ok(Self { name: arch.to_owned(), features: features.join(",") })
     }
 
+    /// A scatter instruction is no faster than separate stores. On AMD's processors it is several times slower, and
+    /// separate loads beat a gather too.
+    fn tuning(&self) -> &str {
+        if self.name.starts_with("znver") { "+prefer-no-scatter,+prefer-no-gather" } else { "+prefer-no-scatter" }
+    }
+
     /// Compiles a function for this processor, at its full vector width. It keeps the features that its source asked for.
     pub fn adopt(&self, function: Function) {
         let asked = function.text_attribute("target-features").unwrap_or_default();
         let kept = asked.split(',').filter(|feature| feature.starts_with('+'));
-        let features: Vec<_> = [self.features.as_str(), TUNING].into_iter().chain(kept).collect();
+        let features: Vec<_> = [self.features.as_str(), self.tuning()].into_iter().chain(kept).collect();
         function.set_text_attribute("target-features", &features.join(","));
         function.set_text_attribute("target-cpu", &self.name);
         function.remove_flag("tune-cpu");

@@ -2,6 +2,7 @@
 //!
 //! The runtime shares out ranges of the whole nest's iterations. A range of a collapsed nest is split into its
 //! dimensions once, and then walked row by row, so the innermost loop is plain and nothing divides per iteration.
+//! Whole rows of a short, constant length get a nest of their own, in which the row can be unrolled.
 
 use ferry_abi::cpu::LoopState;
 use ferry_abi::parallel::{LoopFlags, Schedule};
@@ -18,6 +19,8 @@ use crate::tune::streaming::SPREAD;
 /// The ranges of a loop this long begin at multiples of [`RANGE_ALIGNMENT`], so that vectors fill whole cache lines.
 const LONG_LOOP: i64 = 1 << 18;
 const RANGE_ALIGNMENT: i64 = 16;
+/// Rows of a constant length up to this are too short for vectors of their own.
+const SHORT_ROW: i64 = 15;
 
 /// What tuning may assume of the innermost loop. A `serialised` loop's threads were folded into one.
 pub fn properties(region: &Region, nest: &Loop, serialised: bool) -> Vec<Metadata> {
@@ -130,16 +133,15 @@ impl Emitter<'_> {
         let left = variable(builder.sub(end, begin));
         let mut numbers: Vec<_> = self.nest.numbers(builder, begin).into_iter().map(variable).collect();
         let column = numbers.remove(outer.len());
-        let walk_row = || {
-            let start = load(column);
-            let length = builder.unsigned_min(builder.sub(row.count, start), load(left));
-            let current = outer.iter().zip(&numbers).map(|(dimension, &number)| (dimension, load(number)));
-            let arguments: Vec<_> = current.flat_map(|(d, number)| [number, d.index(builder, number)]).collect();
-            self.one_loop(row, start, builder.add_nuw(start, length), &arguments);
-
-            builder.store(builder.sub(load(left), length), left);
+        let arguments = |depth: usize| -> Vec<_> {
+            let current = outer[..depth].iter().zip(&numbers).map(|(dimension, &number)| (dimension, load(number)));
+            current.flat_map(|(dimension, number)| [number, dimension.index(builder, number)]).collect()
+        };
+        // Moves on by rows that end at or before the end of the loop around them.
+        let advance = |iterations: Value, rows: Value| {
+            builder.store(builder.sub(load(left), iterations), left);
             builder.store(Value::i64(0), column);
-            let mut carry = Value::i64(1);
+            let mut carry = rows;
             for (dimension, &number) in outer.iter().zip(&numbers).skip(1).rev() {
                 let next = builder.add(load(number), carry);
                 let wraps = builder.equal(next, dimension.count);
@@ -148,7 +150,29 @@ impl Emitter<'_> {
             }
             builder.store(builder.add(load(numbers[0]), carry), numbers[0]);
         };
-        builder.while_loop(|| builder.is_not_zero(load(left)), walk_row);
+        let one_row = || {
+            let start = load(column);
+            let length = builder.unsigned_min(builder.sub(row.count, start), load(left));
+            self.one_loop(row, start, builder.add_nuw(start, length), &arguments(outer.len()));
+            advance(length, Value::i64(1));
+        };
+        let whole_rows = || {
+            let depth = outer.len() - 1;
+            let first = load(numbers[depth]);
+            let rows =
+                builder.unsigned_min(builder.udiv(load(left), row.count), builder.sub(outer[depth].count, first));
+            self.one_loop(&outer[depth], first, builder.add_nuw(first, rows), &arguments(depth));
+            advance(builder.mul(rows, row.count), rows);
+        };
+        let is_short = row.count.as_int().is_some_and(|count| (1..=SHORT_ROW).contains(&count));
+        let walk = || match is_short && !self.region.body.has_flag("optnone") {
+            true => {
+                let is_part = builder.or(builder.is_not_zero(load(column)), builder.below(load(left), row.count));
+                builder.if_else(is_part, one_row, whole_rows);
+            }
+            false => one_row(),
+        };
+        builder.while_loop(|| builder.is_not_zero(load(left)), walk);
     }
 
     /// One loop over the numbers `begin..end`. No vector unit divides 64-bit numbers, even by a constant, so a body

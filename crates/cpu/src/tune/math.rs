@@ -1,6 +1,6 @@
 //! The math library in device code: it sets no `errno`, and loops may call glibc's vector versions.
 
-use ferry_llvm::{Attribute, Function, Module, Place, Type};
+use ferry_llvm::{Attribute, Builder, Function, Module, Opcode, Place, Type};
 
 use super::masked;
 
@@ -86,6 +86,25 @@ pub fn drop_errno(module: &Module) {
     for function in module.functions().into_iter().filter(|f| f.is_declaration() && is_pure(&f.name())) {
         function.add_attribute(Place::Function, Attribute::no_memory());
         ["nounwind", "willreturn"].into_iter().for_each(|flag| function.add_flag(flag));
+    }
+}
+
+/// `lround(x)`, which is also Fortran's `nint`, becomes `(long) round(x)`, which needs no call and has a vector form.
+pub fn round_inline(module: &Module) {
+    let rounds = |name: &str| {
+        let name = name.strip_prefix("llvm.").and_then(|overloaded| overloaded.split('.').next()).unwrap_or(name);
+        ["lround", "llround", "lroundf", "llroundf"].contains(&name)
+    };
+    let functions = module.functions().into_iter().filter(|f| f.is_declaration() && rounds(&f.name()));
+    for call in functions.flat_map(Function::calls) {
+        let [real] = call.arguments()[..] else { continue };
+        if [Type::f32(), Type::f64()].contains(&real.ty()) && call.ty().int_bits().is_some() {
+            let call = call.without_unwind();
+            let builder = Builder::before(call);
+            let rounded = builder.call(module.intrinsic("llvm.round", &[real.ty()]), &[real]);
+            // Out of range, the result is unspecified, but it is a number.
+            call.replace_with(builder.freeze(builder.cast(Opcode::LLVMFPToSI, rounded, call.ty())));
+        }
     }
 }
 

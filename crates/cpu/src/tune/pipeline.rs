@@ -3,7 +3,7 @@
 use ferry_llvm::{Function, Module, TargetMachine};
 use ferry_middle::flow::Dominators;
 
-use super::math::VectorUnit;
+use super::math::{self, VectorUnit};
 use super::shape::Shape;
 use super::{across, division, loop_property, masked, rotation, streaming, subtotals, tally, unrolling};
 use crate::lower::LOOP_NUMBER;
@@ -22,6 +22,7 @@ const FINISH: &str = "slp-vectorizer,vector-combine,instcombine<no-verify-fixpoi
 
 /// Precedes [`super::simplify`].
 pub fn prepare(module: &Module, machine: &TargetMachine) -> Result<(), String> {
+    math::round_inline(module);
     module.run_passes("always-inline,globaldce,function(sroa)", Some(machine))?;
     for_each_loop(module, unrolling::postpone)
 }
