@@ -62,7 +62,9 @@ fn a_full_device_gives_null_to_routines_and_an_error_to_clauses() {
     let sandbox = Sandbox::default();
     for (target, arguments) in [("cpu", "4096 limited"), ("simt", "1000000000")] {
         build(&sandbox, "full", &format!("--offload-arch={target} -o full"));
-        let outcome = run(&sandbox, &format!("./full {arguments}"), 1, &["full.c:5", "no room for `large`"]);
+        // Such a stack leaves the long copies no room for more threads.
+        let outcome =
+            run(&sandbox, &format!("OMP_STACKSIZE=64M ./full {arguments}"), 1, &["full.c:5", "no room for `large`"]);
         assert_eq!(outcome.stdout, "absurd 1 1\nfilled 1, then null 1\nroom for another size 1\nqueued\n");
     }
 }

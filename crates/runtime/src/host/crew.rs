@@ -11,6 +11,7 @@
 //! have tasks, [`Crew::recall`] has every thread come back for a second pass.
 
 use std::cell::Cell;
+use std::io;
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
@@ -125,12 +126,25 @@ pub fn forget_all() {
 /// Lends out a crew that can run `threads` threads, counting this one.
 pub fn with_crew(threads: u32, work: impl FnOnce(&mut Crew)) {
     FORKS.set(FORKS.get() + u64::from(threads > 1));
+    lend(|crew| {
+        crew.grow_to(threads).unwrap_or_else(|error| cannot_start(error));
+        work(crew);
+    });
+}
+
+/// The same for work that can do with fewer threads, if the system has no room for more. It is told how many there are.
+pub fn with_crew_of_up_to(threads: u32, work: impl FnOnce(&mut Crew, u32)) {
+    lend(|crew| {
+        let threads = crew.grow_to(threads).map_or(crew.workers.len() as u32 + 1, |()| threads);
+        work(crew, threads);
+    });
+}
+
+#[inline]
+fn lend(work: impl FnOnce(&mut Crew)) {
     IDLE.with(|idle| {
         let mut crew = idle.take().unwrap_or_else(Crew::new);
         idle.set(crew.inner.take());
-        while crew.workers.len() + 1 < threads as usize {
-            crew.hire();
-        }
         work(&mut crew);
         crew.inner = idle.take();
         idle.set(Some(crew));
@@ -146,15 +160,19 @@ pub fn forks() -> u64 {
 
 /// Starts a thread with the stack that `OMP_STACKSIZE` asks for.
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
-    let bytes = PROCESS.stack_bytes;
-    let work = || {
+    try_spawn(name, work).unwrap_or_else(|error| cannot_start(error))
+}
+
+fn try_spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    thread::Builder::new().name(name.to_owned()).stack_size(PROCESS.stack_bytes).spawn(|| {
         affinity::unbind();
         work();
-    };
-    thread::Builder::new().name(name.to_owned()).stack_size(bytes).spawn(work).unwrap_or_else(|error| {
-        let advice = "ask for fewer threads, or lower OMP_STACKSIZE";
-        fatal(Site::NONE, format_args!("cannot start a thread with a stack of {} KiB: {error}; {advice}", bytes >> 10))
     })
+}
+
+fn cannot_start(error: io::Error) -> ! {
+    let (stack, advice) = (PROCESS.stack_bytes >> 10, "ask for fewer threads, or lower OMP_STACKSIZE");
+    fatal(Site::NONE, format_args!("cannot start a thread with a stack of {stack} KiB: {error}; {advice}"))
 }
 
 impl Crew {
@@ -165,12 +183,18 @@ impl Crew {
         Box::new(Crew { board, workers, threads, rounds, scheduler: Scheduler::new(0), inner: None })
     }
 
-    fn hire(&mut self) {
-        let number = self.workers.len() as u32 + 1;
+    #[inline]
+    fn grow_to(&mut self, threads: u32) -> io::Result<()> {
+        (self.workers.len() as u32 + 1..threads).try_for_each(|number| self.hire(number))
+    }
+
+    #[cold]
+    fn hire(&mut self, number: u32) -> io::Result<()> {
         let mailbox = Worker::default();
         let (board, its_mailbox) = (self.board.clone(), mailbox.clone());
-        self.threads.push(spawn("ferry-worker", move || serve(&board.0, &its_mailbox.0, number)));
+        self.threads.push(try_spawn("ferry-worker", move || serve(&board.0, &its_mailbox.0, number))?);
         self.workers.push(mailbox);
+        Ok(())
     }
 
     /// Readies [`Crew::scheduler`] for a team.

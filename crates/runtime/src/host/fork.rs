@@ -168,9 +168,9 @@ pub fn share_out(most: usize, part: impl Fn(usize, usize) + Sync) {
     let free_threads = |frame: &Frame| if frame.seat.team.active_level == 0 { frame.icvs.get().threads } else { 1 };
     match (current(free_threads).min(cores()) as usize).min(most) {
         0 | 1 => part(0, 1),
-        parts => with_crew(parts as u32, |crew| {
+        wanted => crew::with_crew_of_up_to(wanted as u32, |crew, parts| {
             // SAFETY: the crew is lent to this closure alone.
-            unsafe { crew.run(parts as u32, &|number, _| part(number as usize, parts)) }
+            unsafe { crew.run(parts, &|number, _| part(number as usize, parts as usize)) }
         }),
     }
 }
