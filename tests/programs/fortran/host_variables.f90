@@ -59,12 +59,15 @@ program main
   use solver
   implicit none
   integer :: a(3), b(6) = 0, large(100), i
+  interface entry_of
+    procedure look_up
+  end interface
   call step(2, a, b(::2), 'abc')
   call step(2, a, b(1:3), 'ab', 100)
   large = 3
   !$acc parallel loop
   do i = 1, 3
-    a(i) = look_up(i) + square(i)
+    a(i) = 2 * look_up(i) - entry_of(i) + square(i)
   end do
   print '(*(i0, :, 1x))', a
 contains
@@ -76,6 +79,6 @@ contains
 
   integer function square(value)
     integer :: value
-    square = value**2
+    square = value**2 + entry_of(0 * value + 1) - 3
   end function
 end program

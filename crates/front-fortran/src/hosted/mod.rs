@@ -161,8 +161,24 @@ impl Exposer<'_> {
         }
         // A procedure that is passed on is not called here.
         let is_call = arguments.is_some() || reference.argument_of.is_none();
-        let is_internal = caller != Caller::Host && is_call && self.survey.internal.contains_key(&id);
-        is_internal.then(|| self.call_twin(id, arguments.unwrap_or_default(), anchor, caller))?
+        let id = (caller != Caller::Host && is_call).then(|| self.internal_behind(id))??;
+        self.call_twin(id, arguments.unwrap_or_default(), anchor, caller)
+    }
+
+    /// The internal procedure that a name stands for. Only Flang can tell which of a generic name's several it is.
+    fn internal_behind(&mut self, id: SymbolId) -> Option<SymbolId> {
+        let (mut specifics, symbols) = (Vec::new(), self.symbols);
+        symbols.add_specifics(id, &mut specifics);
+        specifics.retain(|it| self.survey.internal.contains_key(it) || !symbols.is_generic(*it));
+        let needs_twin = |it: &SymbolId| self.survey.internal.contains_key(it) && self.twin(*it).is_some();
+        let found = specifics.iter().copied().find(needs_twin)?;
+        if specifics.len() > 1 {
+            let [generic, specific] = [id, found].map(|it| &symbols.all[it].name);
+            self.problem = Some(format!(
+                "`{generic}` may stand for `{specific}`, which uses its host's variables; in a kernel, call the specific procedure"
+            ));
+        }
+        Some(found)
     }
 
     /// The name of an intrinsic, for code that is being written.

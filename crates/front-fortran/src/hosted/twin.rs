@@ -88,7 +88,7 @@ impl Exposer<'_> {
         while let Some((anchor, code)) = pending.pop() {
             for reference in references(code).iter().filter(|it| !symbols.declares(own, it.name())) {
                 let Some(id) = symbols.look_up(symbols.scope_of(anchor), reference.name()) else { continue };
-                called.extend(self.survey.internal.contains_key(&id).then_some(id));
+                symbols.add_specifics(id, &mut called);
                 if let Some(formula) = self.survey.formulas.get(&id).filter(|_| !formulas.contains(&id)) {
                     formulas.push(id);
                     pending.push((host.anchor, formula.body));
@@ -106,11 +106,12 @@ impl Exposer<'_> {
             Some([base, symbols.procedure(it.scope, variant)?])
         };
         let partners = self.declared.all.iter().filter_map(pair).filter(|pair| pair.contains(&procedure)).flatten();
-        called.extend(partners.filter(|id| self.survey.internal.contains_key(id)));
+        called.extend(partners);
+        called.retain(|id| self.survey.internal.contains_key(id));
         (variables, called)
     }
 
-    fn twin(&mut self, procedure: SymbolId) -> Option<Twin> {
+    pub(super) fn twin(&mut self, procedure: SymbolId) -> Option<Twin> {
         if let Some(known) = self.twins.get(&procedure) {
             return known.clone();
         }

@@ -81,7 +81,7 @@ impl Symbols {
     }
 
     /// Adds `id` and all that it stands for, unless it is there.
-    fn add_specifics(&self, id: SymbolId, found: &mut Vec<SymbolId>) {
+    pub fn add_specifics(&self, id: SymbolId, found: &mut Vec<SymbolId>) {
         if found.contains(&id) {
             return;
         }
