@@ -136,7 +136,7 @@ pub fn rewrite(request: &Request) -> Rewritten {
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
     match outcome {
-        Ok((text, diagnostics)) => Rewritten { text: Some(text), diagnostics },
+        Ok((text, diagnostics)) => Rewritten { text: Some(source::without_registers(text)), diagnostics },
         Err(diagnostics) => Rewritten { text: None, diagnostics },
     }
 }

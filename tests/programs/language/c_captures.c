@@ -5,6 +5,7 @@
 // expect: macro 45 pragma 45
 // expect: members 3 30 9
 // expect: wide 3.0 1.0
+// expect: registers 7 28 9
 #include <complex.h>
 #include <stdio.h>
 
@@ -82,4 +83,11 @@ int main(void) {
 #pragma omp target map(from : out)
   out = z * (int)odd;
   printf("wide %.1f %.1f\n", creal(out), cimag(out));
+
+  register int last, total = 0, mapped = 4;
+  register long pinned __asm__("rbx") = 5;
+  OFFLOAD(lastprivate(last) reduction(+ : total)) for (register int i = 0; i < 8; i++) last = i, total += i;
+#pragma omp target map(mapped)
+  mapped += 5;
+  printf("registers %d %d %ld\n", last, total, mapped + pinned - 5);
 }

@@ -3,13 +3,12 @@
 use crate::analysis::{Access, Construct, Storage, Use, Var};
 use crate::clang::Shape;
 use crate::rewriter::{Rewriter, first_uses};
-use crate::source::quote;
+use crate::source::{is_pinned, quote};
 
 impl<'u> Rewriter<'u> {
     /// Lists the variable as it is bound now.
     pub fn mark_contended(&mut self, variable: &Var<'u>) {
-        let is_register = self.program.source.tokens(variable.declaration.range()).any(|it| it.text == "register");
-        if !is_register
+        if !is_pinned(&self.program.source.text, variable.declaration.range())
             && !variable.is_pack
             && (variable.storage == Storage::Automatic || self.binding(variable.id).is_some())
         {

@@ -10,6 +10,7 @@ use crate::analysis::{Construct, Storage};
 use crate::clang::Kind;
 use crate::lower::nest::{Sharing, numbered_loop};
 use crate::rewriter::{Region, Rewriter, call, emit, first_uses};
+use crate::source::is_pinned;
 
 impl<'u> Rewriter<'u> {
     /// Keeps the middle end from taking a C variable that only the region mentions for the region's own.
@@ -20,8 +21,8 @@ impl<'u> Rewriter<'u> {
             let is_bare = variable.storage == Storage::Automatic
                 && declaration.kind() == Kind::Variable
                 && declaration.initializer().is_none();
-            let is_register = || self.program.source.tokens(declaration.range()).any(|token| token.text == "register");
-            if (is_bare && !is_register()) || self.binding(variable.id).is_some_and(|binding| binding.is_private) {
+            let has_address = || !is_pinned(&self.program.source.text, declaration.range());
+            if (is_bare && has_address()) || self.binding(variable.id).is_some_and(|binding| binding.is_private) {
                 self.call("mark_shared", &[&format!("&{}", self.spell(variable))]);
             }
         }

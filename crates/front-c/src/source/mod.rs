@@ -1,6 +1,7 @@
 //! Preprocessed text: its tokens, its directives, and the way back from an offset to the user's file.
 
 mod pragmas;
+mod registers;
 mod tokens;
 
 use std::cell::RefCell;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 use ferry_diag::{Diagnostic, Location};
 
 pub use pragmas::{Pragma, find_pragmas};
+pub use registers::{is_pinned, without_registers};
 pub use tokens::{Token, free_words, outer_tokens, tokens};
 
 pub struct Source {
