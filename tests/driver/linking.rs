@@ -87,6 +87,7 @@ fn the_peers_flags_choose_targets() {
         &images("-ta=tesla:cc80,lineinfo -gpu=fastmath -Minfo=accel -fast 2>/dev/null"),
         "a.out.sm_80.ptx",
     );
+    prints(&sandbox, &images("-ta=nvidia,cc80 -mp=nonuma -fastsse -Mipa=fast -Mlist -Werror"), "a.out.sm_80.ptx");
     prints(&sandbox, &images("-foffload=nvptx-none -foffload-options='-lm -misa=sm_86'"), "a.out.sm_86.ptx");
     prints(&sandbox, &images("-fopenmp-targets=x86_64-pc-linux-gnu"), "a.out.cpu.o");
     prints(&sandbox, "ferrycc kernel.o -foffload=disable; ./a.out", "42 on the host");

@@ -48,7 +48,7 @@ const REQUIRED: &[(Leaf, &[&str])] = &[
     (Depobj, &["depend", "destroy", "update"]),
     (Interop, &["init", "use", "destroy"]),
     (Requires, &["unified_shared_memory", "unified_address", "reverse_offload", "dynamic_allocators", ORDER]),
-    (AccData, &["copy", "copyin", "copyout", "create", "no_create", "present", "deviceptr", "attach", "default"]),
+    // OpenACC asks the same of `data`, but programs in use have such regions, which simply do nothing.
     (AccEnterData, &["copyin", "create", "attach"]),
     (AccExitData, &["copyout", "delete", "detach"]),
     (AccHostData, &["use_device"]),

@@ -10,6 +10,9 @@ use crate::arch::Arch;
 const GPU_HINTS: &str = "\
     cuda1* fastmath fma lineinfo nolineinfo loadcache:* maxregcount:* mem:separate nomanaged pinned ptxinfo rdc nordc unroll";
 
+/// Those of its `-mp` that tune where threads and their memory lie.
+const THREAD_HINTS: &str = "align noalign allcores numa nonuma";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Offload {
     pub models: Models,
@@ -70,6 +73,7 @@ impl Offload {
             ("-fno-vector-math", None) => self.scalar_math = true,
             ("--offload-arch", Some(list)) => self.named = Some(Arch::parse_list(list)?),
             ("--offload-arch", None) => self.named = Some(Arch::parse_list(&value()?)?),
+            ("-mp", Some(list)) if list.split(',').all(|word| listed(THREAD_HINTS, word)) => self.models.openmp = true,
             ("-mp" | "-acc", Some(list)) => {
                 *(if name == "-mp" { &mut self.models.openmp } else { &mut self.models.openacc }) = true;
                 self.implied = Some(kinds(list)?);
@@ -90,7 +94,11 @@ impl Offload {
             ("-Xopenmp-target", _) => self.device_options(&value()?, unknown)?,
             ("-gpu", Some(list)) => self.gpu_options(list, unknown)?,
             ("-ta", Some(text)) => {
-                let (target, options) = text.split_once(':').unwrap_or((text, ""));
+                // Options may follow a comma too, as in `nvidia,cc80`.
+                let is_kind =
+                    |&(at, _): &(usize, &str)| text[at + 1..].split([',', ':']).next().and_then(kind).is_some();
+                let end = text.match_indices([',', ':']).find(|separator| !is_kind(separator));
+                let (target, options) = end.map_or((text, ""), |(at, _)| (&text[..at], &text[at + 1..]));
                 (self.models.openacc, self.implied) = (true, Some(kinds(target)?));
                 self.gpu_options(options, unknown)?;
             }
