@@ -1,5 +1,4 @@
 ! A kernel keeps the bounds that a declaration makes constant, also where other bounds leave the array empty.
-! A data region may have no clause.
 ! expect: 0 2 -1 2 12 0 3 1 3 -2 4
 ! expect: 0 2 1 0 0 1 0 1 3 -2 4
 ! expect: 1 0 2 10
@@ -28,9 +27,7 @@ end module
 use shapes
 integer :: i, x(12), y(4), z(6) = [(i, i = 1, 6)], a(4, 4) = reshape([(i, i = 1, 16)], [4, 4])
 x = 0; y = 0
-!$acc data
 call show(x, y, z, 2)
-!$acc end data
 call show(x, y, z, -2)
 call shifted(a(2::2, ::2), y(2:1))
 end

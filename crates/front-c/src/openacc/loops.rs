@@ -141,7 +141,15 @@ impl<'u> Rewriter<'u> {
     fn privatise_for_loop(&mut self, plan: &Plan<'u>) -> Outcome {
         let construct = &plan.construct;
         let private = plan.clauses.iter().filter(|clause| matches!(clause.kind, ClauseKind::Private(_)));
-        private.flat_map(|clause| clause.kind.items()).try_for_each(|item| self.privatise_item(construct, item))?;
+        // Programs write `private(j, k)` on the inner of two loops, and expect the copy of `k` to have the outer one's value.
+        let loops = self.program.ancestors(construct).filter(|outer| outer.directive.has(Leaf::AccLoop));
+        let outer: Vec<_> = loops.flat_map(|outer| self.program.loop_variables(outer)).map(|it| it.id).collect();
+        for item in private.flat_map(|clause| clause.kind.items()) {
+            match self.root_variable(construct, item).filter(|it| item.steps.is_empty() && outer.contains(&it.id)) {
+                Some(counter) => self.copy_scalar(&counter),
+                None => self.privatise_item(construct, item)?,
+            }
+        }
         plan.copies.iter().for_each(|variable| self.copy_scalar(variable));
         let counters = if plan.has_directive { self.program.loop_variables(construct) } else { Vec::new() };
         for variable in counters.iter().chain(&plan.temporaries).filter(|it| !it.is_declared_in(&construct.body)) {

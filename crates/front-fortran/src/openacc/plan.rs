@@ -78,6 +78,7 @@ impl Rewriter<'_> {
         let reductions = self.reductions(construct, clauses.iter().map(|clause| &clause.kind))?;
         let mut plan =
             Plan { privates: self.acc_privates(construct, &clauses)?, clauses, reductions, ..Plan::default() };
+        plan.privates.iter_mut().for_each(|it| it.first |= self.is_outer_counter(construct, &it.variable));
         let collapse = asked.collapse.map(|count| self.positive_constant(construct, count)).transpose()?;
         plan.named_depth = collapse.unwrap_or(1).max(asked.tile.len());
         let loops = self.collapsed(construct, plan.named_depth)?;
@@ -119,6 +120,12 @@ impl Rewriter<'_> {
             plan.reductions.retain(|it| copied.contains(&it.path.root().id));
         }
         Ok(plan)
+    }
+
+    /// Programs write `private(j, k)` on the inner of two loops, and expect the copy of `k` to have the outer one's value.
+    fn is_outer_counter(&self, construct: &Construct, variable: &Variable) -> bool {
+        let loops = self.enclosing.iter().filter(|it| it.directive.has(Leaf::AccLoop) && it.place != construct.place);
+        loops.filter_map(|outer| counted(&outer.body.first()?.head()?.code)).any(|it| it.variable == variable.name)
     }
 
     /// The items of the `private` clauses among `clauses`.
