@@ -12,6 +12,7 @@ test_needs=(
   autoconf:autoconf
   automake:automake
   chromium:chromium
+  chromium:chromium-sandbox
   cmake:cmake
   gdb:gdb
   gfortran:gfortran
