@@ -141,7 +141,7 @@ impl<'u> Rewriter<'u> {
     fn privatise_for_loop(&mut self, plan: &Plan<'u>) -> Outcome {
         let construct = &plan.construct;
         let private = plan.clauses.iter().filter(|clause| matches!(clause.kind, ClauseKind::Private(_)));
-        // Programs write `private(j, k)` on the inner of two loops, and expect the copy of `k` to have the outer one's value.
+        // Programs write `private(j, k)` on the inner of two loops, and expect the copy of `k` to have its value.
         let loops = self.program.ancestors(construct).filter(|outer| outer.directive.has(Leaf::AccLoop));
         let outer: Vec<_> = loops.flat_map(|outer| self.program.loop_variables(outer)).map(|it| it.id).collect();
         for item in private.flat_map(|clause| clause.kind.items()) {

@@ -175,7 +175,7 @@ impl Exposer<'_> {
         if specifics.len() > 1 {
             let [generic, specific] = [id, found].map(|it| &symbols.all[it].name);
             self.problem = Some(format!(
-                "`{generic}` may stand for `{specific}`, which uses its host's variables; in a kernel, call the specific procedure"
+                "`{generic}` may stand for `{specific}`, which uses its host's variables, so a kernel must name that"
             ));
         }
         Some(found)

@@ -122,7 +122,7 @@ impl Rewriter<'_> {
         Ok(plan)
     }
 
-    /// Programs write `private(j, k)` on the inner of two loops, and expect the copy of `k` to have the outer one's value.
+    /// Programs write `private(j, k)` on the inner of two loops, and expect the copy of `k` to have its value.
     fn is_outer_counter(&self, construct: &Construct, variable: &Variable) -> bool {
         let loops = self.enclosing.iter().filter(|it| it.directive.has(Leaf::AccLoop) && it.place != construct.place);
         loops.filter_map(|outer| counted(&outer.body.first()?.head()?.code)).any(|it| it.variable == variable.name)

@@ -1,5 +1,6 @@
 //! Runs several iterations of a parallel loop in the lanes of one vector, as a GPU does, where the loop inside it must
-//! keep its order, or walks down a column whose neighbour belongs to the next iteration. Each lane does exactly what its iteration would have done.
+//! keep its order, or walks down a column whose neighbour belongs to the next iteration. Each lane does exactly what its
+//! iteration would have done.
 //!
 //! ```text
 //! for (i...) { s = 0; for (j...) s += f(x[i], y[j]); out[i] = s; }
