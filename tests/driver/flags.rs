@@ -85,6 +85,9 @@ fn a_database_entry_compiles_the_users_source() {
     assert_eq!([&entry["file"], &entry["output"]], ["kernel.c", "k.o"]);
     let arguments = entry["arguments"].as_array().unwrap();
     assert!(["-DX=1", "-D_OPENMP=202111", "-c"].iter().all(|&word| arguments.contains(&word.into())), "{entry}");
+    for model in ["openmp", "openacc"] {
+        prints(&sandbox, &format!("ferrycc -f{model} -MJ {model} -E kernel.c -o k.i; grep -c kernel.c {model}"), "1");
+    }
 }
 
 #[test]

@@ -25,10 +25,11 @@ pub fn run(driver: Driver, arguments: Vec<OsString>) -> Result<()> {
             let mut base = if driver == Driver::Fortran { Command::new(toolchain::flang()?) } else { session.clang() };
             session.run(base.arg("--version"))
         }
-        Stage::Preprocess if session.args.sources().any(Source::is_fortran) => {
-            session.args.sources().try_for_each(|source| preprocess_only(&session, source))
+        Stage::Preprocess if session.args.sources().any(Source::is_fortran) => write_entries(&session)
+            .and_then(|()| session.args.sources().try_for_each(|source| preprocess_only(&session, source))),
+        Stage::Preprocess if let Some(source) = source_with_acc(&session.args) => {
+            write_entries(&session).and_then(|()| preprocess_with_acc(&session, source))
         }
-        Stage::Preprocess if let Some(source) = source_with_acc(&session.args) => preprocess_with_acc(&session, source),
         Stage::Query | Stage::Preprocess => forward(&session),
         Stage::Check | Stage::Assembly | Stage::Object | Stage::Link => build(&session),
     })
@@ -47,6 +48,7 @@ fn forward(session: &Session) -> Result<()> {
     let args = &session.args;
     let mut command = session.clang();
     command.args(source_flags(session)).args(args.flags(Role::Dependencies)).args(args.flags(Role::Link));
+    command.args(args.flags(Role::Database));
     command.args((args.stage == Stage::Preprocess).then_some("-E")).args(args.verbose.then_some("-v"));
     for item in &args.items {
         match item {

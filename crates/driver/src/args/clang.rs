@@ -6,7 +6,7 @@ pub enum Role {
     Everywhere,
     /// Only the one pass over the user's source that writes the dependency file.
     Dependencies,
-    /// None: the driver writes the file of `-MJ` itself.
+    /// `-MJ`, whose file the driver writes itself unless Clang gets the whole command.
     Database,
     Link,
 }
