@@ -87,6 +87,7 @@ int __ferry_single(void);
 /* One thread passes a non-null pointer and all get it. The caller follows its use with a barrier. */
 void *__ferry_broadcast(void *data);
 int __ferry_thread_num(void);
+int __ferry_omp_get_num_threads(void);
 /* `key` is a hash of the name, 0 for none. */
 void __ferry_critical_enter(unsigned long key);
 void __ferry_critical_exit(unsigned long key);

@@ -1,0 +1,14 @@
+//! What OpenMP's and OpenACC's directives mean, decided once for C, C++ and Fortran.
+//!
+//! A front end reports [`facts`] about a file, and prints the plan that it gets back. This crate knows no LLVM, no
+//! libclang and no text of code. What the facts do not describe may do anything.
+
+pub mod facts;
+pub mod plan;
+mod planner;
+mod program;
+mod uses;
+
+pub use planner::{Options, plan};
+pub use program::Program;
+pub use uses::{Access, Use, first_uses};

@@ -1,0 +1,289 @@
+//! The facts, with the questions about their structure that every decision asks.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use ferry_diag::{Diagnostic, Location};
+use ferry_directive::{Association, ClauseKind, Directive, Item, Leaf, Span};
+
+use crate::facts::{Counted, Expr, ExprKind, Facts, RegionId, Source, StmtId, StmtKind, VarId};
+use crate::uses::{self, Access, Use};
+
+pub struct Program<'f> {
+    facts: &'f Facts,
+    pub source: &'f dyn Source,
+    uses: Vec<Use<'f>>,
+    /// The same, for each variable.
+    by_variable: Vec<Vec<Use<'f>>>,
+    declarations: HashMap<VarId, StmtId>,
+    /// The values that expressions are taken to have, in a plan for one of a template's instantiations.
+    pub(crate) assumed: RefCell<HashMap<(RegionId, Span), i64>>,
+}
+
+impl std::ops::Deref for Program<'_> {
+    type Target = Facts;
+
+    fn deref(&self) -> &Facts {
+        self.facts
+    }
+}
+
+impl<'f> Program<'f> {
+    pub fn new(facts: &'f Facts, source: &'f dyn Source) -> Self {
+        let uses = uses::find(facts);
+        let mut by_variable = vec![Vec::new(); facts.variables.len()];
+        for found in &uses {
+            by_variable[found.variable.0].push(*found);
+        }
+        let mut declarations = HashMap::new();
+        for (index, statement) in facts.statements.iter().enumerate() {
+            if let StmtKind::Declare(variable) | StmtKind::Counted(Counted { variable, is_declared: true, .. }) =
+                statement.kind
+            {
+                declarations.insert(variable, StmtId(index));
+            }
+        }
+        Self { facts, source, uses, by_variable, declarations, assumed: RefCell::default() }
+    }
+
+    /// The facts, for as long as they last.
+    pub fn facts(&self) -> &'f Facts {
+        self.facts
+    }
+
+    pub fn kind(&self, statement: StmtId) -> &'f StmtKind {
+        &self.facts[statement].kind
+    }
+
+    /// Whether `inner` is `outer` or lies inside it.
+    pub fn contains(&self, outer: StmtId, inner: StmtId) -> bool {
+        outer <= inner && inner < self[outer].end
+    }
+
+    pub fn children(&self, parent: StmtId) -> impl Iterator<Item = StmtId> + use<'f> {
+        let facts = self.facts;
+        let inside = move |id: StmtId| Some(id).filter(|&id| id < facts[parent].end);
+        std::iter::successors(inside(StmtId(parent.0 + 1)), move |&child| inside(facts[child].end))
+    }
+
+    /// The statement and all those inside it.
+    pub fn descendants(&self, statement: StmtId) -> impl Iterator<Item = StmtId> + use<> {
+        (statement.0..self[statement].end.0).map(StmtId)
+    }
+
+    /// The statements around this one, from the innermost up to its procedure.
+    pub fn around(&self, statement: StmtId) -> impl Iterator<Item = StmtId> + use<'f> {
+        let facts = self.facts;
+        let parent =
+            move |&id: &StmtId| facts[id].parent.filter(|_| !matches!(facts[id].kind, StmtKind::Procedure { .. }));
+        std::iter::successors(parent(&statement), parent)
+    }
+
+    /// The innermost procedure that holds the statement.
+    pub fn procedure(&self, statement: StmtId) -> StmtId {
+        self.around(statement).last().unwrap_or(statement)
+    }
+
+    /// The statement without the blocks around it that hold nothing else.
+    pub fn lone(&self, statement: StmtId) -> StmtId {
+        let is_empty = |&id: &StmtId| self.descendants(id).all(|it| matches!(self.kind(it), StmtKind::Block));
+        let mut children = self.children(statement).filter(|child| !is_empty(child));
+        match (self.kind(statement), children.next(), children.next()) {
+            (StmtKind::Block, Some(only), None) => self.lone(only),
+            _ => statement,
+        }
+    }
+
+    /// The expressions that a statement itself evaluates, other than in clauses.
+    pub fn expressions(&self, statement: StmtId) -> Vec<&'f Expr> {
+        match self.kind(statement) {
+            StmtKind::Eval(expr) | StmtKind::If(expr) => vec![expr],
+            StmtKind::Counted(counted) => vec![&counted.first, &counted.bound, &counted.step],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The calls in and below a statement, and the expressions that may hide any.
+    pub fn calls(&self, statement: StmtId) -> Vec<&'f Expr> {
+        let all = self.descendants(statement).flat_map(|it| self.expressions(it)).flat_map(Expr::descendants);
+        all.filter(|expr| matches!(expr.kind, ExprKind::Call(..) | ExprKind::Opaque(_))).collect()
+    }
+
+    /// The directive that the statement is.
+    pub fn region_at(&self, statement: StmtId) -> Option<RegionId> {
+        if let StmtKind::Construct(region) = self.kind(statement) { Some(*region) } else { None }
+    }
+
+    pub fn directive(&self, region: RegionId) -> &'f Directive {
+        &self.facts[region].directive
+    }
+
+    /// The code that a directive governs.
+    pub fn body(&self, region: RegionId) -> Option<StmtId> {
+        self.children(self[region].statement).next()
+    }
+
+    /// The directive that is all of that code.
+    pub fn only_child(&self, region: RegionId) -> Option<RegionId> {
+        self.region_at(self.lone(self.body(region)?))
+    }
+
+    /// The directives around a statement in its own procedure, from the innermost.
+    pub fn regions_around(&self, statement: StmtId) -> impl Iterator<Item = RegionId> + use<'_, 'f> {
+        self.around(statement).filter_map(|outer| self.region_at(outer))
+    }
+
+    /// The directives strictly inside a statement, at any depth.
+    pub fn regions_in(&self, statement: StmtId) -> impl Iterator<Item = RegionId> + use<'_, 'f> {
+        self.descendants(statement).skip(1).filter_map(|inner| self.region_at(inner))
+    }
+
+    /// The value of a directive's expression, if that is known.
+    pub fn constant(&self, region: RegionId, span: Span) -> Option<i64> {
+        let assumed = self.assumed.borrow().get(&(region, span)).copied();
+        assumed.or_else(|| self[region].expressions.get(&span)?.integer())
+    }
+
+    /// The places that a list item stands for.
+    pub fn places(&self, region: RegionId, item: &Item) -> &'f [Expr] {
+        self.facts[region].items.get(&item.span).map_or(&[], Vec::as_slice)
+    }
+
+    /// The variables that list items start with.
+    pub fn roots<'i>(&self, region: RegionId, items: impl IntoIterator<Item = &'i Item>) -> Vec<VarId> {
+        items.into_iter().flat_map(|item| self.places(region, item)).filter_map(Expr::root).collect()
+    }
+
+    /// The same, for the clauses that `wanted` accepts.
+    pub fn listed(&self, region: RegionId, wanted: impl Fn(&ClauseKind) -> bool) -> Vec<VarId> {
+        self.roots(region, self.directive(region).kinds().filter(|kind| wanted(kind)).flat_map(ClauseKind::items))
+    }
+
+    /// The uses in and below a statement, those in clauses too.
+    pub fn uses_in(&self, statement: StmtId) -> &[Use<'f>] {
+        self.within(&self.uses, statement)
+    }
+
+    /// Those that the statement itself makes.
+    pub fn uses_at(&self, statement: StmtId) -> &[Use<'f>] {
+        let all = self.uses_in(statement);
+        &all[..all.partition_point(|found| found.statement == statement)]
+    }
+
+    /// The uses of one variable in and below a statement.
+    pub fn uses_of(&self, variable: VarId, statement: StmtId) -> &[Use<'f>] {
+        self.within(&self.by_variable[variable.0], statement)
+    }
+
+    /// The uses of one variable in the whole file.
+    pub fn all_uses_of(&self, variable: VarId) -> &[Use<'f>] {
+        &self.by_variable[variable.0]
+    }
+
+    fn within<'u>(&self, uses: &'u [Use<'f>], statement: StmtId) -> &'u [Use<'f>] {
+        let before = |id| uses.partition_point(|found| found.statement < id);
+        &uses[before(statement)..before(self[statement].end)]
+    }
+
+    pub fn is_declared_in(&self, variable: VarId, statement: StmtId) -> bool {
+        self.declarations.get(&variable).is_some_and(|&declaration| self.contains(statement, declaration))
+    }
+
+    /// How many loops the directive's clauses speak of.
+    pub fn loop_depth(&self, region: RegionId) -> usize {
+        let depth = |kind: &ClauseKind| match kind {
+            ClauseKind::Collapse { count, .. } | ClauseKind::Ordered(Some(count)) => self.constant(region, *count),
+            ClauseKind::Sizes(sizes) => Some(sizes.len() as i64),
+            ClauseKind::Tile(sizes) => Some(sizes.len() as i64),
+            _ => None,
+        };
+        self.directive(region).kinds().filter_map(depth).max().unwrap_or(1).max(1) as usize
+    }
+
+    /// The counted loops that a directive applies to, from the outermost; fewer than it needs if there are none.
+    pub fn associated_loops(&self, region: RegionId) -> Vec<StmtId> {
+        if self.directive(region).association() != Association::LoopNest {
+            return Vec::new();
+        }
+        let (mut innermost, mut depth) = (region, self.loop_depth(region));
+        let transforms = |&inner: &RegionId| matches!(self.directive(inner).innermost(), Leaf::Tile | Leaf::Unroll);
+        while let Some(inner) = self.only_child(innermost).filter(transforms) {
+            (innermost, depth) = (inner, depth.max(self.loop_depth(inner)));
+        }
+        let outermost = self.body(innermost).and_then(|body| self.only_loop(body));
+        std::iter::successors(outermost, |&outer| self.only_loop(self.children(outer).next()?)).take(depth).collect()
+    }
+
+    /// The counted loop that a statement is, or the only one that stands directly in it.
+    pub fn only_loop(&self, statement: StmtId) -> Option<StmtId> {
+        let statement = self.lone(statement);
+        if !matches!(self.kind(statement), StmtKind::Block) {
+            return self.counted(statement).map(|_| statement);
+        }
+        let mut loops = self.children(statement).map(|it| self.lone(it)).filter(|&it| self.counted(it).is_some());
+        loops.next().filter(|_| loops.next().is_none())
+    }
+
+    pub fn counted(&self, statement: StmtId) -> Option<&'f Counted> {
+        if let StmtKind::Counted(counted) = self.kind(statement) { Some(counted) } else { None }
+    }
+
+    /// The variables that the directive's loops count with.
+    pub fn loop_variables(&self, region: RegionId) -> Vec<VarId> {
+        self.associated_loops(region).into_iter().filter_map(|it| Some(self.counted(it)?.variable)).collect()
+    }
+
+    /// How many of `loops` are perfectly nested, with bounds that do not depend on each other.
+    pub fn regular_depth(&self, loops: &[StmtId]) -> usize {
+        let is_regular = |&depth: &usize| {
+            let counts = |found: &Use| {
+                found.access != Access::Count
+                    && loops[..depth].iter().any(|&it| self.counted(it).is_some_and(|it| it.variable == found.variable))
+            };
+            self.children(loops[depth - 1]).next().map(|body| self.lone(body)) == Some(loops[depth])
+                && !self.uses_at(loops[depth]).iter().any(counts)
+        };
+        loops.len().min(1) + (1..loops.len()).take_while(is_regular).count()
+    }
+
+    /// The variables whose originals a directive's code leaves alone: its `private` ones and its loops' own.
+    pub fn hidden_by(&self, region: RegionId) -> Vec<VarId> {
+        let mut hidden = self.listed(region, |kind| matches!(kind, ClauseKind::Private(_)));
+        if !matches!(self.directive(region).innermost(), Leaf::Simd | Leaf::Tile | Leaf::Unroll) {
+            let returned =
+                self.listed(region, |kind| matches!(kind, ClauseKind::Lastprivate { .. } | ClauseKind::Linear { .. }));
+            hidden.extend(self.loop_variables(region).into_iter().filter(|counter| !returned.contains(counter)));
+        }
+        hidden
+    }
+
+    /// The uses in and below a statement that reach variables from outside it, and not copies that directives make.
+    pub fn free_uses(&self, statement: StmtId) -> Vec<Use<'f>> {
+        let mut hidden: HashMap<VarId, Vec<StmtId>> = HashMap::new();
+        for inner in self.descendants(statement) {
+            for variable in self.region_at(inner).map_or(Vec::new(), |region| self.hidden_by(region)) {
+                hidden.entry(variable).or_default().push(inner);
+            }
+        }
+        let is_free = |found: &&Use| {
+            // A directive evaluates its clauses' expressions before it makes its copies.
+            let hides = |&it: &StmtId| self.contains(it, found.statement) && (it != found.statement || found.is_item);
+            !self.is_declared_in(found.variable, statement)
+                && !hidden.get(&found.variable).is_some_and(|statements| statements.iter().any(hides))
+        };
+        self.uses_in(statement).iter().filter(is_free).copied().collect()
+    }
+
+    /// The place of the directive's name.
+    pub fn location(&self, region: RegionId) -> Location {
+        self.source.clause_location(region, self.directive(region).name_span)
+    }
+
+    pub fn error(&self, region: RegionId, message: impl Into<String>) -> Box<Diagnostic> {
+        Box::new(Diagnostic::error(message).at(self.location(region)))
+    }
+
+    pub fn error_at(&self, region: RegionId, span: Span, message: impl Into<String>) -> Box<Diagnostic> {
+        Box::new(Diagnostic::error(message).at(self.source.clause_location(region, span)))
+    }
+}
