@@ -5,6 +5,7 @@
 //! parts in `lower`. After Flang has compiled that text, `ir` finishes what Fortran could not say.
 
 mod declared;
+mod facts;
 mod hosted;
 mod ir;
 mod lower;
