@@ -4,9 +4,12 @@
 //! libclang and no text of code. What the facts do not describe may do anything.
 
 pub mod facts;
+mod flow;
 pub mod plan;
 mod planner;
 mod program;
+#[cfg(test)]
+mod testing;
 mod uses;
 
 pub use planner::{Options, plan};

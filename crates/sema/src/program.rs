@@ -1,6 +1,6 @@
 //! The facts, with the questions about their structure that every decision asks.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use ferry_diag::{Diagnostic, Location};
@@ -18,6 +18,7 @@ pub struct Program<'f> {
     declarations: HashMap<VarId, StmtId>,
     /// The values that expressions are taken to have, in a plan for one of a template's instantiations.
     pub(crate) assumed: RefCell<HashMap<(RegionId, Span), i64>>,
+    pub(crate) flow: OnceCell<crate::flow::Graph>,
 }
 
 impl std::ops::Deref for Program<'_> {
@@ -43,7 +44,7 @@ impl<'f> Program<'f> {
                 declarations.insert(variable, StmtId(index));
             }
         }
-        Self { facts, source, uses, by_variable, declarations, assumed: RefCell::default() }
+        Self { facts, source, uses, by_variable, declarations, assumed: RefCell::default(), flow: OnceCell::new() }
     }
 
     /// The facts, for as long as they last.
