@@ -2,6 +2,7 @@
 //!
 //! Before optimisation, each number in the copy passes through an opaque *seed* call when it gets its identity, and a
 //! *seal* call before it is combined. Afterwards the updates are the operations that lead from the one to the other.
+//! They stay in order if anything else reads a value on the way, as a compensated sum does.
 
 use std::collections::{HashMap, HashSet};
 
@@ -74,14 +75,17 @@ pub fn any(module: &Module) -> bool {
 
 /// Marks the updates, and removes the seeds and seals.
 pub fn release(module: &Module) {
-    let mut values: Vec<_> = opaque_functions(module, SEED).into_iter().flat_map(Function::calls).collect();
-    let mut known: HashSet<_> = values.iter().copied().collect();
-    let mut next = 0;
-    while let Some(&value) = values.get(next) {
-        value.users().into_iter().for_each(|user| _ = narrow_update(module, user));
-        values.extend(value.users().into_iter().filter(|&user| carries(user, value) && known.insert(user)));
-        next += 1;
+    let seeds = opaque_functions(module, SEED).into_iter().flat_map(Function::calls);
+    let mut values = Vec::new();
+    for seed in seeds.filter(|&seed| is_only_updated(&chain(seed))) {
+        let users: Vec<_> = chain(seed).into_iter().flat_map(Value::users).collect();
+        for user in users {
+            narrow_update(module, user);
+        }
+        values.extend(chain(seed));
     }
+    let mut known = HashSet::new();
+    values.retain(|&value| known.insert(value));
     for &value in &values {
         value.allow(&[FastMath::REASSOCIATE, FastMath::NO_SIGNED_ZEROS]);
     }
@@ -98,6 +102,48 @@ pub fn release(module: &Module) {
     }
 }
 
+/// The values that an accumulator takes, from its seed on.
+fn chain(seed: Value) -> Vec<Value> {
+    let (mut values, mut known, mut next) = (vec![seed], HashSet::from([seed]), 0);
+    while let Some(&value) = values.get(next) {
+        for user in value.users() {
+            let update =
+                if carries(user, value) { Some(user) } else { widened_update(user).map(|[_, rounded]| rounded) };
+            values.extend(update.filter(|&update| known.insert(update)));
+        }
+        next += 1;
+    }
+    values
+}
+
+/// Whether each value in an accumulator's chain serves only to make the next, and all are sums, or all products, or
+/// neither.
+fn is_only_updated(chain: &[Value]) -> bool {
+    use Opcode::*;
+    let known: HashSet<_> = chain.iter().copied().collect();
+    let is_harmless = |user: Value, value: Value| match user.opcode() {
+        Some(LLVMPHI | LLVMSelect) => true,
+        Some(LLVMFPExt) => widened_update(user).is_some(),
+        Some(LLVMFCmp) => user.users().into_iter().all(|choice| known.contains(&choice) && extremum(choice).is_some()),
+        Some(LLVMStore) => user.is_plain_access() && user.operand(1).base_pointer().is_alloca(),
+        _ if user.callee_name().is_some_and(|name| name.starts_with(SEAL)) => true,
+        _ => carries(user, value) && user.operands().iter().filter(|operand| known.contains(operand)).count() == 1,
+    };
+    let operations = chain.iter().map(|&value| if value.is(LLVMFPTrunc) { value.operand(0) } else { value });
+    let adds = |value: Value| value.is(LLVMFAdd) || value.is(LLVMFSub) || is_intrinsic(value, "llvm.fmuladd");
+    let is_mixed = operations.clone().any(adds) && operations.clone().any(|value| value.is(LLVMFMul));
+    !is_mixed && chain.iter().all(|&value| value.users().into_iter().all(|user| is_harmless(user, value)))
+}
+
+/// If `widened` is a `float` that is only updated as a `double` and rounded again, those two steps.
+fn widened_update(widened: Value) -> Option<[Value; 2]> {
+    let [update] = widened.is(Opcode::LLVMFPExt).then(|| widened.users())?[..] else { return None };
+    let [rounded] = update.users()[..] else { return None };
+    let is_rounded = rounded.is(Opcode::LLVMFPTrunc) && rounded.ty() == widened.operand(0).ty();
+    let is_arithmetic = carries(update, widened) && !update.is_phi() && !update.is(Opcode::LLVMSelect);
+    (is_rounded && is_arithmetic).then_some([update, rounded])
+}
+
 fn is_intrinsic(instruction: Value, name: &str) -> bool {
     instruction.callee_name().is_some_and(|callee| callee.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')))
 }
@@ -105,10 +151,8 @@ fn is_intrinsic(instruction: Value, name: &str) -> bool {
 /// Where a `float` accumulator is widened, updated and rounded again, rounds the item instead. That is what a thread
 /// with only this iteration would have brought to the reduction.
 fn narrow_update(module: &Module, widened: Value) -> Option<()> {
-    let [update] = widened.is(Opcode::LLVMFPExt).then(|| widened.users())?[..] else { return None };
-    let [rounded] = update.users()[..] else { return None };
+    let [update, rounded] = widened_update(widened)?;
     let (accumulator, builder) = (widened.operand(0), Builder::before(rounded));
-    (rounded.is(Opcode::LLVMFPTrunc) && rounded.ty() == accumulator.ty() && carries(update, widened)).then_some(())?;
     let narrow = |item| builder.cast(Opcode::LLVMFPTrunc, item, accumulator.ty());
     let item = || update.operands().into_iter().find(|&operand| operand != widened).map(narrow);
     let new = match update.opcode()? {
