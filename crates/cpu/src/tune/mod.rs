@@ -32,6 +32,19 @@ pub fn is_pure(instruction: Value) -> bool {
     }
 }
 
+/// Whether an instruction may run where the program would not have run it: it has no effect, and cannot trap.
+pub fn is_speculatable(instruction: Value) -> bool {
+    use Opcode::*;
+    let cannot_trap = match instruction.opcode() {
+        Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem) => instruction.operand(1).as_int().is_some_and(|by| by > 0),
+        Some(LLVMCall) => {
+            instruction.callee().is_some_and(|callee| callee.has_flag("speculatable") || math::is_pure(&callee.name()))
+        }
+        _ => true,
+    };
+    cannot_trap && is_pure(instruction)
+}
+
 /// The property `name` of the loop that `latch` repeats.
 pub fn loop_property(latch: Block, name: &str) -> Option<Metadata> {
     latch.terminator()?.metadata("llvm.loop")?.find_property(name)

@@ -26,8 +26,10 @@ pub fn stream(module: &Module, dominators: &Dominators, shape: &Shape) -> Option
     let exit = shape.only_exit().filter(|_| shape.header == shape.latch)?;
     super::loop_property(shape.latch, SPREAD).and(super::loop_property(shape.latch, "llvm.loop.isvectorized"))?;
     let instructions = shape.instructions();
-    let is_vector =
-        |access: &Value| access.is_plain_access() && matches!(module.size_of(accessed_type(*access)), 16 | 32 | 64);
+    // Three interleaved vectors are padded to the size of four, but the next store does not skip the padding.
+    let is_whole =
+        |ty: Type| ty.length().is_some_and(u64::is_power_of_two) && matches!(module.size_of(ty), 16 | 32 | 64);
+    let is_vector = |access: &Value| access.is_plain_access() && is_whole(accessed_type(*access));
     let accesses: Vec<_> = instructions.iter().copied().filter(is_vector).collect();
     let is_loaded = |store: &Value| instructions.iter().any(|load| load.is_load() && array(*load) == array(*store));
     let stores: Vec<_> = accesses.iter().copied().filter(|access| access.is_store() && !is_loaded(access)).collect();

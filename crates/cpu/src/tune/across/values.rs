@@ -4,7 +4,7 @@ use ferry_llvm::{Opcode, Type, Value};
 
 use super::Widener;
 use super::control::Mask;
-use crate::tune::{is_pure, masked};
+use crate::tune::{is_pure, is_speculatable, masked};
 
 /// One value of the original loop, in all the lanes.
 #[derive(Clone, Copy)]
@@ -44,11 +44,8 @@ const ELEMENTWISE: &[&str] = &[
 /// Calls that only inform the optimiser.
 const HINTS: &[&str] = &["llvm.assume", "llvm.experimental.noalias.scope.decl"];
 
-fn may_trap(instruction: Value) -> bool {
-    use Opcode::*;
-    let is_harmless = || instruction.operand(1).as_int().is_some_and(|divisor| divisor > 0);
-    matches!(instruction.opcode(), Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)) && !is_harmless()
-}
+/// The largest stride that is trusted not to overflow in the lanes that are not running.
+const SMALL_STRIDE: u64 = 64;
 
 impl Widener<'_> {
     /// What stands for a value that has been emitted or that comes from outside the loop.
@@ -114,14 +111,18 @@ impl Widener<'_> {
         (is_pure(original) || original.is_plain_access()).then_some(())?;
         let lanes = if operands.iter().all(|operand| matches!(operand, Lanes::Same(_))) {
             let operands: Vec<_> = operands.iter().map(|operand| operand.representative()).collect();
-            let needs_guard = original.is_load() || may_trap(original);
             let copy = |this: &mut Self| Some(vec![this.builder.copy_with(original, &operands)]);
-            Lanes::Same(self.guarded(if needs_guard { mask } else { Mask::all() }, copy)?[0])
+            Lanes::Same(self.guarded(if is_speculatable(original) { Mask::all() } else { mask }, copy)?[0])
         } else if original.is_load() {
             Lanes::Each(self.load(original, operands[0], mask)?)
         } else {
             original.operands().iter().try_for_each(|operand| self.vector_type(operand.ty()).map(drop))?;
             match self.linear(original, &operands) {
+                // The first lane may be one that does not run, for which the program promises nothing.
+                Some(Lanes::Linear { first, stride, exact }) if !mask.is_common() => {
+                    let is_small = stride.as_int().is_some_and(|stride| stride.unsigned_abs() <= SMALL_STRIDE);
+                    Lanes::Linear { first, stride, exact: exact && is_small }
+                }
                 Some(linear) => linear,
                 None => Lanes::Each(self.widen(original, &operands, mask)?),
             }
@@ -188,7 +189,7 @@ impl Widener<'_> {
         if opcode == LLVMCall {
             return self.widen_call(original, &operands[..operands.len() - 1], ty, mask);
         }
-        self.count(!may_trap(original));
+        self.count(is_speculatable(original));
         let builder = &self.builder;
         let vectors: Vec<_> = operands.iter().map(|&operand| self.vector(operand)).collect();
         let result = match (opcode, &vectors[..]) {
@@ -203,7 +204,7 @@ impl Widener<'_> {
             (LLVMFNeg, &[value]) => builder.negate_real(value),
             (LLVMFreeze, &[value]) => builder.freeze(value),
             (_, &[value]) => builder.cast(opcode, value, ty),
-            (_, &[left, right]) if may_trap(original) => {
+            (_, &[left, right]) if !is_speculatable(original) => {
                 let one = builder.splat(original.ty().constant(1), self.width);
                 builder.binary(opcode, left, builder.select(self.bits(mask), right, one))
             }
@@ -215,6 +216,10 @@ impl Widener<'_> {
     }
 
     fn widen_call(&mut self, original: Value, arguments: &[Lanes], ty: Type, mask: Mask) -> Option<Value> {
+        // Every lane makes the call, running or not.
+        if !is_speculatable(original) {
+            return None;
+        }
         let (callee, name) = (original.callee()?, original.callee_name()?);
         let operation = match name.strip_prefix("llvm.") {
             Some(overloaded) => overloaded.split('.').next()?,
@@ -227,7 +232,6 @@ impl Widener<'_> {
         };
         self.count(wide.is_some());
         let Some(wide) = wide else {
-            (callee.is_intrinsic() || crate::tune::math::is_pure(&name)).then_some(())?;
             let arguments_in = |lane| arguments.iter().map(|&argument| self.lane(argument, lane)).collect::<Vec<_>>();
             // A lane that is not running may hold poison, which a call may not be given.
             let settled = |value: Value| if value.is_constant() { value } else { self.builder.freeze(value) };
