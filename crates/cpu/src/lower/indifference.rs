@@ -3,9 +3,8 @@
 
 use std::collections::HashMap;
 
-use ferry_abi::parallel::LoopFlags;
 use ferry_llvm::{Attribute, Function, Linkage, Place, Value};
-use ferry_middle::region::{ACCUMULATOR, Loop};
+use ferry_middle::region::ACCUMULATOR;
 use ferry_middle::{Construct, Region};
 
 use crate::tune::math;
@@ -22,7 +21,9 @@ pub fn is_plain_declaration(function: Function) -> bool {
     if function.is_intrinsic() {
         return !function.name().starts_with("llvm.threadlocal");
     }
-    function.attribute(Place::Function, "memory") == Some(Attribute::no_memory())
+    // One with no parameters, such as `pthread_self`, can only be asking about its surroundings.
+    let has_no_effect = function.attribute(Place::Function, "memory") == Some(Attribute::no_memory());
+    (has_no_effect && !function.parameters().is_empty())
         || crate::check::is_hook(function)
         || math::is_pure(&function.name())
 }
@@ -50,8 +51,19 @@ impl Indifference {
         Self { allows_turns, examined: HashMap::new() }
     }
 
+    /// Whether that holds for all of a body and of the regions in it.
+    pub fn holds_throughout(&mut self, body: Function) -> bool {
+        body.instructions().into_iter().all(|instruction| match Region::of(instruction) {
+            Some(inner) => self.holds_throughout(inner.body),
+            None => self.holds_for(instruction),
+        })
+    }
+
     /// Whether an instruction does the same in any thread of any team.
     pub fn holds_for(&mut self, instruction: Value) -> bool {
+        if instruction.operands().into_iter().map(Value::base_pointer).any(Value::is_thread_local) {
+            return false;
+        }
         if !instruction.is_call() {
             return self.allows_turns || !instruction.is_atomic();
         }
@@ -70,31 +82,4 @@ impl Indifference {
         self.examined.insert(callee, holds);
         holds
     }
-}
-
-/// Whether those who share a loop meet it with no memory of their own, other than the variables of the function that
-/// holds it: nothing outside the loop has told them apart, so they can have chosen no part of an array for themselves.
-pub fn is_anonymous(region: &Region, nest: &Loop) -> bool {
-    let Some(fork) = Region::around(region.call.function()) else { return false };
-    let is_all_there_is = |inner: &Region| {
-        let mut indifference = Indifference::new(false);
-        inner.call.function().instructions().into_iter().all(|other| match Region::of(other) {
-            Some(sibling) => other == inner.call || matches!(sibling.construct, Construct::Reduce(_)),
-            None => other.callee_name().as_deref() == Some("__ferry_barrier") || indifference.holds_for(other),
-        })
-    };
-    let is_team_private = |pointer: Value| {
-        let position = fork.live_parameters().iter().position(|&parameter| parameter == pointer.base_pointer());
-        let outside = position.map(|position| fork.live_ins[position].base_pointer());
-        outside.is_some_and(|outside| outside.is_alloca() || outside.is_call())
-    };
-    is_all_there_is(region)
-        && match fork.construct {
-            Construct::Parallel(_) if nest.flags.contains(LoopFlags::TEAMS) => {
-                is_all_there_is(&fork)
-                    && !region.live_ins.iter().any(|&live| live.ty().is_pointer() && is_team_private(live))
-            }
-            Construct::Parallel(_) | Construct::Teams(_) => true,
-            _ => false,
-        }
 }

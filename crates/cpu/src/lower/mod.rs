@@ -4,6 +4,7 @@ pub mod breaks;
 mod indifference;
 mod league;
 mod nest;
+mod ownership;
 mod serial;
 mod tiny;
 mod unwinding;

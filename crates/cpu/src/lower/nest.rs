@@ -11,7 +11,7 @@ use ferry_middle::Region;
 use ferry_middle::region::{Dimension, Loop};
 
 use super::LOOP_NUMBER;
-use super::indifference::is_anonymous;
+use super::ownership::is_anonymous;
 use crate::tune::across::{ANONYMOUS, Several};
 use crate::tune::independence::INDEPENDENT;
 use crate::tune::streaming::SPREAD;
@@ -29,7 +29,10 @@ pub fn properties(region: &Region, nest: &Loop, serialised: bool) -> Vec<Metadat
         return properties;
     }
     let is_unscheduled = nest.schedule == Schedule::Default;
-    if nest.flags.contains(LoopFlags::INDEPENDENT) && nest.safe_lanes.is_zero() {
+    let is_shared = serialised || nest.flags.intersects(LoopFlags::TEAMS | LoopFlags::THREADS);
+    // The iterations that one thread or team runs may pass values through memory of its own, whatever the promise.
+    let owns_memory = is_shared && !is_anonymous(region, nest);
+    if nest.flags.contains(LoopFlags::INDEPENDENT) && nest.safe_lanes.is_zero() && !owns_memory {
         properties.push(Metadata::property(INDEPENDENT, &[]));
     } else if nest.team_chunk.is_zero() {
         let mut several = Several::empty();
@@ -37,7 +40,9 @@ pub fn properties(region: &Region, nest: &Loop, serialised: bool) -> Vec<Metadat
         several.set(Several::THREADS, nest.flags.contains(LoopFlags::THREADS) && is_unscheduled);
         several.set(Several::FOLDED_THREADS, serialised && is_unscheduled);
         properties.extend(several.property());
-        properties.extend(is_anonymous(region, nest).then(|| Metadata::property(ANONYMOUS, &[])));
+        if !owns_memory {
+            properties.push(Metadata::property(ANONYMOUS, &[]));
+        }
     }
     properties.extend(is_spread(nest).then(|| Metadata::property(SPREAD, &[])));
     properties

@@ -16,13 +16,14 @@ pub fn annotate(function: Function) {
     if latches.is_empty() {
         return;
     }
-    let Some(private) = private_pointers(function) else { return };
+    let private = PrivateMemory::of(function);
     let dominators = Dominators::of(function);
     for (latch, _) in latches {
         let Some((_, blocks)) = dominators.natural_loop(latch) else { continue };
         let group = Metadata::distinct();
-        let is_shared =
-            |access: &Value| access.is_plain_access() && !access.operands().iter().any(|p| private.contains(p));
+        let is_shared = |access: &Value| {
+            access.is_plain_access() && access.accessed_pointer().is_some_and(|pointer| !private.may_hold(pointer))
+        };
         for access in blocks.into_iter().flat_map(Block::instructions).filter(is_shared) {
             join_group(access, group);
         }
@@ -39,25 +40,45 @@ fn join_group(access: Value, group: Metadata) {
     access.set_metadata(KIND, Some(groups));
 }
 
-/// Every pointer into the function's private memory, or `None` if one may be hidden in memory or in a callee.
-pub fn private_pointers(function: Function) -> Option<HashSet<Value>> {
-    let is_private =
-        |value: &Value| value.is_alloca() || value.callee_name().as_deref() == Some("__ferry_private_alloc");
-    let mut pending: Vec<_> = function.instructions().into_iter().filter(is_private).collect();
-    let mut pointers: HashSet<_> = pending.iter().copied().collect();
-    while let Some(pointer) = pending.pop() {
-        for user in pointer.users() {
-            let keeps_nothing = |callee: String| callee.starts_with("llvm.") || callee.starts_with("__ferry_");
-            match user.opcode()? {
-                Opcode::LLVMGetElementPtr | Opcode::LLVMPHI | Opcode::LLVMSelect => {
-                    pending.extend(pointers.insert(user).then_some(user));
+/// A function's own variables.
+pub struct PrivateMemory {
+    /// The pointers that are derived from their addresses.
+    pointers: HashSet<Value>,
+    /// If an address may be hidden in memory or in a callee, the pointers that were loaded before it could be.
+    earlier_loads: Option<HashSet<Value>>,
+}
+
+impl PrivateMemory {
+    pub fn of(function: Function) -> Self {
+        let is_private =
+            |value: &Value| value.is_alloca() || value.callee_name().as_deref() == Some("__ferry_private_alloc");
+        let mut pending: Vec<_> = function.instructions().into_iter().filter(is_private).collect();
+        let mut pointers: HashSet<_> = pending.iter().copied().collect();
+        let mut escapes = HashSet::new();
+        while let Some(pointer) = pending.pop() {
+            for user in pointer.users() {
+                let keeps_nothing = |callee: String| callee.starts_with("llvm.") || callee.starts_with("__ferry_");
+                match user.opcode() {
+                    Some(Opcode::LLVMGetElementPtr | Opcode::LLVMPHI | Opcode::LLVMSelect) => {
+                        if pointers.insert(user) {
+                            pending.push(user);
+                        }
+                    }
+                    Some(Opcode::LLVMLoad | Opcode::LLVMICmp) => {}
+                    Some(Opcode::LLVMStore) if user.operand(0) != pointer => {}
+                    _ if user.callee_name().is_some_and(keeps_nothing) && !user.ty().is_pointer() => {}
+                    _ => _ = escapes.insert(user),
                 }
-                Opcode::LLVMLoad | Opcode::LLVMICmp => {}
-                Opcode::LLVMStore if user.operand(0) != pointer => {}
-                _ if user.callee_name().is_some_and(keeps_nothing) && !user.ty().is_pointer() => {}
-                _ => return None,
             }
         }
+        let earlier = function.entry().instructions().into_iter().take_while(|it| !escapes.contains(it));
+        let earlier_loads = (!escapes.is_empty()).then(|| earlier.filter(|it| it.is_load()).collect());
+        Self { pointers, earlier_loads }
     }
-    Some(pointers)
+
+    pub fn may_hold(&self, pointer: Value) -> bool {
+        let base = pointer.base_pointer();
+        let may_be_hidden = |earlier: &HashSet<Value>| base.is_instruction() && !earlier.contains(&base);
+        self.pointers.contains(&pointer) || self.earlier_loads.as_ref().is_some_and(may_be_hidden)
+    }
 }

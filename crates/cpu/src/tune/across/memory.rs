@@ -1,18 +1,11 @@
 //! Loads and stores whose address differs from lane to lane.
 
-use ferry_llvm::{Attribute, Builder, Opcode, Place, Type, Value};
+use ferry_llvm::{Attribute, Builder, Place, Type, Value};
 
 use super::Widener;
 use super::control::Mask;
 use super::values::Lanes;
 use crate::tune::shape::Shape;
-
-/// An address as another one and a constant number of bytes.
-fn split_offset(address: Value) -> (Value, i64) {
-    let in_bytes = address.is(Opcode::LLVMGetElementPtr) && address.stepped_type() == Type::i8();
-    let offset = in_bytes.then(|| address.operand(1).as_int()).flatten();
-    offset.map_or((address, 0), |offset| (address.operand(0), offset))
-}
 
 impl Widener<'_> {
     /// The first lane's address, if the others follow it with no gap.
@@ -73,30 +66,15 @@ impl Widener<'_> {
     pub(super) fn store(&mut self, original: Value, value: Lanes, address: Lanes, mask: Mask) -> Option<()> {
         let (element, pointer) = (original.operand(0).ty(), original.operand(1));
         let ty = self.vector_type(element)?;
-        match &self.private {
-            Some(private) => {
-                // Under a mask, one lane at most stores to a common address, or all store the same.
-                let is_common = matches!(address, Lanes::Same(_)) && mask.is_common();
-                (!private.contains(&pointer) && !is_common).then_some(())?
-            }
-            None => self.claim(pointer, address)?,
+        // Under a mask, one lane at most stores to a common address, or all store the same.
+        let is_common = matches!(address, Lanes::Same(_)) && mask.is_common();
+        if is_common || self.private.as_ref()?.may_hold(pointer) {
+            return None;
         }
         let first = self.consecutive(address, element);
         self.count(first.is_some());
         let (name, address) = first.map_or_else(|| ("scatter", self.vector(address)), |first| ("store", first));
         self.masked(name, original, ty, &[self.vector(value), address, self.bits(mask)], 1);
-        Some(())
-    }
-
-    /// Checks that a store is to the iteration's own element of an array, as its other stores to that array are.
-    fn claim(&mut self, pointer: Value, address: Lanes) -> Option<()> {
-        let Lanes::Linear { stride, .. } = address else { return None };
-        let stride = stride.as_int().filter(|&stride| stride != 0 && self.open.is_empty())?;
-        let (element, offset) = split_offset(pointer);
-        let same_array = self.own_stores.iter().filter(|other| other.base_pointer() == pointer.base_pointer());
-        let mut others = same_array.map(|&other| split_offset(other));
-        others.all(|other| other.0 == element && other.1.abs_diff(offset) < stride.unsigned_abs()).then_some(())?;
-        self.own_stores.push(pointer);
         Some(())
     }
 }

@@ -10,7 +10,7 @@
 //!
 //! This needs independent iterations. Either the program promises that, or it left the schedule to Ferry and the loop
 //! really has several threads: then any two iterations might have run at the same time. They may still share memory
-//! that belongs to their thread. So unless the threads are [`ANONYMOUS`], each may store only to its own elements.
+//! that belongs to their thread. So unless the threads are [`ANONYMOUS`], they may not store at all.
 
 mod control;
 mod memory;
@@ -23,7 +23,7 @@ use ferry_middle::flow::Dominators;
 
 use self::control::Mask;
 use self::values::Lanes;
-use super::independence::{INDEPENDENT, private_pointers};
+use super::independence::{INDEPENDENT, PrivateMemory};
 use super::math::VectorUnit;
 use super::shape::Shape;
 use crate::lower::LOOP_NUMBER;
@@ -113,12 +113,11 @@ fn vectorise_loop(
         registers,
         inside: outer.blocks.iter().copied().collect(),
         serial: outer.serial_slice(dominators, &inner)?,
-        private: if owns_only_variables { private_pointers(entry.function()) } else { None },
+        private: owns_only_variables.then(|| PrivateMemory::of(entry.function())),
         dominators,
         inner: &inner,
         lanes: HashMap::new(),
         edges: HashMap::new(),
-        own_stores: Vec::new(),
         open: Vec::new(),
         fast: 0,
         slow: 0,
@@ -144,16 +143,14 @@ struct Widener<'a> {
     inside: HashSet<Block>,
     /// The instructions that carry values from one outer iteration to the next, such as a reduction's update.
     serial: Vec<Value>,
-    /// If iterations can depend on each other only through the function's variables, the pointers to those.
-    private: Option<HashSet<Value>>,
+    /// If iterations can depend on each other only through the function's variables, those.
+    private: Option<PrivateMemory>,
     dominators: &'a Dominators,
     /// By header.
     inner: &'a HashMap<Block, Shape>,
     /// What stands for each original instruction, and who takes each original edge.
     lanes: HashMap<Value, Lanes>,
     edges: HashMap<(Block, Block), Mask>,
-    /// The addresses of the stores that had to be to an iteration's own elements.
-    own_stores: Vec<Value>,
     /// The inner loops being emitted, outermost first, each with the new branch that enters it.
     open: Vec<(&'a Shape, Value)>,
     /// The vector and the lane-by-lane operations made inside any of those.
