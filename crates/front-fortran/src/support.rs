@@ -55,6 +55,11 @@ impl Support {
         (format!("use {GENERATED}types_{number}"), format!("{GENERATED}type_{number}"))
     }
 
+    /// `operator` is as `use` spells it, such as `operator(+)` or `assignment(=)`.
+    pub fn import_operator(&mut self, module: &str, operator: &str) -> String {
+        self.import_type(module, operator).0
+    }
+
     /// Writes the modules, with a stand-in for each of `calls`.
     pub fn write(&self, folder: &Path, calls: &[Call]) -> Result<(), Vec<Diagnostic>> {
         let intrinsics = self.intrinsics.iter().map(|name| format!("intrinsic :: {name}"));
@@ -62,7 +67,8 @@ impl Support {
         let interfaces = calls.iter().enumerate().flat_map(|(number, call)| interface(&call.stand_in(number), call));
         write_module(folder, STAND_INS, interfaces.collect())?;
         self.types.iter().enumerate().try_for_each(|(number, (module, name))| {
-            let statement = format!("use {module}, only: {GENERATED}type_{number} => {name}");
+            let rename = if name.ends_with(')') { String::new() } else { format!("{GENERATED}type_{number} => ") };
+            let statement = format!("use {module}, only: {rename}{name}");
             write_module(folder, &format!("{GENERATED}types_{number}"), vec![statement])
         })
     }
@@ -89,7 +95,9 @@ fn interface(stand_in: &str, call: &Call) -> Vec<String> {
     let mut lines = vec!["interface".into(), format!("pure {result}{kind} {stand_in}({})", names.join(", "))];
     for (name, passed) in names.iter().zip(&call.operands) {
         let (declaration, ignored) = match *passed {
-            Passed::Integer | Passed::Small | Passed::Text => (format!("integer(8), value :: {name}"), None),
+            Passed::Integer | Passed::Small | Passed::Text | Passed::Loaded => {
+                (format!("integer(8), value :: {name}"), None)
+            }
             // To an integer dummy, Flang would pass what a `c_ptr` holds.
             Passed::Reference => (format!("real, intent(in) :: {name}"), Some("tkr")),
             Passed::Base | Passed::Descriptor => (format!("integer, optional, intent(in) :: {name}(..)"), Some("tk")),

@@ -48,7 +48,7 @@ fn start_with_zeroes(symbols: &Symbols, declared: &Declared, scope: ScopeId, end
         let zero = match variable.ty {
             Type::Integer(_) | Type::Real(_) | Type::Complex(_) => "0",
             Type::Logical(_) => ".false.",
-            Type::Character { .. } | Type::Derived { .. } | Type::Other(_) => return None,
+            Type::Character { .. } | Type::Derived { .. } | Type::Procedure(_) | Type::Other(_) => return None,
         };
         Some(Node::Statement(end.beside(format!("{} = {zero}", variable.name))))
     };

@@ -10,8 +10,8 @@ use std::collections::HashSet;
 use ferry_abi::image::Requires;
 use ferry_diag::Diagnostic;
 use ferry_directive::{
-    Argument, ClauseKind, DeviceType, Dialect, Directive, ErrorSeverity, Item, Leaf, MemoryOrder, Required,
-    Requirement, Span, Standard,
+    Argument, ClauseKind, DeviceType, Dialect, Directive, ErrorSeverity, Item, Leaf, MemoryOrder, ReductionOp,
+    Required, Requirement, Span, Standard,
 };
 
 use crate::Outcome;
@@ -67,6 +67,14 @@ impl Declaration {
             _ => return None,
         };
         Some((base.or(self.procedure(symbols))?, &variant.text))
+    }
+
+    /// Whether a copy for this `declare reduction` starts from the original: the initialiser reads `omp_orig`, or the
+    /// copy needs allocatable components like the original's.
+    pub fn reads_original(&self, symbols: &Symbols, variable: &Variable) -> bool {
+        let initializer = clause!(self, ClauseKind::Initializer(span) => self.code(*span)).unwrap_or_default();
+        text::references(&initializer).iter().any(|it| it.name() == "omp_orig")
+            || symbols.has_allocatables(variable.id) && !initializer.starts_with("omp_priv=")
     }
 
     fn symbol(&self, symbols: &Symbols, item: &Item) -> Result<SymbolId, String> {
@@ -225,6 +233,31 @@ impl Declared {
         self.all.iter().rev().filter(holds).collect::<Vec<_>>().into_iter()
     }
 
+    /// The `declare reduction` that a clause's operator stands for on a variable. It follows its operator or name
+    /// through renames.
+    pub fn reduction(
+        &self,
+        symbols: &Symbols,
+        anchor: usize,
+        op: &ReductionOp,
+        variable: &Variable,
+    ) -> Option<&Declaration> {
+        let wanted = reduction_identifier(symbols, symbols.scope_of(anchor), op);
+        let mut namesakes = Vec::new();
+        for declaration in self.in_sight(symbols, anchor, Leaf::DeclareReduction) {
+            let Argument::Reduction { op, types, .. } = &declaration.directive.argument else { continue };
+            if types.iter().any(|ty| names_type(symbols, declaration.scope, &declaration.code(*ty), variable)) {
+                match reduction_identifier(symbols, declaration.scope, op) {
+                    own if own == wanted => return Some(declaration),
+                    // A scope that adds to a generic operator has a symbol of its own for it.
+                    (own, _) if own == wanted.0 => namesakes.push(declaration),
+                    _ => {}
+                }
+            }
+        }
+        namesakes.first().copied()
+    }
+
     pub fn notes(&self) -> Notes {
         self.notes.clone()
     }
@@ -283,6 +316,22 @@ impl Declared {
             .map(|variable| (construct.place.clone(), format!("save :: {}", variable.name)))
             .collect()
     }
+}
+
+/// What a reduction's operator or name was called before `use` renamed it, and its symbol if it has one.
+pub fn reduction_identifier(symbols: &Symbols, scope: ScopeId, op: &ReductionOp) -> (ReductionOp, Option<SymbolId>) {
+    use ReductionOp::{BitAnd, BitOr, BitXor, Max, Min, Named};
+    let intrinsics = [("max", Max), ("min", Min), ("iand", BitAnd), ("ior", BitOr), ("ieor", BitXor)];
+    let written = match op {
+        Named(name) => Some(name.as_str()),
+        _ => intrinsics.iter().find(|(_, it)| it == op).map(|(name, _)| *name),
+    };
+    let is_procedure = |&id: &SymbolId| symbols.all[id].entity == Entity::Procedure;
+    let Some(id) = written.and_then(|name| symbols.look_up(scope, name)).filter(is_procedure) else {
+        return (op.clone(), None);
+    };
+    let name = &symbols.all[id].name;
+    (intrinsics.into_iter().find(|(it, _)| it == name).map_or(Named(name.clone()), |(_, op)| op), Some(id))
 }
 
 /// The list that follows the directive's name.

@@ -52,7 +52,7 @@ impl Exposer<'_> {
                 let blanks = format!("{}(' ',{})", self.intrinsic("repeat"), length?);
                 return Some(format!("{}(({body})//{blanks},{blanks})", self.intrinsic("transfer")));
             }
-            Type::Derived { .. } | Type::Other(_) => return Some(format!("({body})")),
+            Type::Derived { .. } | Type::Procedure(_) | Type::Other(_) => return Some(format!("({body})")),
         };
         Some(format!("{}({body},kind={kind})", self.intrinsic(conversion)))
     }

@@ -79,6 +79,7 @@ impl Replacer<'_> {
         match passed {
             Passed::Text => value.as_int().map_or(Value::null(), |number| self.texts[number as usize]),
             Passed::Small => convert(builder, value, Type::i32()),
+            Passed::Loaded if value.is(Opcode::LLVMPtrToInt) => value.operand(0).operand(0),
             Passed::Base if value.is_alloca() => builder.load(Type::ptr(), value),
             Passed::Base => builder.load(Type::ptr(), builder.select(builder.is_not_zero(value), value, self.no_base)),
             _ => value,
@@ -99,6 +100,11 @@ impl Replacer<'_> {
                 builder.call(self.module.declare(&format!("{PREFIX}{name}"), signature), &operands)
             }
             ("address", _) => operands[0],
+            ("clone", _) => {
+                let signature = Type::void().function(&[Type::ptr(), Type::ptr(), Type::ptr(), Type::i32()]);
+                let arguments = [operands[0], operands[1], Value::null(), Type::i32().zero()];
+                builder.call(self.module.declare("_FortranAInitializeClone", signature), &arguments)
+            }
             ("copy", _) => {
                 let [to, from] = [0, 1].map(|index| convert(&builder, operands[index], Type::ptr()));
                 builder.copy_bytes(to, from, operands[2])

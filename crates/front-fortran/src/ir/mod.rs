@@ -25,6 +25,8 @@ pub enum Passed {
     /// The number of one of [`Notes::texts`].
     Text,
     Reference,
+    /// A value, of which the address that it was loaded from is meant.
+    Loaded,
     /// A descriptor, of which the base address is meant.
     Base,
     Descriptor,

@@ -81,7 +81,7 @@ impl Rewriter<'_> {
     /// Whether a private copy can be declared with no look at the variable.
     pub fn has_constant_shape(&self, variable: &Variable) -> bool {
         let is_fixed = variable.fixed.is_some() && !variable.is_dynamic() && !variable.is_optional;
-        is_fixed && self.symbols.element_bytes(variable).is_some()
+        is_fixed && self.symbols.element_bytes(variable).is_some() && !self.owns_memory(variable)
     }
 
     /// One capture for each variable of `uses`. `choose` is given the first use that is not of a private copy.
@@ -93,6 +93,7 @@ impl Rewriter<'_> {
         let mut captures = Vec::new();
         for Use { variable, .. } in first_uses(uses) {
             let (passing, is_implicit) = match uses.iter().find(|it| it.variable.id == variable.id && !it.is_hidden) {
+                Some(_) if variable.is_procedure_pointer() => (Passing::Value, true),
                 Some(found) => choose(found)?,
                 None if !self.has_constant_shape(variable) => (Passing::Shape, false),
                 // Flang describes the original of a `local` array by its address.
@@ -107,6 +108,16 @@ impl Rewriter<'_> {
     /// Adds the items for captures that no clause maps.
     pub fn map_captures(&mut self, launch: &Launch, is_deep: impl Fn(&Variable) -> bool) -> Outcome {
         for Capture { variable, passing, .. } in launch.captures {
+            if self.is_moving_pointee(variable) {
+                continue;
+            }
+            if *passing == Passing::Shape && self.owns_memory(variable) {
+                // Its copies are allocated as its components are.
+                let mapping = Mapping { is_deep: true, ..Mapping::new(launch.op, MapFlags::TO | MapFlags::IMPLICIT) };
+                if let Some(path) = self.symbols.path(variable.clone(), &variable.name) {
+                    self.map_path(launch.construct, &path, mapping)?;
+                }
+            }
             if let Passing::Mapped(flags) = *passing {
                 let mapping = Mapping { is_deep: is_deep(variable), ..Mapping::new(launch.op, flags) };
                 self.map_variable(launch.construct, variable, mapping)?;
@@ -130,6 +141,8 @@ impl Rewriter<'_> {
         // Flang sees no overlap between locals, so it would assign one array to another with no temporary.
         let has_overlap = captures.iter().filter(is_in_place).any(|it| may_overlap(&it.variable))
             && launch.uses.iter().any(|it| it.is_array);
+        let moving: Vec<_> =
+            captures.iter().map(|it| &it.variable).filter(|it| self.is_moving_pointee(it)).map(|it| it.id).collect();
         let needs_descriptor = |capture: &Capture| {
             let variable = &capture.variable;
             let is_asked = launch.uses.iter().any(|it| it.variable.id == variable.id && it.needs_descriptor);
@@ -140,6 +153,7 @@ impl Rewriter<'_> {
                 || variable.is_dynamic() && (is_asked || variable.is_optional)
                 || has_overlap && may_overlap(variable)
                 || is_pointer_copy)
+                && !moving.contains(&variable.id)
                 && (capture.passing != Passing::Value || variable.is_dynamic() || variable.ty.is_class())
         };
         let may_have_gaps = |it: &Capture| {
@@ -230,6 +244,13 @@ impl Rewriter<'_> {
                         .construct
                         .error(format!("`{}` cannot be copied, because its size is not known here", variable.name)));
                 }
+                Passing::Value if variable.is_procedure_pointer() => {
+                    let none = self.define("integer(8)", "target", 0);
+                    let exists = self.existence(variable);
+                    let arguments = [Arg::reference(&none), Arg::address(variable), Arg::number(8)];
+                    self.provided(exists.as_deref(), |w| w.call("copy", &arguments));
+                    self.call("op_arg_copy", &[op, Arg::reference(none), Arg::number(8)])
+                }
                 Passing::Value if !is_deep_copy => {
                     self.call("fortran_arg_copy", &[op, Arg::descriptor(&variable.name)])
                 }
@@ -237,7 +258,7 @@ impl Rewriter<'_> {
                     let address = self.get("address", &[Arg::base(&variable.name)]);
                     self.call("op_arg_value", &[op, Arg::reference(address), Arg::number(8)]);
                 }
-                _ => self.call("op_arg_address", &[op, Arg::base(&source.name)]),
+                _ => self.call("op_arg_address", &[op, Arg::address(source)]),
             }
             let storage = if variable.storage == Storage::AssumedSize { Storage::AssumedSize } else { Storage::Plain };
             return Ok(Reception { shadow: placed(Variable { storage, ..variable.plain() }, shape), second: None });

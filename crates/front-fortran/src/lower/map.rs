@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ferry_abi::data::{DEFAULT_DEVICE, MapFlags, OpFlags};
 
-use super::shadow::{Shadow, Shape};
+use super::shadow::{Shadow, Shape, storage_of};
 use crate::Outcome;
 use crate::rewriter::{Arg, Rewriter, emit, literal};
 use crate::symbols::{Access, Path, Storage, Type, Use, Variable};
@@ -60,6 +60,10 @@ impl Rewriter<'_> {
         if last.object.storage == Storage::AssumedSize && last.subscripts.is_empty() {
             return self.map_assumed_size(construct, &last.object, mapping);
         }
+        if last.object.is_procedure_pointer() {
+            self.map_bytes(code, Arg::address(&last.object), 8, mapping);
+            return Ok(());
+        }
         let holder = path.parts.iter().rev().map(|part| &part.object).find(|object| object.is_dynamic());
         let holder_arg = holder.map_or(Arg::number(0), Arg::holder);
         let name = self.text(code);
@@ -104,12 +108,28 @@ impl Rewriter<'_> {
             return Err(Box::new(error.hint(format!("map a section, as in `{}(1:n)`", array.name))));
         }
         let flags = (mapping.flags - BOTH_WAYS) | MapFlags::IMPLICIT;
-        let (name, base, none) = (self.text(&array.name), Arg::base(&array.name), Arg::number(0));
-        self.call(
-            "op_map",
-            &[mapping.op.clone(), name, Arg::number(flags.bits()), base.clone(), none.clone(), base, none],
-        );
+        self.map_bytes(&array.name, Arg::base(&array.name), 0, Mapping { flags, ..mapping });
         Ok(())
+    }
+
+    fn map_bytes(&mut self, name: &str, start: Arg, bytes: u64, mapping: Mapping) {
+        let (op, flags, bytes) = (mapping.op.clone(), Arg::number(mapping.flags.bits()), Arg::number(bytes as i64));
+        let arguments = [op, self.text(name), flags, start.clone(), bytes, start, Arg::number(0)];
+        self.call("op_map", &arguments);
+    }
+
+    /// Gives all of a common block one piece of device memory, since other procedures may divide it differently. Its
+    /// variables are items too, and they move the data.
+    pub fn map_common_block(&mut self, name: &str, members: &[Path], mapping: Mapping) {
+        let Some(first) = members.first().map(Path::root) else { return };
+        let is_shadowed = members.iter().any(|it| self.binding(it.root().id).is_some());
+        let only_looks = mapping.flags.intersects(MapFlags::PRESENT | MapFlags::IF_PRESENT);
+        if let Some(block) = self.symbols.common_block(first.id).filter(|_| name.starts_with('/'))
+            && !(is_shadowed || only_looks || mapping.is_update)
+        {
+            let flags = (mapping.flags - BOTH_WAYS - MapFlags::ALWAYS) | MapFlags::IMPLICIT;
+            self.map_bytes(name, storage_of(first), self.symbols.all[block].bytes, Mapping { flags, ..mapping });
+        }
     }
 
     pub fn map_variable(&mut self, construct: &Construct, variable: &Variable, mapping: Mapping) -> Outcome {

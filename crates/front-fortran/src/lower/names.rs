@@ -45,6 +45,25 @@ impl Rewriter<'_> {
         Ok(rename(code, |reference| names.get(reference.name()).cloned()))
     }
 
+    /// The `use` statements that give the operators and the assignment in `code` the meaning that they have in `scope`.
+    pub fn operators_from(&mut self, scope: ScopeId, code: &str) -> Vec<String> {
+        let (symbols, mut imports) = (self.symbols, Vec::new());
+        for module in symbols.around(scope).filter(|&it| symbols.scopes[it].is_module()) {
+            for name in symbols.members(module).into_iter().map(|id| &symbols.all[id].name) {
+                let (operator, spelling) = match name.split_once('(') {
+                    Some((_, rest)) => (rest.trim_end_matches(')'), name.clone()),
+                    None if name.starts_with('.') && name.ends_with('.') => (&**name, format!("operator({name})")),
+                    None => continue,
+                };
+                let here = symbols.look_up(symbols.scope_of(self.anchor), name);
+                if code.contains(operator) && here != symbols.look_up(module, name) {
+                    imports.push(self.support.import_operator(&symbols.scopes[module].name, &spelling));
+                }
+            }
+        }
+        imports
+    }
+
     /// Writes `contents` in a loop for each iterator. `code` gives that of a part of their directive.
     pub fn for_iterators(
         &mut self,

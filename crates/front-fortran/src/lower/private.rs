@@ -85,6 +85,13 @@ impl Rewriter<'_> {
         );
     }
 
+    /// Allocates the components of a new copy that are allocated in `original`, at any depth.
+    pub fn allocate_components(&mut self, copy: &Variable, original: &str) {
+        if self.owns_memory(copy) {
+            self.call("clone", &[Arg::descriptor(&copy.name), Arg::descriptor(original)]);
+        }
+    }
+
     /// Writes `contents` with `names` standing for designators, as they are now.
     pub fn associated<T>(&mut self, names: &[(String, String)], contents: impl FnOnce(&mut Self) -> T) -> T {
         if names.is_empty() {
@@ -121,10 +128,12 @@ impl Rewriter<'_> {
                 self.measure(variable)
             };
             let copy = Variable { presence: self.presence(variable), ..self.copy_of(variable) };
-            let needs_original =
-                *first || *last || copy.ty.is_class() || matches!(copy.ty, Type::Character { is_deferred: true, .. });
-            if needs_original && is_pointer {
-                aliases.push(Shadow::placed(variable.renamed(&original), shape.clone(), Arg::holder(variable)));
+            let needs_original = *first
+                || *last
+                || self.owns_memory(&copy)
+                || matches!(copy.ty, Type::Character { is_deferred: true, .. });
+            if needs_original && variable.is_any_pointer() {
+                aliases.push(Shadow::placed(variable.renamed(&original), shape.clone(), storage_of(variable)));
             } else if needs_original {
                 names.push((original.clone(), variable.name.clone()));
             }
@@ -138,7 +147,11 @@ impl Rewriter<'_> {
                     let is_allocated = copy.variable.storage == Storage::Allocatable;
                     w.provided(copy.exists.as_deref(), |w| {
                         is_allocated.then(|| w.allocate_copy(&copy.variable, &shadow.shape, &copy.original));
-                        private.first.then(|| w.assign(&copy.variable, &copy.variable.renamed(&copy.original)));
+                        if private.first {
+                            w.assign(&copy.variable, &copy.variable.renamed(&copy.original));
+                        } else {
+                            w.allocate_components(&copy.variable, &copy.original);
+                        }
                     });
                 }
                 contents(w, &copies)
@@ -149,7 +162,7 @@ impl Rewriter<'_> {
     /// Assigns as the data-sharing clauses do: a pointer gets the association, and anything else the value.
     pub fn assign(&mut self, to: &Variable, from: &Variable) {
         match to.storage {
-            Storage::Pointer => emit!(self, "{} => {}", to.name, from.name),
+            _ if to.is_any_pointer() => emit!(self, "{} => {}", to.name, from.name),
             _ if to.ty.is_class() => emit!(self, "{} = {}", to.name, from.name),
             _ => emit!(self, "{} = {}", to.elements(), from.name),
         }

@@ -5,9 +5,9 @@ use ferry_directive::{Argument, ClauseKind, Leaf, ReductionOp, Span, Standard};
 
 use super::shadow::{Shadow, Shape};
 use crate::Outcome;
-use crate::declared::{Declaration, names_type};
+use crate::declared::{Declaration, reduction_identifier};
 use crate::rewriter::{Arg, Rewriter, emit, literal};
-use crate::source::text::{references, split};
+use crate::source::text::split;
 use crate::symbols::{Path, Storage, Type, Variable};
 use crate::syntax::statement::assignment;
 use crate::syntax::{Construct, clause};
@@ -19,11 +19,12 @@ pub struct Reduction {
     pub path: Path,
 }
 
-/// A statement, and the intrinsics that it calls.
-#[derive(Clone, Debug)]
+/// A statement, the intrinsic that it calls, and the `use` statements that it needs.
+#[derive(Clone, Debug, Default)]
 struct Step {
     code: String,
     intrinsic: Option<&'static str>,
+    imports: Vec<String>,
 }
 
 /// A reduction whose copy is in scope.
@@ -77,19 +78,17 @@ fn built_in(op: &ReductionOp, ty: &Type, part: &str) -> Option<(Step, Step)> {
     let [out, input, own] = ["omp_out", "omp_in", "omp_priv"].map(|name| format!("{name}{part}"));
     let value = function.map_or(format!("{out} {symbol} {input}"), |name| format!("{name}({out}, {input})"));
     let identity = identity.replace("omp_priv", &own);
-    let initializer =
-        Step { code: format!("{own} = {identity}"), intrinsic: identity.contains("huge").then_some("huge") };
-    Some((Step { code: format!("{out} = {value}"), intrinsic: function }, initializer))
+    let huge = if identity.contains("huge") { Some("huge") } else { None };
+    let step = |code, intrinsic| Step { code, intrinsic, imports: Vec::new() };
+    Some((step(format!("{out} = {value}"), function), step(format!("{own} = {identity}"), huge)))
 }
 
 impl<'p> Rewriter<'p> {
     /// The `declare reduction` that applies, and its combiner.
     fn declared_reduction(&self, Reduction { op, path }: &Reduction) -> Option<(&'p Declaration, Span)> {
-        self.declared.in_sight(self.symbols, self.anchor, Leaf::DeclareReduction).find_map(|declaration| {
-            let Argument::Reduction { op: own, types, combiner } = &declaration.directive.argument else { return None };
-            let fits = |ty: &Span| names_type(self.symbols, declaration.scope, &declaration.code(*ty), path.root());
-            (own == op && types.iter().any(fits)).then_some((declaration, *combiner))
-        })
+        let declaration = self.declared.reduction(self.symbols, self.anchor, op, path.root())?;
+        let Argument::Reduction { combiner, .. } = declaration.directive.argument else { return None };
+        Some((declaration, combiner))
     }
 
     /// [`built_in`] for an object. OpenACC reduces a structure component by component.
@@ -115,17 +114,21 @@ impl<'p> Rewriter<'p> {
     }
 
     pub fn reads_original(&self, reduction: &Reduction) -> bool {
-        let initializer = self.declared_reduction(reduction).and_then(|(it, _)| Some(it.code(initializer_of(it)?)));
-        initializer.is_some_and(|code| references(&code).iter().any(|it| it.name() == "omp_orig"))
+        self.declared_reduction(reduction).is_some_and(|(it, _)| it.reads_original(self.symbols, reduction.path.root()))
     }
 
     fn declared_step(&mut self, declaration: &Declaration, span: Span) -> Outcome<Step> {
         let own = ["omp_in", "omp_out", "omp_priv", "omp_orig"].map(|name| (name, name));
         let code = self.code_from(declaration.scope, &declaration.code(span), &own)?;
-        Ok(Step { code: if assignment(&code).is_some() { code } else { format!("call {code}") }, intrinsic: None })
+        let imports = self.operators_from(declaration.scope, &code);
+        let code = if assignment(&code).is_some() { code } else { format!("call {code}") };
+        Ok(Step { code, intrinsic: None, imports })
     }
 
-    fn step(&mut self, Step { code, intrinsic }: &Step) {
+    fn step(&mut self, Step { code, intrinsic, imports }: &Step) {
+        for import in imports {
+            self.import_here(import.clone());
+        }
         match intrinsic {
             Some(name) => self.with_intrinsics(name, code.clone()),
             None => self.line(code.clone()),
@@ -176,6 +179,9 @@ impl<'p> Rewriter<'p> {
         for reduction @ Reduction { op, path } in reductions {
             let (part, shape, designator) = self.reduced_part(construct, path)?;
             let declared = self.declared_reduction(reduction);
+            let is_written = !construct.text.is_empty() && !construct.directive.has(Leaf::Workshare);
+            let renamed = reduction_identifier(self.symbols, self.symbols.scope_of(self.anchor), op).0;
+            let op = if is_written { &renamed } else { op };
             let steps = match declared {
                 Some((it, combiner)) => Some((
                     self.declared_step(it, combiner)?,
@@ -224,6 +230,9 @@ impl<'p> Rewriter<'p> {
                         .copy
                         .is_dynamic()
                         .then(|| w.allocate_copy(&reduced.copy, &reduced.shape, &reduced.original));
+                    if reduced.origin != reduced.original {
+                        w.allocate_components(&reduced.copy, &reduced.origin);
+                    }
                     w.reset(reduced)?;
                 }
                 contents(w, &opened)
@@ -263,7 +272,8 @@ impl<'p> Rewriter<'p> {
             Type::Integer(_) | Type::Real(_) | Type::Complex(_) => Some("omp_priv = 0"),
             _ => None,
         };
-        let initializer = reduced.initializer.clone().or(zero.map(|code| Step { code: code.into(), intrinsic: None }));
+        let initializer =
+            reduced.initializer.clone().or(zero.map(|code| Step { code: code.into(), ..Step::default() }));
         let from_origin = reduced.between(&reduced.origin, &reduced.copy);
         initializer.map_or(Ok(()), |step| self.for_elements(&from_origin, ["omp_priv", "omp_orig"], &step))?;
         let bytes = self.symbols.element_bytes(&reduced.copy).zip(reduced.copy.fixed_count());

@@ -35,6 +35,8 @@ pub struct Shadow {
     /// Whether another name in the same function may reach its storage.
     pub may_alias: bool,
     pub is_private: bool,
+    /// For a Cray pointer, those that are declared again with it.
+    pub pointees: Vec<(Variable, Shape)>,
 }
 
 impl Shadow {
@@ -45,6 +47,7 @@ impl Shadow {
             address: None,
             may_alias: false,
             is_private: true,
+            pointees: Vec::new(),
         }
     }
 
@@ -55,6 +58,7 @@ impl Shadow {
             address: Some(address),
             may_alias: true,
             is_private: false,
+            pointees: Vec::new(),
         }
     }
 }
@@ -98,7 +102,7 @@ impl Variable {
 
     /// For an optional argument that has been declared again: the pointer that stands for it as an argument.
     pub fn optional_argument(&self) -> Option<String> {
-        let can_point = !self.is_dynamic() && self.storage != Storage::AssumedRank;
+        let can_point = !self.is_dynamic() && !self.is_procedure_pointer() && self.storage != Storage::AssumedRank;
         self.presence.as_ref().filter(|_| can_point).map(|flag| format!("{flag}_argument"))
     }
 
@@ -122,9 +126,9 @@ impl Rewriter<'_> {
         match is_placed_optional {
             Some(presence) => Some(format!("{presence} /= 0")),
             // Flang would read an absent argument's descriptor.
-            None if variable.is_dynamic() && variable.is_optional => {
+            None if (variable.is_dynamic() || variable.is_procedure_pointer()) && variable.is_optional => {
                 let (base, address) =
-                    (self.define("integer(8)", "base", 0), self.ask("address", &[Arg::base(&variable.name)]));
+                    (self.define("integer(8)", "base", 0), self.ask("address", &[Arg::address(variable)]));
                 self.with_intrinsics("present", format!("if (present({})) {base} = {address}", variable.name));
                 Some(format!("{base} /= 0"))
             }
@@ -188,6 +192,12 @@ impl Rewriter<'_> {
             Type::Derived { ref name, .. } if !variable.is_dynamic() => {
                 Variable { ty: Type::Derived { name: name.clone(), is_class: false }, ..variable.clone() }
             }
+            // Its own interface body is about to be hidden.
+            Type::Procedure(ref interface) if *interface == self.symbols.all[variable.id].name => {
+                let (own, like) = (self.name_from(self.symbols.all[variable.id].scope, interface)?, self.fresh("like"));
+                self.declare_outside(format!("procedure({own}), pointer :: {like}"));
+                return Ok(format!("procedure({like}), pointer"));
+            }
             _ => variable.clone(),
         };
         let spelling = self.symbols.spell_type(self.symbols.scope_of(self.anchor), variable, length, self.support);
@@ -218,18 +228,28 @@ impl Rewriter<'_> {
         self.enclosing.last().is_some_and(|construct| localises(&construct.body, &variable.name))
     }
 
-    fn declare_shadow(&mut self, Shadow { variable, shape, .. }: &Shadow) -> Outcome {
+    fn declare_shadow(&mut self, Shadow { variable, shape, pointees, .. }: &Shadow) -> Outcome {
         if variable.storage == Storage::AssumedRank {
             return Err(self
                 .here()
                 .error(format!("`{}` has assumed rank, so this construct cannot copy it", variable.name)));
         }
         let ty = self.type_spec(variable, shape.length.as_deref())?;
+        if !pointees.is_empty() {
+            self.declare(format!("{ty} :: {}", variable.name));
+            for (pointee, shape) in pointees {
+                let ty = self.type_spec(pointee, shape.length.as_deref())?;
+                self.declare(format!("{ty} :: {}{}", pointee.name, shape.dimensions()));
+                self.declare(format!("pointer ({}, {})", variable.name, pointee.name));
+            }
+            return Ok(());
+        }
         // Flang refuses a block's scalar in a locality specification unless it has some attribute.
         let is_localised = self.is_localised(variable);
         let target =
             if variable.is_target || is_localised || self.passes_on(variable).is_some() { ", target" } else { "" };
         self.declare(match variable.storage {
+            _ if variable.is_procedure_pointer() => format!("{ty} :: {}", variable.name),
             Storage::Pointer => format!("{ty}, pointer :: {}", variable.elements()),
             Storage::Allocatable => format!("{ty}, allocatable{target} :: {}", variable.elements()),
             _ => format!("{ty}{target} :: {}{}", variable.name, shape.dimensions()),
@@ -237,8 +257,43 @@ impl Rewriter<'_> {
         Ok(())
     }
 
+    /// Whether it is a Cray pointee whose pointer the construct may change.
+    pub fn is_moving_pointee(&self, variable: &Variable) -> bool {
+        let Some((pointer, construct)) = self.symbols.cray_pointer(variable.id).zip(self.enclosing.last()) else {
+            return false;
+        };
+        self.region_uses(construct)
+            .iter()
+            .any(|it| it.variable.id == pointer && it.access != crate::symbols::Access::Read)
+    }
+
+    /// Gives each Cray pointer the pointees that must follow it, in place of any shadows of their own.
+    fn with_pointees(&mut self, shadows: &[Shadow]) -> Vec<Shadow> {
+        let mut shadows = shadows.to_vec();
+        let is_pointer = |it: &Shadow| self.symbols.all[it.variable.id].has("CrayPointer");
+        let Some(construct) = self.enclosing.last().filter(|_| shadows.iter().any(is_pointer)) else { return shadows };
+        for found in crate::symbols::first_uses(&self.uses(&construct.body)) {
+            let pointee = &found.variable;
+            let owner = |shadows: &[Shadow], w: &Self| {
+                let is_it = |it: &Shadow| Some(it.variable.id) == w.symbols.cray_pointer(pointee.id);
+                shadows.iter().position(|it| is_it(it) && !it.variable.name.starts_with(crate::support::GENERATED))
+            };
+            if self.is_moving_pointee(pointee) && owner(&shadows, self).is_some() {
+                let shape = match shadows.iter().position(|it| it.variable.id == pointee.id) {
+                    Some(own) => shadows.remove(own).shape,
+                    None => self.measure(pointee),
+                };
+                if let Some(owner) = owner(&shadows, self) {
+                    shadows[owner].pointees.push((pointee.clone(), shape));
+                }
+            }
+        }
+        shadows
+    }
+
     /// Writes `contents` with the shadows in scope.
     pub fn shadowed<T>(&mut self, shadows: &[Shadow], contents: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let shadows = &self.with_pointees(shadows);
         let (placed, own): (Vec<_>, Vec<_>) = shadows.iter().partition(|shadow| shadow.address.is_some());
         self.framed(Region::Inline, |w| {
             // A shadow under a name of the rewriter's own hides nothing.
@@ -284,5 +339,9 @@ impl Rewriter<'_> {
 
 /// The stack slot of a local variable.
 pub fn storage_of(variable: &Variable) -> Arg {
-    if variable.is_dynamic() { Arg::holder(variable) } else { Arg::reference(&variable.name) }
+    match variable.ty {
+        Type::Procedure(_) => Arg::address(variable),
+        _ if variable.is_dynamic() => Arg::holder(variable),
+        _ => Arg::reference(&variable.name),
+    }
 }

@@ -57,6 +57,10 @@ impl Rewriter<'_> {
                 &ClauseKind::Data { action, zero, ref items, .. } => {
                     let mapping = Mapping::new(&op, action.map_flags(zero, clauses));
                     for item in items {
+                        if !matches!(action, DataAction::UseDevice | DataAction::Deviceptr | DataAction::Link) {
+                            let mapping = Mapping { is_update: action.is_update(), ..mapping };
+                            self.map_common_block(&construct.code(item.span), &self.paths(construct, item)?, mapping);
+                        }
                         self.paths(construct, item)?
                             .iter()
                             .try_for_each(|path| self.acc_item(construct, action, path, mapping))?;

@@ -39,6 +39,9 @@ impl Rewriter<'_> {
             if let Some(path) = paths.iter().find(|path| self.declared.is_threadprivate(self.symbols, path.root().id)) {
                 return Err(construct.error(format!("`{}` is threadprivate, so it cannot be mapped", path.root().name)));
             }
+            for item in kind.items() {
+                self.map_common_block(&construct.code(item.span), &self.paths(construct, item)?, mapping);
+            }
             self.for_iterators(iterators, &|_, span| Ok(construct.code(span)), &mut |w| {
                 paths.iter().try_for_each(|path| w.map_through(construct, path, mapper, mapping))
             })?;

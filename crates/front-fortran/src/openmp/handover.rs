@@ -126,7 +126,8 @@ impl Rewriter<'_> {
             let variable = &self.current(&found.variable);
             let names = |paths: &[crate::symbols::Path]| paths.iter().any(|path| path.root().id == variable.id);
             let is_copied = match privates.iter().find(|it| it.variable.id == variable.id) {
-                Some(private) => private.first && !private.last,
+                Some(private) => (private.first || self.owns_memory(variable)) && !private.last,
+                None if self.symbols.cray_pointer(variable.id).is_some() => false,
                 None => names(&events) || !(all_shared || names(&shared) || self.is_shared_by_team(variable)),
             };
             // Its copies take nothing from it, and a kernel around the task need not have it.
@@ -209,7 +210,7 @@ impl Rewriter<'_> {
         }
         if variable.is_contiguous && !variable.ty.is_class() {
             let storage = if variable.storage == Storage::AssumedSize { Storage::AssumedSize } else { Storage::Plain };
-            return Handed::new(Variable { storage, ..variable.plain() }, shape, Arg::base(&variable.name), false);
+            return Handed::new(Variable { storage, ..variable.plain() }, shape, Arg::address(&variable), false);
         }
         let descriptor = self.hand_descriptor(task, &variable, Arg::descriptor(&variable.name));
         let pointer = variable.with_storage(Storage::Pointer);

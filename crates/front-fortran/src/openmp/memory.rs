@@ -12,6 +12,9 @@ use crate::syntax::Construct;
 impl Rewriter<'_> {
     /// The size of all of a variable's elements; 0 if it has no storage.
     pub(super) fn bytes_of(&mut self, variable: &Variable) -> String {
+        if variable.is_procedure_pointer() {
+            return literal(8);
+        }
         let (bytes, exists) = (self.define("integer(8)", "bytes", 0), self.existence(variable));
         let count = if variable.rank == 0 { literal(1) } else { format!("size({}, kind=8)", variable.name) };
         let measure = format!("{bytes} = storage_size({}, 8) / 8 * {count}", variable.name);

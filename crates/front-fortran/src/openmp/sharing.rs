@@ -91,7 +91,7 @@ impl Rewriter<'_> {
             let is_settled = privates.iter().any(|known| known.variable.id == variable.id)
                 || variable.storage == Storage::AssumedSize
                 || self.declared.is_threadprivate(self.symbols, variable.id)
-                || self.symbols.all[variable.id].has("Associated");
+                || ["Associated", "CrayPointee"].iter().any(|it| self.symbols.all[variable.id].has(it));
             match default.filter(|_| !is_settled) {
                 Some(DefaultKind::None) if found.access != Access::Count => {
                     return Err(unlisted(construct, found, "default(none)", "`shared`, `private` or `firstprivate`"));

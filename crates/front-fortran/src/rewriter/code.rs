@@ -44,6 +44,15 @@ impl Arg {
         Self(Passed::Base, designator.to_string())
     }
 
+    /// The same for a variable, which may be a procedure pointer.
+    pub fn address(variable: &Variable) -> Self {
+        match variable.ty {
+            // No dummy argument takes every procedure pointer.
+            Type::Procedure(_) => Self(Passed::Loaded, format!("{}({})", intrinsic_name("loc"), variable.name)),
+            _ => Self::base(&variable.name),
+        }
+    }
+
     /// A new descriptor of any object; null if it is absent or not allocated.
     pub fn descriptor(designator: impl Display) -> Self {
         Self(Passed::Descriptor, designator.to_string())
@@ -155,9 +164,23 @@ impl Rewriter<'_> {
         self.heads.last_mut().into_iter().for_each(|head| head.declarations.push(declaration.clone()));
     }
 
+    /// The same for the generated block around that one.
+    pub fn declare_outside(&mut self, declaration: String) {
+        if let Some(head) = self.heads.iter_mut().rev().nth(1) {
+            head.declarations.push(declaration);
+        }
+    }
+
     /// Adds a `use` statement to the outermost generated block.
     pub fn import(&mut self, statement: String) {
         self.heads.first_mut().map(|head| head.uses.insert(statement));
+    }
+
+    /// The same for the innermost, if it could change what the user's code means.
+    pub fn import_here(&mut self, statement: String) {
+        if let Some(head) = self.heads.last_mut() {
+            head.uses.insert(statement);
+        }
     }
 
     /// Declares a variable of the innermost generated block, and returns its name.
@@ -187,6 +210,10 @@ impl Rewriter<'_> {
 
     fn stand_in(&mut self, name: &str, arguments: &[Arg], has_result: bool) -> String {
         let call = Call { name: name.to_owned(), operands: arguments.iter().map(|it| it.0).collect(), has_result };
+        if call.operands.contains(&Passed::Loaded) {
+            let import = self.support.import_intrinsic("loc");
+            self.import(import);
+        }
         let number = position_in(&mut self.notes.calls, call);
         let stand_in = self.notes.calls[number].stand_in(number);
         self.import(import_stand_in(&stand_in));

@@ -29,6 +29,12 @@ pub fn read(dump: &str) -> Symbols {
                     symbols.all[id].attributes.push("Equivalenced".into());
                 }
             }
+        } else if let (Some(pairs), Some(scope)) = (text.strip_prefix("Cray Pointers:"), parent) {
+            for (pointer, pointee) in pairs.split(' ').filter_map(|pair| parenthesised(pair)?.0.split_once(',')) {
+                if let Some(&id) = symbols.scopes[scope].names.get(pointee) {
+                    symbols.all[id].cray_pointer = symbols.scopes[scope].names.get(pointer).copied();
+                }
+            }
         } else if let Some(symbol) = parent.and_then(|scope| symbol(text, scope)) {
             // A common block may have the name of a variable.
             let key =
@@ -87,7 +93,13 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
         "ProcBinding" => field(facts, "=>"),
         _ => None,
     };
+    let interface = match kind {
+        "ProcEntity" => split(facts, b' ').into_iter().next().filter(|it| !it.contains([':', '='])).unwrap_or(""),
+        _ => name,
+    };
     Some(Symbol {
+        interface: interface.to_lowercase(),
+        cray_pointer: None,
         name: name.to_owned(),
         scope,
         attributes,

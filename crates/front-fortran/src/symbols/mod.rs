@@ -36,6 +36,8 @@ pub enum Type {
         name: String,
         is_class: bool,
     },
+    /// A procedure pointer's: what a `procedure(…)` statement would have in its parentheses.
+    Procedure(String),
     Other(String),
 }
 
@@ -72,6 +74,10 @@ pub struct Symbol {
     pub dummies: Vec<String>,
     /// The names of what a generic name, an operator or a binding stands for.
     pub specifics: Vec<String>,
+    /// A procedure's interface or type, as for [`Type::Procedure`].
+    interface: String,
+    /// A pointee's Cray pointer.
+    cray_pointer: Option<SymbolId>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -216,6 +222,10 @@ impl Symbols {
         self.scopes[scope].names.get(name).copied().or_else(|| self.component(parent()?, name))
     }
 
+    pub fn cray_pointer(&self, pointee: SymbolId) -> Option<SymbolId> {
+        self.all[pointee].cray_pointer
+    }
+
     /// The common block that holds a variable.
     pub fn common_block(&self, variable: SymbolId) -> Option<SymbolId> {
         let Symbol { name, scope, .. } = &self.all[variable];
@@ -238,6 +248,7 @@ impl Symbols {
             (Some(binding), _) => binding.clone(),
             (_, Entity::Common(_)) if name.is_empty() => "__BLNK__".into(),
             (_, Entity::Common(_)) => format!("{name}_"),
+            (_, Entity::Procedure) if symbol.has("POINTER") => format!("_Q{prefix}E{name}"),
             (_, Entity::Procedure) if prefix.is_empty() || symbol.has("EXTERNAL") => format!("{name}_"),
             (_, Entity::Procedure) => format!("_Q{prefix}P{name}"),
             _ => format!("_Q{prefix}E{name}"),

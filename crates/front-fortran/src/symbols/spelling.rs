@@ -31,6 +31,17 @@ impl Symbols {
                     if name.is_empty() { (String::new(), None) } else { self.type_name(at, variable, name, support)? };
                 return Ok((format!("{}({name}{parameters})", if *is_class { "class" } else { "type" }), import));
             }
+            Type::Procedure(interface) => {
+                let declared = self.look_up(self.all[variable.id].scope, interface).map(|id| (id, &self.all[id]));
+                let is_hidden = |id| id == variable.id || self.look_up(at, interface) != Some(id);
+                match declared {
+                    Some((id, symbol)) if is_hidden(id) && self.scopes[symbol.scope].is_module() => {
+                        let (import, alias) = support.import_type(&self.scopes[symbol.scope].name, &symbol.name);
+                        return Ok((format!("procedure({alias}), pointer"), Some(import)));
+                    }
+                    _ => format!("procedure({interface}), pointer"),
+                }
+            }
             Type::Other(text) => text.clone(),
         };
         Ok((text, None))

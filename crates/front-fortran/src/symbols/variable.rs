@@ -56,6 +56,15 @@ impl Variable {
         matches!(self.storage, Storage::Allocatable | Storage::Pointer)
     }
 
+    pub fn is_procedure_pointer(&self) -> bool {
+        matches!(self.ty, Type::Procedure(_))
+    }
+
+    /// Whether it is given a target, and not a value, when it is copied.
+    pub fn is_any_pointer(&self) -> bool {
+        self.storage == Storage::Pointer || self.is_procedure_pointer()
+    }
+
     /// Whether the standards count it as a scalar, which a kernel gets by value.
     pub fn is_scalar(&self) -> bool {
         self.rank == 0 && self.storage == Storage::Plain && (self.ty.is_simple() || matches!(self.ty, Type::Complex(_)))
@@ -117,7 +126,7 @@ impl Symbols {
     /// The variable that `name` stands for at an anchor; named constants are none.
     pub fn variable(&self, anchor: usize, name: &str) -> Option<Variable> {
         let id = self.look_up(self.scope_of(anchor), name).filter(|&id| !self.all[id].has("PARAMETER"))?;
-        let mut variable = self.object(id, name)?;
+        let mut variable = self.object(id, name).or_else(|| self.procedure_pointer(id, name))?;
         if self.all[id].has("Associated") && variable.rank == 0 {
             variable.rank =
                 self.find(anchor, &format!("__ferry_rank_{name}")).and_then(|it| it.integer()).unwrap_or(0) as usize;
@@ -127,6 +136,28 @@ impl Symbols {
             }
         }
         Some(variable)
+    }
+
+    /// A procedure pointer is one word, with no descriptor.
+    fn procedure_pointer(&self, id: SymbolId, name: &str) -> Option<Variable> {
+        let symbol = &self.all[id];
+        if symbol.entity != Entity::Procedure || !symbol.has("POINTER") {
+            return None;
+        }
+        Some(Variable {
+            id,
+            name: name.to_owned(),
+            ty: Type::Procedure(symbol.interface.clone()),
+            rank: 0,
+            storage: Storage::Plain,
+            fixed: Some(Vec::new()),
+            constant_bounds: Vec::new(),
+            is_contiguous: true,
+            is_optional: symbol.has("OPTIONAL"),
+            is_target: false,
+            is_aliased: false,
+            presence: None,
+        })
     }
 
     pub fn object(&self, id: SymbolId, name: &str) -> Option<Variable> {
@@ -156,7 +187,7 @@ impl Symbols {
             is_contiguous: shape.is_empty() || !may_have_gaps || symbol.has("CONTIGUOUS"),
             is_optional: symbol.has("OPTIONAL"),
             is_target: symbol.has("TARGET"),
-            is_aliased: symbol.has("Associated") || symbol.has("Equivalenced"),
+            is_aliased: symbol.has("Associated") || symbol.has("Equivalenced") || symbol.has("CrayPointee"),
             presence: None,
         })
     }
@@ -190,6 +221,7 @@ impl Symbols {
             Type::Complex(kind) => Some(2 * real(kind)),
             Type::Character { kind, length, .. } => Some(u64::from(kind) * length?.max(0) as u64),
             Type::Derived { is_class: false, .. } => Some(self.scopes[self.components(variable.id)?].bytes),
+            Type::Procedure(_) => Some(8),
             Type::Derived { .. } | Type::Other(_) => None,
         }
     }
@@ -204,7 +236,8 @@ impl Symbols {
         let symbol = &self.all[id];
         let is_static =
             ["SAVE", "InCommonBlock", "InDataStmt"].iter().any(|it| symbol.has(it)) || symbol.value.is_some();
-        !is_static && !symbol.has("dummy") && !symbol.has("Associated") && !self.scopes[symbol.scope].is_module()
+        let is_elsewhere = ["dummy", "Associated", "CrayPointee"].iter().any(|it| symbol.has(it));
+        !is_static && !is_elsewhere && !self.scopes[symbol.scope].is_module()
     }
 
     /// Whether any component of an object's type is allocatable, at any depth.

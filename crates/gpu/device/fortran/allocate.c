@@ -133,6 +133,9 @@ INLINE void FLANG(PointerAssociate)(Descriptor *pointer, const Descriptor *targe
   take_type(pointer, target);
 }
 
+/* Comes before each use of a Cray pointee. */
+INLINE void FLANG(PointerAssociateScalar)(Descriptor *pointee, char *address) { pointee->base = address; }
+
 INLINE void FLANG(PointerAssociateLowerBounds)(Descriptor *pointer, const Descriptor *target, const Descriptor *lower) {
   FLANG(PointerAssociate)(pointer, target);
   for (int at = 0; at < pointer->rank; at++)

@@ -92,6 +92,32 @@ void __ferry_flang_deepen(const Type *type, char *object) {
   }
 }
 
+/* Allocates the components of a new object that are allocated in `original`. */
+static void allocate_like(const Type *type, char *object, const char *original) {
+  if (type->needs_no_destruction)
+    return;
+  EACH_ENTRY(Component, component, type->components) {
+    Descriptor *own = (Descriptor *)(object + component->offset);
+    const Descriptor *model = (const Descriptor *)(original + component->offset);
+    if (component->genre == ALLOCATABLE_COMPONENT && model->base) {
+      copy_descriptor(own, model);
+      give_storage(own);
+      initialise_each(own);
+      if (type_of(own))
+        EACH(number, own) allocate_like(type_of(own), element(own, number), element(model, number));
+    } else if (component->genre == DATA && derived(component)) {
+      size_t bytes = derived(component)->bytes;
+      for (long number = elements(component); number--;)
+        allocate_like(derived(component), (char *)own + number * bytes, (const char *)model + number * bytes);
+    }
+  }
+}
+
+void FLANG(InitializeClone)(const Descriptor *clone, const Descriptor *original, PLACE) {
+  if (type_of(clone))
+    EACH(number, clone) allocate_like(type_of(clone), element(clone, number), element(original, number));
+}
+
 void FLANG(Initialize)(const Descriptor *array, PLACE) { initialise_each(array); }
 void FLANG(DestroyWithoutFinalization)(const Descriptor *array) { destroy_each(array); }
 
