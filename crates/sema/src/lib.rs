@@ -3,8 +3,13 @@
 //! A front end reports [`facts`] about a file, and prints the plan that it gets back. This crate knows no LLVM, no
 //! libclang and no text of code. What the facts do not describe may do anything.
 
+// A clause is a field of a leaf, so one that nothing reads fails the build.
+#![deny(unused_variables)]
+
 pub mod facts;
 mod flow;
+pub mod leaves;
+mod openmp;
 pub mod plan;
 mod planner;
 mod program;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use ferry_diag::{Diagnostic, Location};
 use ferry_directive::{Association, ClauseKind, Directive, Item, Leaf, Span};
 
-use crate::facts::{Counted, Expr, ExprKind, Facts, RegionId, Source, StmtId, StmtKind, VarId};
+use crate::facts::{Counted, Expr, ExprKind, Facts, Jump, RegionId, Source, StmtId, StmtKind, Storage, VarId};
 use crate::uses::{self, Access, Use};
 
 pub struct Program<'f> {
@@ -16,6 +16,7 @@ pub struct Program<'f> {
     /// The same, for each variable.
     by_variable: Vec<Vec<Use<'f>>>,
     declarations: HashMap<VarId, StmtId>,
+    looked_at: Vec<OnceCell<bool>>,
     /// The values that expressions are taken to have, in a plan for one of a template's instantiations.
     pub(crate) assumed: RefCell<HashMap<(RegionId, Span), i64>>,
     pub(crate) flow: OnceCell<crate::flow::Graph>,
@@ -44,7 +45,17 @@ impl<'f> Program<'f> {
                 declarations.insert(variable, StmtId(index));
             }
         }
-        Self { facts, source, uses, by_variable, declarations, assumed: RefCell::default(), flow: OnceCell::new() }
+        let looked_at = vec![OnceCell::new(); facts.variables.len()];
+        Self {
+            facts,
+            source,
+            uses,
+            by_variable,
+            declarations,
+            looked_at,
+            assumed: RefCell::default(),
+            flow: OnceCell::new(),
+        }
     }
 
     /// The facts, for as long as they last.
@@ -85,10 +96,14 @@ impl<'f> Program<'f> {
         self.around(statement).last().unwrap_or(statement)
     }
 
+    /// Whether the statement does nothing.
+    pub fn is_empty(&self, statement: StmtId) -> bool {
+        self.descendants(statement).all(|it| matches!(self.kind(it), StmtKind::Block))
+    }
+
     /// The statement without the blocks around it that hold nothing else.
     pub fn lone(&self, statement: StmtId) -> StmtId {
-        let is_empty = |&id: &StmtId| self.descendants(id).all(|it| matches!(self.kind(it), StmtKind::Block));
-        let mut children = self.children(statement).filter(|child| !is_empty(child));
+        let mut children = self.children(statement).filter(|&child| !self.is_empty(child));
         match (self.kind(statement), children.next(), children.next()) {
             (StmtKind::Block, Some(only), None) => self.lone(only),
             _ => statement,
@@ -241,20 +256,49 @@ impl<'f> Program<'f> {
                 found.access != Access::Count
                     && loops[..depth].iter().any(|&it| self.counted(it).is_some_and(|it| it.variable == found.variable))
             };
+            let cuts_short =
+                |it| matches!(self.kind(it), StmtKind::Jump(Jump::Out(to) | Jump::To(to)) if *to <= loops[depth]);
             self.children(loops[depth - 1]).next().map(|body| self.lone(body)) == Some(loops[depth])
                 && !self.uses_at(loops[depth]).iter().any(counts)
+                && !self.descendants(loops[depth]).any(cuts_short)
         };
         loops.len().min(1) + (1..loops.len()).take_while(is_regular).count()
+    }
+
+    /// Whether the variable of one of the directive's loops gets its final value without being in a clause.
+    pub fn keeps_final_value(&self, region: RegionId, counter: VarId) -> bool {
+        let is_kernel = |region| self.directive(region).has(Leaf::Target);
+        let is_local = self[counter].storage == Storage::Automatic && !self[counter].is_exposed;
+        let outlives = || !is_local && !self.regions_around(self[region].statement).any(is_kernel);
+        match self.directive(region).innermost() {
+            Leaf::Tile | Leaf::Unroll => true,
+            // A combined `target` makes it private.
+            Leaf::Simd | Leaf::Loop => !is_kernel(region) && (self.is_looked_at(counter) || outlives()),
+            _ => false,
+        }
+    }
+
+    /// Whether anything may read a variable outside the loops that it counts.
+    pub fn is_looked_at(&self, variable: VarId) -> bool {
+        let looks = |found: &Use| {
+            let counts = |it: StmtId| self.counted(it).is_some_and(|it| it.variable == variable);
+            match found.access {
+                _ if matches!(found.clause, Some(ClauseKind::Private(_))) && found.is_item => false,
+                Access::Count | Access::Write => false,
+                Access::Escape => true,
+                _ => !self.around(found.statement).any(counts),
+            }
+        };
+        *self.looked_at[variable.0].get_or_init(|| self.all_uses_of(variable).iter().any(looks))
     }
 
     /// The variables whose originals a directive's code leaves alone: its `private` ones and its loops' own.
     pub fn hidden_by(&self, region: RegionId) -> Vec<VarId> {
         let mut hidden = self.listed(region, |kind| matches!(kind, ClauseKind::Private(_)));
-        if !matches!(self.directive(region).innermost(), Leaf::Simd | Leaf::Tile | Leaf::Unroll) {
-            let returned =
-                self.listed(region, |kind| matches!(kind, ClauseKind::Lastprivate { .. } | ClauseKind::Linear { .. }));
-            hidden.extend(self.loop_variables(region).into_iter().filter(|counter| !returned.contains(counter)));
-        }
+        let returns = |kind: &ClauseKind| matches!(kind, ClauseKind::Lastprivate { .. } | ClauseKind::Linear { .. });
+        let returned = self.listed(region, returns);
+        let is_own = |&counter: &VarId| !returned.contains(&counter) && !self.keeps_final_value(region, counter);
+        hidden.extend(self.loop_variables(region).into_iter().filter(is_own));
         hidden
     }
 

@@ -74,7 +74,10 @@ impl<'f> Use<'f> {
 pub fn leading_members(place: &Expr) -> Vec<&str> {
     let steps: Vec<_> = place.steps().collect();
     let mut names = Vec::new();
-    for step in steps.into_iter().rev().skip(1) {
+    let mut steps = steps.into_iter().rev().skip(1).peekable();
+    // A Fortran pointer to a structure stands for the structure.
+    steps.next_if(|step| matches!(step.kind, ExprKind::Deref(_)));
+    for step in steps {
         let ExprKind::Member { name, .. } = &step.kind else { break };
         names.push(name.as_str());
     }

@@ -37,7 +37,8 @@ impl Directive {
         (clause.kind.items().is_empty() || !share.kind.items().is_empty()).then_some(share)
     }
 
-    fn applies(&self, clause: &Clause, leaf: Leaf) -> bool {
+    /// Whether some part of `clause` applies to `leaf`.
+    pub fn applies(&self, clause: &Clause, leaf: Leaf) -> bool {
         let mut takers = self.leaves.iter().copied().filter(|&leaf| spec_of(clause.name, &[leaf]).is_some());
         let has_any = |leaves: &[Leaf]| leaves.iter().any(|&leaf| self.has(leaf));
         match (&clause.kind, leaf) {

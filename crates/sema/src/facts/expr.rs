@@ -124,6 +124,8 @@ pub struct Callee {
     pub effects: Effects,
     /// Whether it is known to hold no directive and to call nothing that does, as the system's libraries are.
     pub is_directive_free: bool,
+    /// Whether its code is known to be in another file.
+    pub is_elsewhere: bool,
     /// Its OpenACC `routine` directive. For a generic name, that of the specific procedure with the outermost level.
     pub routine: Option<Directive>,
 }

@@ -80,6 +80,8 @@ pub struct Variable {
     /// it is a `target`, a function's result, in a namelist, or used by an internal procedure.
     pub is_exposed: bool,
     pub is_argument: bool,
+    /// Whether it is a variable of a Fortran main program, which tasks share as if it were static.
+    pub is_in_main_program: bool,
     pub is_optional: bool,
     /// Fortran's `target` attribute.
     pub is_target: bool,

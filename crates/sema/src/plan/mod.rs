@@ -5,6 +5,7 @@
 
 mod data;
 mod entry;
+mod show;
 mod value;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub use entry::{Entry, Word};
 use ferry_abi::data::MapFlags;
 use ferry_abi::parallel::{ParallelFlags, ReduceFlags, Schedule, TeamsFlags};
 use ferry_directive::{AtomicKind, IteratorDef, MemoryOrder, Span};
+pub use show::show;
 pub use value::{Arithmetic, Relation, Temp, Test, Value};
 
 use crate::facts::{RegionId, StmtId, VarId};
@@ -256,7 +258,7 @@ pub struct Axis {
     pub of: Option<StmtId>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Atomic {
     pub kind: Option<AtomicKind>,
     pub captures: bool,

@@ -1,0 +1,309 @@
+//! `distribute`, `for`, `simd` and `loop`, and the loop transformations.
+
+use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags, Schedule};
+use ferry_directive::{Binding, ClauseKind, Leaf, ScheduleKind};
+
+use super::copies::{Copies, Given};
+use super::{Construct, part};
+use crate::facts::{Effects, Expr, ExprKind, RegionId, Writer};
+use crate::leaves::{Loops, Transform};
+use crate::plan::{Entry, Op, Sharing, Test, Value};
+use crate::planner::{Nest, Outcome, Planner, Runner};
+
+/// The most copies of a body that nested `unroll` directives make. The program cannot tell, and nested factors multiply
+/// the code and the time to compile it.
+const MOST_COPIES: usize = 64;
+
+/// Who runs the loop of a `distribute`, `for`, `simd` or `loop`.
+struct Spread {
+    /// Whether it starts the threads that its team leaves idle.
+    forks: bool,
+    levels: LoopFlags,
+    reducers: Option<ReduceFlags>,
+}
+
+impl<'f> Planner<'_, 'f> {
+    fn stated_binding(&self, region: RegionId) -> Option<Binding> {
+        self.construct(region).ok()?.leaves.loops?.binding
+    }
+
+    /// What a `loop` binds to (OpenMP 5.2, section 11.7.1).
+    fn binding(&self, region: RegionId) -> Binding {
+        let outer = self.program.regions_around(self.program[region].statement).next();
+        let before = self.program.directive(region).leaves.iter().rev().nth(1).copied();
+        self.stated_binding(region).unwrap_or(match before.or(outer.map(|it| self.program.directive(it).innermost())) {
+            Some(Leaf::Teams) => Binding::Teams,
+            Some(Leaf::Parallel) => Binding::Parallel,
+            _ => Binding::Thread,
+        })
+    }
+
+    /// Whether the directive would use the threads of a team that an enclosing `loop` left idle.
+    fn wants_threads(&self, region: RegionId) -> bool {
+        let directive = self.program.directive(region);
+        directive.has(Leaf::Parallel)
+            || directive.has(Leaf::Loop) && self.stated_binding(region) != Some(Binding::Thread)
+    }
+
+    /// Whether a `loop` that binds to teams may use their threads too: nothing in it could want them for itself. A
+    /// procedure may hold a `loop` that binds to the innermost parallel region.
+    fn may_use_threads(&self, construct: &Construct) -> bool {
+        let program = self.program;
+        let is_orphan = |region: RegionId| {
+            program.directive(region).kinds().any(|kind| *kind == ClauseKind::Bind(Binding::Parallel))
+                && program.directive(region).leaves == [Leaf::Loop]
+                && program.regions_around(program[region].statement).next().is_none()
+        };
+        let has_orphans = || (0..program.regions.len()).map(RegionId).any(is_orphan);
+        let may_hold_orphan = |call: &&Expr| match call.kind {
+            ExprKind::Call(id, _) if program[id].is_directive_free || program[id].effects != Effects::Unknown => false,
+            ExprKind::Call(id, _) if program[id].is_elsewhere => true,
+            _ => has_orphans(),
+        };
+        !program.calls(construct.statement).iter().any(may_hold_orphan)
+            && !program.regions_in(construct.statement).any(|inner| self.wants_threads(inner))
+    }
+
+    /// Whether teams that hold only this construct do nothing outside a parallel region.
+    pub(super) fn fills_teams(&self, construct: &Construct) -> bool {
+        match construct.directive.innermost() {
+            Leaf::Loop if !construct.has(Leaf::Parallel) => self.may_use_threads(construct),
+            _ => construct.has(Leaf::Distribute) && construct.has(Leaf::Parallel),
+        }
+    }
+
+    fn spread(&self, construct: &Construct) -> Spread {
+        let spread = |forks, levels, reducers| Spread { forks, levels, reducers };
+        // The teams' copies of a reduction below `teams` may share one original.
+        let across = |reducers: Option<ReduceFlags>| reducers.or(Some(ReduceFlags::NOWAIT));
+        if !construct.has(Leaf::Loop) {
+            let mut levels = LoopFlags::empty();
+            levels.set(LoopFlags::TEAMS, construct.has(Leaf::Distribute));
+            levels.set(LoopFlags::THREADS, construct.has(Leaf::For));
+            return spread(
+                false,
+                levels,
+                if levels.is_empty() { construct.reducers() } else { across(construct.reducers()) },
+            );
+        }
+        let league = construct.has(Leaf::Teams).then_some(ReduceFlags::TEAMS);
+        let outer =
+            self.program.regions_around(construct.statement).next().filter(|_| construct.directive.leaves.len() == 1);
+        let has_idle_threads = outer.is_some_and(|outer| match self.program.directive(outer).innermost() {
+            Leaf::Loop => self.binding(outer) == Binding::Teams,
+            leaf => leaf == Leaf::Distribute,
+        });
+        let threads = Some(ReduceFlags::THREADS);
+        match self.binding(construct.region) {
+            Binding::Teams if self.may_use_threads(construct) => spread(
+                true,
+                LoopFlags::TEAMS | LoopFlags::THREADS,
+                Some(league.unwrap_or_default() | ReduceFlags::THREADS),
+            ),
+            Binding::Teams => spread(false, LoopFlags::TEAMS, across(league)),
+            _ if has_idle_threads && self.wants_threads(construct.region) => spread(true, LoopFlags::THREADS, threads),
+            Binding::Parallel => spread(false, LoopFlags::THREADS, threads),
+            Binding::Thread => spread(false, LoopFlags::empty(), construct.reducers()),
+        }
+    }
+
+    /// The sizes of a `tile`, or the factor of an `unroll`, which makes one-dimensional tiles.
+    fn tile_sizes(&self, region: RegionId) -> Outcome<Vec<i64>> {
+        let &Transform { sizes, is_full: _, partial } = part(&self.construct(region)?.leaves.transform);
+        match partial {
+            Some(None) => Ok(vec![2]),
+            None if sizes.is_empty() => {
+                Err(self.program.error(region, "`unroll` leaves a loop for another directive only with `partial`"))
+            }
+            _ => sizes
+                .iter()
+                .copied()
+                .chain(partial.flatten())
+                .map(|it| Ok(self.positive_constant(region, it)? as i64))
+                .collect(),
+        }
+    }
+
+    /// The sizes of the `tile` and `unroll` directives at the start of a directive's code, from the innermost.
+    fn tilings_under(&self, region: RegionId) -> Outcome<Vec<Vec<i64>>> {
+        let transforms =
+            |&inner: &RegionId| matches!(self.program.directive(inner).innermost(), Leaf::Tile | Leaf::Unroll);
+        let below = |&outer: &RegionId| self.program.only_child(outer).filter(transforms);
+        let all: Vec<_> = std::iter::successors(below(&region), below).collect();
+        all.into_iter().rev().map(|inner| self.tile_sizes(inner)).collect()
+    }
+
+    /// Evaluates the bounds of the loops that `collapse` and `ordered` name.
+    pub(super) fn associated_nest(&mut self, construct: &Construct) -> Outcome<Nest> {
+        let (region, loops) = (construct.region, part(&construct.leaves.loops));
+        let depth = |span: Option<_>| span.map(|span| self.positive_constant(region, span)).transpose();
+        let (collapse, ordered) = (depth(loops.collapse)?.unwrap_or(1), depth(loops.ordered.flatten())?);
+        if ordered.is_some_and(|depth| depth < collapse) {
+            return Err(self.program.error(region, "`ordered` cannot name fewer loops than `collapse`"));
+        }
+        let is_linear = self.privates(construct)?.iter().any(|private| private.linear.is_some());
+        let is_numbered = loops.ordered.is_some() || is_linear || construct.scans();
+        let required = ordered.unwrap_or(if is_numbered { collapse } else { 0 });
+        let tilings = self.tilings_under(region)?;
+        let found =
+            self.associated_loops(region, tilings.iter().map(Vec::len).fold(required.max(collapse), usize::max))?;
+        self.nest(region, found, tilings, [collapse, required])
+    }
+
+    /// How `levels` share the loop, as the clauses have it. Whether it is `INDEPENDENT` is left to [`Self::allow_lanes`].
+    pub(super) fn sharing(&mut self, construct: &Construct, levels: LoopFlags) -> Outcome<Sharing> {
+        let region = construct.region;
+        let &Loops {
+            collapse: _,
+            ordered: _,
+            binding: _,
+            schedule,
+            team_chunk,
+            is_concurrent,
+            simd_condition,
+            lanes,
+            safe_lanes,
+        } = part(&construct.leaves.loops);
+        let mut sharing = Sharing::new(levels);
+        if let Some((kind, chunk)) = schedule {
+            sharing.chunk = self.integer_or(region, chunk, 0);
+            sharing.schedule = match kind {
+                ScheduleKind::Static => Schedule::Static,
+                ScheduleKind::Dynamic => Schedule::Dynamic,
+                ScheduleKind::Guided => Schedule::Guided,
+                ScheduleKind::Runtime => Schedule::Runtime,
+                ScheduleKind::Auto => Schedule::Default,
+            };
+        }
+        if let Some(chunk) = team_chunk {
+            sharing.team_chunk = self.integer_or(region, chunk, -1);
+        }
+        for (length, value) in [(lanes, &mut sharing.lanes), (safe_lanes, &mut sharing.safe_lanes)] {
+            let Some(span) = length else { continue };
+            let is_dependent =
+                matches!(self.program[region].expressions.get(&span), Some(Expr { kind: ExprKind::Constant, .. }));
+            *value = if is_dependent {
+                Value::Clause(region, span)
+            } else {
+                Value::Int(self.positive_constant(region, span)? as i64)
+            };
+        }
+        if let (Some(span), Value::Int(wished), Value::Int(safe @ 1..)) = (lanes, &sharing.lanes, &sharing.safe_lanes)
+            && wished > safe
+        {
+            return Err(self.program.error_at(region, span, "`simdlen` cannot be more than `safelen`"));
+        }
+
+        // A condition may be what makes the promise of `simd` true, so that stands only if the condition always holds.
+        let is_simd = construct.has(Leaf::Simd) && self.test(region, simd_condition).known() == Some(true);
+        let is_concurrent = is_concurrent || construct.has(Leaf::Loop);
+        let holds = |leaf| self.program.regions_in(construct.statement).any(|it| self.program.directive(it).has(leaf));
+        let is_promised = if construct.has(Leaf::Simd) { is_simd } else { is_concurrent };
+        sharing.flags.set(LoopFlags::INDEPENDENT, is_promised && !holds(Leaf::Ordered) && !holds(Leaf::Scan));
+        if self.options.check
+            && self.program[region].writer == Writer::User
+            && !holds(Leaf::Scan)
+            && !construct.is_task()
+        {
+            sharing.flags.set(LoopFlags::LANES, is_simd || construct.has(Leaf::Loop) && levels.is_empty());
+            sharing.flags.set(LoopFlags::FORWARD, is_simd && !is_concurrent);
+        }
+        Ok(sharing)
+    }
+
+    /// Takes back the promise of independence where the copies cannot be the lanes' own.
+    pub(super) fn allow_lanes(&self, sharing: &mut Sharing, copies: &Copies) {
+        match self.lanes_allowed(copies) {
+            Some(dependent) if sharing.flags.contains(LoopFlags::INDEPENDENT) => sharing.if_trivial = dependent,
+            _ => sharing.flags.remove(LoopFlags::INDEPENDENT),
+        }
+    }
+
+    pub(super) fn shared_loop(&mut self, construct: &Construct<'f>) -> Outcome {
+        let Spread { forks, levels, reducers } = self.spread(construct);
+        let is_worksharing = !forks && levels.contains(LoopFlags::THREADS);
+        if forks {
+            let code = construct.statement;
+            let body = self.region(Runner::Parallel, code, |p| p.run_loop(construct, levels, reducers))?;
+            self.push(Op::Parallel {
+                flags: ParallelFlags::OPTIONAL,
+                threads: 0u32.into(),
+                copyin: Vec::new(),
+                code,
+                body,
+            });
+        } else if !is_worksharing || !construct.scans() {
+            self.block(|p| p.run_loop(construct, levels, reducers))?;
+        } else if let Some(phases) = self.separable_phases(construct)? {
+            self.block(|p| p.parallel_scan(construct, &phases))?;
+        } else {
+            let is_chosen = self.ask(Entry::Single, []).is_set();
+            self.when(is_chosen, |p| p.run_loop(construct, LoopFlags::empty(), None))?;
+        }
+        if is_worksharing {
+            self.end_worksharing(construct);
+        }
+        Ok(())
+    }
+
+    fn run_loop(&mut self, construct: &Construct<'f>, levels: LoopFlags, others: Option<ReduceFlags>) -> Outcome {
+        let (mut sharing, mut nest) = (self.sharing(construct, levels)?, self.associated_nest(construct)?);
+        if sharing.flags.contains(LoopFlags::LANES) {
+            self.open_lanes(construct.statement);
+        }
+        if self.privates(construct)?.iter().any(|private| private.is_last) {
+            self.find_last_iteration(&mut nest)?;
+        }
+        let copies = self.open_copies(construct, others, &Given::default())?;
+        self.allow_lanes(&mut sharing, &copies);
+        let order = self.open_order(construct, &nest, levels.contains(LoopFlags::THREADS));
+        self.share(&nest, sharing, |p, run| {
+            p.start_iteration(&copies, &run.position, &run.is_last);
+            p.in_order(order, &nest, run, |p| {
+                p.cancellable(construct, Leaf::For, |p| p.scanning_body(construct, &nest, run, &copies))
+            })
+        })?;
+        self.close_order(order);
+        self.close_copies(construct, copies, Some(&nest), others)
+    }
+
+    /// `tile` or `unroll` with no directive above it that takes the loops it makes.
+    pub(super) fn transformed_loop(&mut self, construct: &Construct<'f>) -> Outcome {
+        let (program, region) = (self.program, construct.region);
+        let mut tilings = self.tilings_under(region)?;
+        if construct.has(Leaf::Unroll) && tilings.is_empty() {
+            return self.unrolled_loop(construct);
+        }
+        if construct.has(Leaf::Tile) {
+            tilings.push(self.tile_sizes(region)?);
+        }
+        let found = self.associated_loops(region, tilings.iter().map(Vec::len).fold(1, usize::max))?;
+        let nest = self.nest(region, found, tilings, [1, 0])?;
+        self.share(&nest, Sharing::new(LoopFlags::empty()), |p, run| p.run_body(&nest, run, |p| p.iteration(&nest)))?;
+        // A variable that outlives its loop ends as it would have without the directive.
+        let mut outer_ran = Vec::new();
+        for (of, count) in nest.loops {
+            if program.counted(of).is_some_and(|it| !program.is_declared_in(it.variable, construct.statement)) {
+                self.push_if(Test::All(outer_ran.clone()), vec![Op::SetIndex { of, number: count.clone() }]);
+            }
+            outer_ran.push(count.is_set());
+        }
+        Ok(())
+    }
+
+    fn unrolled_loop(&mut self, construct: &Construct<'f>) -> Outcome {
+        let &Transform { sizes: _, is_full, partial } = part(&construct.leaves.transform);
+        let statements = self.associated_loops(construct.region, 1)?;
+        let factor_of =
+            |region| self.positive_constant(region, self.construct(region).ok()?.leaves.transform?.partial??).ok();
+        let room = self
+            .program
+            .regions_around(construct.statement)
+            .filter_map(factor_of)
+            .fold(MOST_COPIES, |room, it| room / it);
+        let asked = partial.flatten().map(|factor| self.positive_constant(construct.region, factor)).transpose()?;
+        let code = self.code(statements);
+        self.push(Op::Unroll { factor: asked.map(|asked| asked.min(room).max(1) as u64), is_full, code });
+        Ok(())
+    }
+}

@@ -1,0 +1,199 @@
+//! Which variables are private to a construct (OpenMP 5.2, sections 5.1 to 5.4).
+
+use ferry_diag::Diagnostic;
+use ferry_directive::{Association, ClauseKind, DefaultKind, Dialect, Expr, Item, Leaf, LinearModifier};
+
+use super::Construct;
+use crate::facts::{Class, RegionId, StmtId, Storage, VarId};
+use crate::leaves::{Data, Privacy};
+use crate::planner::{Outcome, Planner, Runner, Scope};
+use crate::{Access, Use, first_uses};
+
+/// What the clauses and rules say of one private variable.
+#[derive(Clone, Copy)]
+pub(super) struct Private {
+    pub variable: VarId,
+    pub is_first: bool,
+    pub is_last: bool,
+    pub is_conditional: bool,
+    /// If it is `linear`, its step.
+    pub linear: Option<Option<Expr>>,
+}
+
+impl Private {
+    fn plain(variable: VarId) -> Self {
+        Self { variable, is_first: false, is_last: false, is_conditional: false, linear: None }
+    }
+}
+
+impl<'f> Planner<'_, 'f> {
+    /// The error for a variable that `clause` wants to be named.
+    pub(super) fn unlisted(&self, region: RegionId, found: &Use, clause: &str, choices: &str) -> Box<Diagnostic> {
+        let name = &self.program[found.variable].name;
+        let error = Diagnostic::error(format!("`{name}` is in no clause, though the directive has `{clause}`"));
+        let error = error.at(self.program.source.location(found.origin));
+        let error = error.note(self.program.location(region), "the directive is here");
+        Box::new(error.hint(format!("name it in a clause such as {choices}")))
+    }
+
+    /// The uses that reach variables from outside the construct: those of its code, and of the clauses that take effect
+    /// inside its region.
+    pub(super) fn region_uses(&self, construct: &Construct) -> Vec<Use<'f>> {
+        let takes_effect_inside = |clause: &ClauseKind| {
+            clause.privatises() || matches!(clause, ClauseKind::Allocate { .. } | ClauseKind::UsesAllocators(_))
+        };
+        let (own, inside): (Vec<Use>, Vec<_>) =
+            self.program.free_uses(construct.statement).into_iter().partition(|it| it.statement == construct.statement);
+        inside
+            .into_iter()
+            .chain(own.into_iter().filter(|found| found.clause.is_some_and(takes_effect_inside)))
+            .collect()
+    }
+
+    /// The variables that the data-sharing clauses name.
+    fn named(&self, construct: &Construct) -> Vec<VarId> {
+        let Data { default: _, shared, private, reductions, joined, allocated: _ } = construct.data();
+        let reduced = reductions.iter().chain(joined).map(|reduced| reduced.item);
+        let event = construct.leaves.task.iter().filter_map(|task| task.event);
+        let items = shared.iter().copied().chain(private.iter().map(|&(item, _)| item)).chain(reduced).chain(event);
+        self.program.roots(construct.region, items)
+    }
+
+    /// The first use of each variable whose sharing no clause or fixed rule decides.
+    pub(super) fn undecided(&self, construct: &Construct) -> Vec<Use<'f>> {
+        let program = self.program;
+        let decided = [self.named(construct), self.counters(construct)].concat();
+        let mut uses = program.free_uses(construct.statement);
+        uses.retain(|found| {
+            let variable = &program[found.variable];
+            let is_fixed = match variable.storage {
+                Storage::Thread => true,
+                Storage::Member | Storage::This => !self.is_bound(found.variable),
+                // An associate name or a Cray pointee goes with what it stands for.
+                Storage::Reference => program.dialect == Dialect::Fortran,
+                _ => variable.has_unknown_size && program.dialect == Dialect::Fortran,
+            };
+            found.statement != construct.statement && !is_fixed && !decided.contains(&found.variable)
+        });
+        first_uses(&uses)
+    }
+
+    /// The variables from outside that count the construct's own loops or, in Fortran, other loops in it.
+    fn counters(&self, construct: &Construct) -> Vec<VarId> {
+        let program = self.program;
+        let mut counters = program.loop_variables(construct.region);
+        let makes_tasks = |region: RegionId| {
+            let leaves = [Leaf::Parallel, Leaf::Teams, Leaf::Task, Leaf::Taskloop, Leaf::Target];
+            leaves.iter().any(|&leaf| program.directive(region).has(leaf))
+        };
+        let has_tasks = makes_tasks(construct.region) && construct.directive.leaves != [Leaf::Target];
+        if program.dialect == Dialect::Fortran
+            && (has_tasks || construct.directive.association() == Association::LoopNest)
+        {
+            let returns =
+                |kind: &ClauseKind| matches!(kind, ClauseKind::Lastprivate { .. } | ClauseKind::Linear { .. });
+            let returned: Vec<_> =
+                program.regions_in(construct.statement).flat_map(|it| program.listed(it, returns)).collect();
+            for found in program.uses_in(construct.statement).iter().filter(|found| found.access == Access::Count) {
+                let id = found.variable;
+                let mut between = program.regions_around(found.statement).take_while(|&it| it != construct.region);
+                if counters.contains(&id) || returned.contains(&id) || between.any(makes_tasks) {
+                    continue;
+                }
+                // A loop construct may give it a copy too, where nothing can tell.
+                if program[id].storage != Storage::Thread && (has_tasks || !program.is_looked_at(id)) {
+                    counters.push(id);
+                }
+            }
+        }
+        counters.retain(|&id| !program.is_declared_in(id, construct.statement));
+        counters
+    }
+
+    /// The variables that the clauses and rules make private, other than by a reduction.
+    pub(super) fn privates(&self, construct: &Construct) -> Outcome<Vec<Private>> {
+        let (program, region) = (self.program, construct.region);
+        let mut privates: Vec<Private> = Vec::new();
+        for &(item, privacy) in &construct.data().private {
+            for variable in self.whole_variables(region, item)? {
+                self.check_private(construct, item, privacy, variable)?;
+                let index = privates.iter().position(|it| it.variable == variable).unwrap_or(privates.len());
+                if index == privates.len() {
+                    privates.push(Private::plain(variable));
+                }
+                let private = &mut privates[index];
+                match privacy {
+                    Privacy::Private => {}
+                    Privacy::First => private.is_first = true,
+                    Privacy::Last { conditional } => (private.is_last, private.is_conditional) = (true, conditional),
+                    Privacy::Linear { step, .. } => (private.is_last, private.linear) = (true, Some(step)),
+                }
+            }
+        }
+        let (named, own) = (self.named(construct), program.loop_variables(region));
+        for counter in self.counters(construct).into_iter().filter(|it| !named.contains(it)) {
+            let is_last = own.contains(&counter) && program.keeps_final_value(region, counter);
+            privates.push(Private { is_last, ..Private::plain(counter) });
+        }
+        let Some(default) = construct.data().default.filter(|&kind| kind != DefaultKind::Shared) else {
+            return Ok(privates);
+        };
+        for found in self.undecided(construct).iter().filter(|found| !program[found.variable].is_constant) {
+            match default {
+                // The variable of a Fortran loop is private to some inner construct.
+                DefaultKind::None if found.access == Access::Count && program.dialect == Dialect::Fortran => {}
+                DefaultKind::None => {
+                    return Err(self.unlisted(region, found, "default(none)", "`shared` or `firstprivate`"));
+                }
+                _ => {
+                    let is_first = default == DefaultKind::Firstprivate || program[found.variable].is_const;
+                    privates.push(Private { is_first, ..Private::plain(found.variable) });
+                }
+            }
+        }
+        Ok(privates)
+    }
+
+    fn check_private(&self, construct: &Construct, item: &Item, privacy: Privacy, id: VarId) -> Outcome {
+        let variable = &self.program[id];
+        let class = variable.ty.class;
+        let is_in_parts =
+            construct.has(Leaf::Distribute) || construct.has(Leaf::Teams) || construct.has(Leaf::Taskloop);
+        let fault = match privacy {
+            _ if variable.storage == Storage::Thread => "is threadprivate, so no clause can make it private",
+            _ if variable.has_unknown_size => "is an array of unknown size, so it cannot be private",
+            Privacy::First => return Ok(()),
+            _ if variable.is_const && class != Class::Record => "is const, so only `firstprivate` can make it private",
+            Privacy::Linear { modifier: Some(LinearModifier::Ref | LinearModifier::Uval), .. } => {
+                "can be `ref` or `uval` only in `declare simd`"
+            }
+            Privacy::Linear { .. } if !class.is_integer() && !matches!(class, Class::Pointer | Class::Unknown) => {
+                "is not an integer or a pointer, so it cannot be linear"
+            }
+            Privacy::Last { conditional: true } if matches!(class, Class::Array | Class::Record) => {
+                "is not a scalar, so it cannot be conditionally lastprivate"
+            }
+            Privacy::Last { conditional: true } if is_in_parts => {
+                "cannot be conditionally lastprivate across teams or tasks"
+            }
+            _ => return Ok(()),
+        };
+        Err(self.program.error_at(construct.region, item.span, format!("`{}` {fault}", variable.name)))
+    }
+
+    /// Whether all the threads of the innermost team share the variable (section 5.1.2).
+    pub(super) fn is_shared_by_team(&self, id: VarId) -> bool {
+        let variable = &self.program[id];
+        let is_local = matches!(variable.storage, Storage::Automatic | Storage::Dummy | Storage::Reference);
+        let is_declared_in = |code: StmtId| is_local && self.program.is_declared_in(id, code);
+        for &scope in self.scopes.iter().rev() {
+            match scope {
+                Scope::Private(own) if own == id => return false,
+                Scope::Region(_, code) if is_declared_in(code) => return false,
+                Scope::Region(Runner::Parallel | Runner::Teams | Runner::Kernel, _) => return true,
+                _ => {}
+            }
+        }
+        !is_local || variable.is_in_main_program
+    }
+}

@@ -1,0 +1,159 @@
+//! The constructs that make threads, and those other than loops that share work among them.
+
+use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags, Schedule, TeamsFlags};
+use ferry_directive::{Leaf, ProcBind};
+
+use super::copies::Given;
+use super::{Construct, part};
+use crate::facts::{StmtId, StmtKind, Storage};
+use crate::leaves::{Masked, Parallel, Teams, Work};
+use crate::plan::{Entry, Op, Sharing, Value};
+use crate::planner::{Outcome, Planner, Runner};
+
+impl Construct<'_> {
+    /// Who else combines a reduction that the leaves share.
+    pub(super) fn reducers(&self) -> Option<ReduceFlags> {
+        let is_shared = [Leaf::Parallel, Leaf::For, Leaf::Sections, Leaf::Scope].iter().any(|&leaf| self.has(leaf));
+        let mut flags = ReduceFlags::empty();
+        flags.set(ReduceFlags::TEAMS, self.has(Leaf::Teams));
+        flags.set(ReduceFlags::THREADS, is_shared);
+        flags.set(ReduceFlags::NOWAIT, self.leaves.work.as_ref().is_some_and(|work| work.nowait));
+        Some(flags).filter(|flags| !flags.is_empty())
+    }
+}
+
+impl<'f> Planner<'_, 'f> {
+    /// The fewest and most teams, and the limit on their threads; each 0 if not given.
+    pub(super) fn league_size(&mut self, construct: &Construct) -> [Value; 3] {
+        let (&Teams { condition, count, thread_limit }, region) = (part(&construct.leaves.teams), construct.region);
+        let [fewest, most] = [count.map(|it| it.0), count.map(|it| it.1)].map(|bound| {
+            let bound = self.integer_or(region, bound, 0);
+            self.select(self.test(region, condition), bound, 1u32)
+        });
+        [fewest, most, self.integer_or(region, thread_limit, 0)]
+    }
+
+    pub(super) fn teams(&mut self, construct: &Construct<'f>, index: usize) -> Outcome {
+        let [fewest, most, thread_limit] = self.league_size(construct);
+        let is_last = index + 1 == construct.directive.leaves.len();
+        let is_flat = match self.program.only_child(construct.region) {
+            Some(inner) if is_last => self.fills_teams(&self.construct(inner)?),
+            _ => self.fills_teams(construct),
+        };
+        let flags = if is_flat { TeamsFlags::ONLY_PARALLEL } else { TeamsFlags::empty() };
+        self.take_snapshots(construct, false)?;
+        let code = construct.statement;
+        let body = self.region(Runner::Teams, code, |p| match is_last {
+            true => p.with_copies(construct, Some(ReduceFlags::TEAMS), &Given::default(), |p| p.body(construct.region)),
+            false => p.leaf(construct, index + 1),
+        })?;
+        self.push(Op::Teams { flags, fewest, most, thread_limit, code, body });
+        Ok(())
+    }
+
+    pub(super) fn parallel(&mut self, construct: &Construct<'f>, index: usize) -> Outcome {
+        let Parallel { condition, num_threads, proc_bind, copyin: items } = part(&construct.leaves.parallel);
+        let (region, code) = (construct.region, construct.statement);
+        let wanted = self.integer_or(region, *num_threads, 0);
+        let threads = self.select(self.test(region, *condition), wanted, 1u32);
+        let flags = match proc_bind {
+            Some(ProcBind::Primary) => ParallelFlags::BIND_PRIMARY,
+            Some(ProcBind::Close) => ParallelFlags::BIND_CLOSE,
+            Some(ProcBind::Spread) => ParallelFlags::BIND_SPREAD,
+            None => ParallelFlags::empty(),
+        };
+        let mut copyin = Vec::new();
+        for item in items {
+            for variable in self.whole_variables(region, item)? {
+                if self.program[variable].storage != Storage::Thread {
+                    let message = format!("`{}` is not threadprivate", self.program[variable].name);
+                    let error = self.program.error_at(region, item.span, message);
+                    return Err(Box::new(error.hint("use `firstprivate` to copy an ordinary variable")));
+                }
+                copyin.push(variable);
+            }
+        }
+        let holds_copies =
+            matches!(construct.directive.innermost(), Leaf::Parallel | Leaf::Masked | Leaf::Master | Leaf::Workshare);
+        let inside = |p: &mut Self| p.cancellable(construct, Leaf::Parallel, |p| p.leaf(construct, index + 1));
+        let body = self.region(Runner::Parallel, code, |p| match holds_copies {
+            true => p.with_copies(construct, Some(ReduceFlags::THREADS), &Given::default(), inside),
+            false => inside(p),
+        })?;
+        self.push(Op::Parallel { flags, threads, copyin, code, body });
+        Ok(())
+    }
+
+    pub(super) fn masked(&mut self, construct: &Construct<'f>, index: usize) -> Outcome {
+        let &Masked { filter } = part(&construct.leaves.masked);
+        let (filter, thread) = (self.integer_or(construct.region, filter, 0), self.ask(Entry::ThreadNum, []));
+        self.when(thread.equals(filter), |p| p.leaf(construct, index + 1))
+    }
+
+    /// The barrier that ends a worksharing construct, unless it has `nowait` or ends a parallel region too.
+    pub(super) fn end_worksharing(&mut self, construct: &Construct) {
+        if !construct.leaves.work.as_ref().is_some_and(|work| work.nowait) && !construct.has(Leaf::Parallel) {
+            self.barrier(construct);
+        }
+    }
+
+    /// `scope`, or a `workshare` whose statements the front end has divided among the threads.
+    pub(super) fn scope(&mut self, construct: &Construct<'f>) -> Outcome {
+        if construct.has(Leaf::Workshare) {
+            self.body(construct.region)?;
+        } else {
+            self.with_copies(construct, construct.reducers(), &Given::default(), |p| p.body(construct.region))?;
+        }
+        self.end_worksharing(construct);
+        Ok(())
+    }
+
+    pub(super) fn single(&mut self, construct: &Construct<'f>) -> Outcome {
+        let Work { nowait: _, copyprivate } = part(&construct.leaves.work);
+        let is_chosen = self.ask(Entry::Single, []).is_set();
+        self.when(is_chosen.clone(), |p| {
+            p.with_copies(construct, None, &Given::default(), |p| p.body(construct.region))
+        })?;
+        let mut variables = Vec::new();
+        for item in copyprivate {
+            variables.extend(self.whole_variables(construct.region, item)?);
+        }
+        if !variables.is_empty() {
+            self.push(Op::Broadcast(is_chosen, variables));
+        }
+        self.end_worksharing(construct);
+        Ok(())
+    }
+
+    /// A loop with one iteration for each section.
+    pub(super) fn sections(&mut self, construct: &Construct<'f>) -> Outcome {
+        let program = self.program;
+        let Some(block) = program.body(construct.region).filter(|&body| matches!(program.kind(body), StmtKind::Block))
+        else {
+            return Err(program.error(construct.region, "`sections` must be followed by a block in braces"));
+        };
+        let divides =
+            |&it: &StmtId| program.region_at(it).is_some_and(|inner| program.directive(inner).has(Leaf::Section));
+        let statements: Vec<_> = program.children(block).collect();
+        let sections: Vec<_> =
+            statements.split(divides).filter(|all| !all.iter().all(|&it| program.is_empty(it))).collect();
+        let (count, others) = (Value::Int(sections.len() as i64), construct.reducers());
+        let sharing = Sharing { schedule: Schedule::Dynamic, ..Sharing::new(LoopFlags::THREADS) };
+        self.block(|p| {
+            let copies = p.open_copies(construct, others, &Given::default())?;
+            p.share_numbers(block, count.clone(), sharing, |p, number| {
+                p.start_iteration(&copies, &number, &number.plus(1u32).equals(count));
+                p.cancellable(construct, Leaf::Sections, |p| {
+                    for (index, section) in sections.iter().enumerate() {
+                        let code = p.code(section.to_vec());
+                        p.push_if(number.equals(index as i64), vec![Op::Code(code)]);
+                    }
+                    Ok(())
+                })
+            })?;
+            p.close_copies(construct, copies, None, others)
+        })?;
+        self.end_worksharing(construct);
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! Checks how directives nest, and that control neither enters nor leaves a region by a jump.
+
+use ferry_diag::Diagnostic;
+use ferry_directive::{ClauseKind, Dialect, Leaf, check_nesting};
+
+use crate::Program;
+use crate::facts::{Jump, RegionId, StmtId, StmtKind};
+
+/// Directives may be nested this deep.
+const MAX_DEPTH: usize = 200;
+
+pub fn check(program: &Program) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
+    for region in (0..program.regions.len()).map(RegionId) {
+        let around = program.regions_around(program[region].statement).map(|outer| program.directive(outer));
+        let mut around: Vec<_> = around.filter(|outer| !outer.has(Leaf::AccDeclare)).collect();
+        if around.len() >= MAX_DEPTH {
+            return vec![*program.error(region, format!("directives are nested more than {MAX_DEPTH} deep"))];
+        }
+        around.reverse();
+        if let Some(problem) = check_nesting(program.directive(region), &around) {
+            errors.push(Diagnostic { hint: problem.hint, ..*program.error_at(region, problem.span, problem.message) });
+        }
+    }
+    for (index, statement) in program.statements.iter().enumerate() {
+        if let StmtKind::Jump(jump) = statement.kind {
+            errors.extend(check_jump(program, StmtId(index), jump));
+        }
+    }
+    errors.dedup();
+    errors
+}
+
+/// The regions around a statement that have one entry and one exit, from the innermost.
+fn closed_regions(program: &Program, statement: StmtId) -> Vec<RegionId> {
+    let is_open = |leaf| matches!(leaf, Leaf::Assume | Leaf::Unroll | Leaf::AccDeclare);
+    program.regions_around(statement).filter(|&region| !is_open(program.directive(region).innermost())).collect()
+}
+
+fn check_jump(program: &Program, from: StmtId, jump: Jump) -> Option<Diagnostic> {
+    let (Jump::To(to) | Jump::Out(to)) = jump else { return None };
+    let (here, there) = (closed_regions(program, from), closed_regions(program, to));
+    let ends_shared_loop = |&region: &RegionId| {
+        let is_serial = program.directive(region).kinds().any(|kind| *kind == ClauseKind::Seq);
+        jump == Jump::Out(to) && !is_serial && program.associated_loops(region).contains(&to)
+    };
+    let left = here.first().filter(|region| !there.contains(region) || ends_shared_loop(region));
+    let (region, verb) = match left {
+        Some(&region) => (region, "leave"),
+        None => (*there.first().filter(|region| !here.contains(region))?, "enter"),
+    };
+    let origin = program[from].origin;
+    let subject = match program.dialect {
+        Dialect::Fortran => "this jump".to_owned(),
+        _ => format!("`{}`", program.source.quote(origin).split(|c: char| !c.is_alphabetic()).next()?),
+    };
+    let error = Diagnostic::error(format!("{subject} cannot {verb} a `{}` region", program.directive(region).name()));
+    Some(
+        error
+            .at(program.source.location(origin))
+            .note(program.location(region), "the region starts here")
+            .hint("a region has one entry and one exit; set a flag and test it afterwards"),
+    )
+}

@@ -1,0 +1,121 @@
+//! Warnings about valid programs that almost surely do not do what their authors meant.
+
+use ferry_diag::Diagnostic;
+use ferry_directive::{ClauseKind, Dialect, Item, Leaf, Standard};
+
+use super::Planner;
+use crate::facts::{Class, ExprKind, RegionId, StmtId, Storage, VarId};
+use crate::plan::{Capture, Passing};
+use crate::{Access, Use};
+
+impl<'f> Planner<'_, 'f> {
+    /// A scalar that is firstprivate only by default, is written in the region, and is then read by the host.
+    pub fn warn_of_lost_scalars(&mut self, region: RegionId, uses: &[Use<'f>], captures: &[Capture]) {
+        let (program, directive) = (self.program, self.program.directive(region));
+        let is_result = |kind: &ClauseKind| matches!(kind, ClauseKind::Reduction(_) | ClauseKind::Lastprivate { .. });
+        let results = program.only_child(region).map_or(Vec::new(), |inner| program.listed(inner, is_result));
+        for capture in captures.iter().filter(|it| it.is_implicit && it.known_passing() == Some(Passing::Value)) {
+            let (id, variable) = (capture.variable, &program[capture.variable]);
+            let writes_original = |found: &&Use| {
+                let copies =
+                    |inner| program.listed(inner, |kind| matches!(kind, ClauseKind::Firstprivate(_))).contains(&id);
+                let is_counter = found.access == Access::Count
+                    && (program.dialect == Dialect::Fortran || program.loop_variables(region).contains(&id));
+                found.variable == id
+                    && found.assigns()
+                    && !is_counter
+                    && !program.regions_around(found.statement).any(copies)
+            };
+            let Some(write) = uses.iter().find(writes_original) else { continue };
+            if !variable.ty.class.is_arithmetic() || !(results.contains(&id) || self.is_wanted_later(region, id)) {
+                continue;
+            }
+            let name = &variable.name;
+            let reads_itself =
+                program.uses_at(write.statement).iter().any(|it| it.variable == id && it.access == Access::Read);
+            let clause = match directive.standard() {
+                _ if directive.leaves.len() > 1 && (write.access == Access::Update || reads_itself) => {
+                    format!("reduction(…: {name})")
+                }
+                Standard::OpenMp => format!("map(tofrom: {name})"),
+                Standard::OpenAcc => format!("copy({name})"),
+            };
+            let message = format!("the host never sees the value that this region gives `{name}`");
+            let note = "a scalar that is not mapped is firstprivate, so this writes a copy";
+            self.report(
+                Diagnostic::warning("offload-lost-scalar", message)
+                    .at(program.location(region))
+                    .note(program.source.location(write.origin), note)
+                    .hint(format!("add `{clause}` to get the result, or `firstprivate({name})` if the copy is meant")),
+            );
+        }
+    }
+
+    /// Whether the variable is read next, or is left as it is for whoever else can see it.
+    fn is_wanted_later(&self, region: RegionId, id: VarId) -> bool {
+        let (program, statement) = (self.program, self.program[region].statement);
+        let uses = program.uses_of(id, program.procedure(statement));
+        let is_last_mention = uses.last().is_none_or(|last| last.statement < program[statement].end);
+        program.is_read_after(id, statement) || is_last_mention && program[id].storage != Storage::Automatic
+    }
+
+    /// An item of `map(from:)` that no kernel in the region can write: the copy back brings only garbage.
+    pub fn warn_of_garbage_copy(&mut self, region: RegionId, item: &Item) {
+        let (program, statement) = (self.program, self.program[region].statement);
+        let (&[id], Some(body)) = (&program.roots(region, [item])[..], program.body(region)) else { return };
+        if self.may_be_written_on_device(region, body, id) {
+            return;
+        }
+        let is_kernel = program.directive(region).has(Leaf::Target);
+        let writes = |found: &&Use| matches!(found.access, Access::Write | Access::Update);
+        let all = program.uses_of(id, program.procedure(statement));
+        let earlier = &all[..all.partition_point(|found| found.statement < statement)];
+        let may_be_mapped = earlier.iter().any(|found| found.clause.is_some());
+        let host_write = match is_kernel {
+            true if may_be_mapped || program.uses_of(id, body).is_empty() => None,
+            true => earlier.iter().rfind(writes),
+            false => program.uses_of(id, body).iter().find(writes),
+        };
+        let Some(write) = host_write else { return };
+        let name = self.text(region, item.span);
+        let hint = match is_kernel {
+            true => format!("use `map(to: {name})` to send the host's values"),
+            false => "`target data` only moves data; put the loop in a `target` region, or drop the clause".into(),
+        };
+        let message = format!("no kernel writes `{name}`, so `map(from:)` overwrites it with garbage");
+        self.report(
+            Diagnostic::warning("offload-garbage-copy", message)
+                .at(program.source.clause_location(region, item.span))
+                .note(program.source.location(write.origin), "this write happens on the host")
+                .hint(hint),
+        );
+    }
+
+    fn may_be_written_on_device(&self, region: RegionId, body: StmtId, id: VarId) -> bool {
+        let (program, variable) = (self.program, &self.program[id]);
+        let runs_there =
+            |inner| program.directive(inner).leaves.iter().any(|&it| it == Leaf::Target || it.is_acc_compute());
+        let is_on_device = |found: &Use| program.regions_around(found.statement).any(runs_there);
+        let may_write = |found: &Use| {
+            let is_pointer_value =
+                found.is_whole() && found.access == Access::Read && program[found.variable].ty.class == Class::Pointer;
+            let is_handed_on = is_pointer_value || matches!(found.access, Access::Pass | Access::Escape);
+            if found.variable == id {
+                return found.clause.is_some() || is_handed_on || found.may_write() && is_on_device(found);
+            }
+            // Another pointer or reference may be an alias.
+            let other = &program[found.variable];
+            let is_indirect = found.follows_pointer() || other.storage == Storage::Reference || other.overlay.is_some();
+            (is_pointer_value || is_indirect && found.may_write()) && is_on_device(found)
+        };
+        let is_foreign = |call: &&crate::facts::Expr| match call.kind {
+            ExprKind::Call(callee, _) => !program[callee].is_directive_free,
+            _ => true,
+        };
+        let mentions = program.uses_at(program[region].statement).iter().filter(|it| it.variable == id && it.is_item);
+        mentions.count() > 1
+            || program.uses_in(body).iter().any(may_write)
+            || (variable.storage != Storage::Automatic || variable.is_exposed)
+                && program.calls(body).iter().any(is_foreign)
+    }
+}
