@@ -1,5 +1,7 @@
 //! The object that lists a program's kernels, variables and images, laid out as in [`ferry_abi::image`], and hands
 //! them to the runtime when the program is loaded.
+//!
+//! It names the user's symbols, so each name of its own has a dot in it or is reserved.
 
 use ferry_llvm::{Builder, Module, Output, TargetMachine, Type, Value, Visibility};
 use ferry_middle::{Global, Indirect, Kernel, LINK_SYMBOL, Program, Result, internal_error};
@@ -31,7 +33,7 @@ impl Image {
 pub(crate) fn table(module: &Module, rows: impl IntoIterator<Item = Value>) -> [Value; 2] {
     let rows: Vec<_> = rows.into_iter().collect();
     let address =
-        rows.first().map_or(Value::null(), |row| module.add_constant("table", row.ty().constant_array(&rows)));
+        rows.first().map_or(Value::null(), |row| module.add_constant("ferry.table", row.ty().constant_array(&rows)));
     [address, Value::i64(rows.len() as i64)]
 }
 
@@ -52,7 +54,7 @@ pub fn registration(program: &Program, images: &[Image]) -> Result<Vec<u8>> {
         table(&module, initializers.map(|(number, _)| Value::i64(number as i64))),
         table(&module, program.indirect.iter().map(|indirect| tables.indirect(indirect))),
     ];
-    let description = module.add_constant("program", Value::structure(fields.as_flattened()));
+    let description = module.add_constant("ferry.program", Value::structure(fields.as_flattened()));
     // Priorities below 101 are the implementation's, so these run before and after all of the user's.
     tables.run_from(".init_array.00100", "__ferry_register", description);
     tables.run_from(".fini_array.00100", "__ferry_unregister", description);
@@ -110,7 +112,7 @@ impl Tables<'_> {
         let (address, bytes) = match data {
             Data::Symbol(symbol) => (self.external(symbol), size_of::<ferry_abi::image::CpuImage>()),
             Data::Bytes(bytes) => {
-                let address = self.module.add_constant("image", Value::bytes(bytes));
+                let address = self.module.add_constant("ferry.image", Value::bytes(bytes));
                 address.set_alignment(ALIGNMENT);
                 (address, bytes.len())
             }
@@ -121,7 +123,7 @@ impl Tables<'_> {
     /// Has the loader call `entry_point(description)`.
     fn run_from(&self, section: &str, entry_point: &str, description: Value) {
         let call = |builder: &Builder| _ = self.module.call(builder, entry_point, Type::void(), &[description]);
-        let pointer = self.module.add_constant("hook", self.function(&format!("{entry_point}_program"), call));
+        let pointer = self.module.add_constant("ferry.hook", self.function(&format!("{entry_point}_program"), call));
         pointer.set_read_only(false);
         pointer.set_section(section);
     }

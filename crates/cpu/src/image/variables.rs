@@ -38,7 +38,7 @@ pub fn give_each_device_its_own(code: &DeviceCode, program: &Program) -> Result<
         let [fixups, fixup_count] = table(module, fixups);
         rows.push(Value::structure(&[
             instances.get(&variable).copied().unwrap_or_else(|| instance_table(module)),
-            first_value.map_or(Value::null(), |value| module.add_constant("template", value)),
+            first_value.map_or(Value::null(), |value| module.add_constant("ferry.template", value)),
             Value::i64(bytes as i64),
             Value::i64(alignment(module, variable).into()),
             fixups,
@@ -88,7 +88,7 @@ fn alignment(module: &Module, variable: Value) -> u32 {
 
 fn instance_table(module: &Module) -> Value {
     let ty = Type::ptr().array(MAX_CPU_DEVICES as u64);
-    let instances = module.add_variable("instances", ty);
+    let instances = module.add_variable("ferry.instances", ty);
     instances.set_initializer(ty.zero());
     instances.set_externally_initialized();
     instances.internalize();

@@ -133,7 +133,7 @@ fn name_critical_locks(unit: &Unit) {
     {
         for call in unit.module.calls_of(entry_point) {
             let lock = *locks.entry(call.operand(0).as_int()).or_insert_with(|| {
-                let lock = unit.module.add_variable("critical", Type::i32());
+                let lock = unit.module.add_variable("ferry.critical", Type::i32());
                 lock.set_initializer(Value::i32(0));
                 lock.internalize();
                 lock

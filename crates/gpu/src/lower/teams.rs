@@ -92,7 +92,7 @@ pub fn make_threads(unit: &Unit, calls: &Calls, kernel: Function) -> bool {
             _ => {}
         }
     }
-    let team = unit.module.add_function("team", league.body.value_type());
+    let team = unit.module.add_function("ferry.team", league.body.value_type());
     team.copy_attributes(*league.body, 0);
     team.internalize();
     Rescoper::new(&unit.module, league.body, team, league.body.source_line().map_or(0, |at| at.line));
