@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use ferry_abi::data::AccDevice;
 use ferry_abi::gpu::{Fault, MAX_BLOCK_THREADS, WARP_SIZE};
-use ferry_abi::parallel::{CancelKind, CodeCopy, ReduceFlags, Schedule, TaskFlags};
+use ferry_abi::parallel::{CancelKind, ReduceFlags, Schedule, TaskFlags};
 
 /// Each bitcode file and the folders that go into it.
 const PARTS: [(&str, &[&str]); 3] = [("pure", &["pure"]), ("fortran", &["fortran"]), ("runtime", &["libc", "openmp"])];
@@ -24,10 +23,6 @@ const CONSTANTS: &[(&str, u32)] = &[
     ("TASK_FINAL", TaskFlags::FINAL.bits()),
     ("CANCEL_PARALLEL", CancelKind::Parallel as u32),
     ("CANCEL_TASKGROUP", CancelKind::Taskgroup as u32),
-    ("COPY_SIMT", CodeCopy::Simt as u32),
-    ("ACC_NOT_HOST", AccDevice::NotHost as u32),
-    ("ACC_NVIDIA", AccDevice::Nvidia as u32),
-    ("ACC_SIMT", AccDevice::Simt as u32),
 ];
 
 const FLAGS: &str = "-c -emit-llvm -std=gnu23 -O2 -Xclang -disable-llvm-passes -ffreestanding -fconvergent-functions \

@@ -13,6 +13,7 @@ mod mpi;
 mod profile;
 mod repeatable;
 mod sources;
+mod symbols;
 mod systems;
 mod tool;
 

@@ -70,7 +70,7 @@ fn lower_for(program: &Program, copy: CodeCopy, diagnostics: &mut Vec<Diagnostic
     code.look_up_by_name();
     empty_idle_kernels(program, &code.kernels);
     let unit = Unit::new(code).map_err(internal_error)?;
-    let mut found = prepare::prepare(&unit, copy).map_err(internal_error)?;
+    let mut found = prepare::prepare(&unit).map_err(internal_error)?;
     if found.iter().any(Diagnostic::is_error) {
         return Err(found);
     }

@@ -69,6 +69,12 @@ impl Value {
         Type::structure(&fields.iter().map(|field| field.ty()).collect::<Vec<_>>()).aggregate(fields)
     }
 
+    /// This constant address, moved by some bytes.
+    pub fn constant_offset(self, bytes: i64) -> Self {
+        assert!(self.is_constant() && self.ty().is_pointer());
+        Self(ffi!(LLVMConstGEP2(Type::i8().0, self.0, array(&[Self::i64(bytes)]), 1)))
+    }
+
     /// The value of an integer constant, sign-extended.
     pub fn as_int(self) -> Option<i64> {
         let fits = !ffi!(LLVMIsAConstantInt(self.0)).is_null() && self.ty().int_bits()? <= 64;

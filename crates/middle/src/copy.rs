@@ -2,20 +2,51 @@
 
 use std::collections::HashSet;
 
+use ferry_abi::data::AccDevice;
 use ferry_abi::parallel::CodeCopy;
-use ferry_llvm::{Module, Value};
+use ferry_llvm::{Builder, Module, Opcode, Type, Value};
 
-/// Makes `__ferry_mark_copy` a constant, and deletes the branches that it rules out, even in unoptimised functions.
-pub fn fold_copy(module: &Module, copy: CodeCopy) -> Result<(), String> {
-    let mut answers = vec![("__ferry_mark_copy", copy as i32)];
-    if copy != CodeCopy::Host {
-        answers.push(("__ferry_omp_is_initial_device", 0));
+/// The functions whose results depend only on the copy and on their arguments.
+const QUESTIONS: [&str; 3] = ["__ferry_mark_copy", "__ferry_omp_is_initial_device", "__ferry_acc_on_device"];
+
+/// The result of one of [`QUESTIONS`], as a `ty`.
+fn answer(builder: &Builder, question: &str, copy: CodeCopy, arguments: &[Value], ty: Type) -> Value {
+    let own_type = match copy {
+        CodeCopy::Host => AccDevice::Host,
+        CodeCopy::Cpu => AccDevice::Cpu,
+        CodeCopy::Nvptx => AccDevice::Nvidia,
+        CodeCopy::Simt => AccDevice::Simt,
+    };
+    match (question, arguments) {
+        ("__ferry_mark_copy", _) => ty.constant(copy as i64),
+        ("__ferry_acc_on_device", &[asked]) if asked.ty().int_bits().is_some() => {
+            let is = |device: AccDevice| builder.equal(asked, asked.ty().constant(device as i64));
+            builder.resize(builder.binary(Opcode::LLVMOr, is(AccDevice::NotHost), is(own_type)), ty, false)
+        }
+        _ => ty.zero(),
     }
+}
+
+/// Answers [`QUESTIONS`], and deletes the branches that this rules out directly, even in unoptimised functions.
+pub fn fold_copy(module: &Module, copy: CodeCopy) -> Result<(), String> {
+    // A kernel on the CPU device can reach the host's copy of a function, so there only the runtime knows where it runs.
+    let known = if copy == CodeCopy::Host { &QUESTIONS[..1] } else { &QUESTIONS[..] };
     let mut changed = HashSet::new();
-    for (name, answer) in answers {
-        for call in module.calls_of(name) {
+    for question in known {
+        let Some(function) = module.function(question).filter(|function| function.is_declaration()) else { continue };
+        for call in function.calls().into_iter().map(Value::without_unwind) {
             changed.insert(call.function());
-            call.without_unwind().replace_with(Value::i32(answer));
+            if call.is_used() {
+                call.replace_uses_with(answer(&Builder::before(call), question, copy, &call.arguments(), call.ty()));
+            }
+            call.erase();
+        }
+        // What is left takes its address.
+        let result = function.value_type().result();
+        if copy != CodeCopy::Host && function.is_used() && !result.is_void() {
+            let builder = Builder::at_end(function.append_block());
+            builder.ret(Some(answer(&builder, question, copy, &function.parameters(), result)));
+            function.internalize();
         }
     }
     for function in module.definitions().into_iter().filter(|function| changed.contains(function)) {

@@ -17,7 +17,8 @@ mod source;
 
 pub use copy::declares_own_routines;
 pub use device::{
-    DEVICE_SECTION, DeviceCode, Global, Indirect, Kernel, LINK_SYMBOL, Program, TRANSLATE, foreign_format,
+    Address, Constant, DEVICE_SECTION, DeviceCode, Global, Host, Indirect, Kernel, LINK_SYMBOL, Origin, Program,
+    TRANSLATE, Target, fold_guards, foreign_format,
 };
 pub use environment::{Environment, companion};
 pub use paths::rename_files;

@@ -22,11 +22,11 @@ pub use self::fortran::for_flang;
 pub use self::input::Source;
 use self::offload::Offload;
 pub use self::response::condense;
-use self::warnings::Warnings;
+pub use self::warnings::Warnings;
 use crate::Driver;
 
 /// Whether `flag` is among the words of `list`, where a final `*` stands for any ending.
-fn listed(list: &str, flag: &str) -> bool {
+pub fn listed(list: &str, flag: &str) -> bool {
     list.split(' ').any(|known| known.strip_suffix('*').map_or(known == flag, |start| flag.starts_with(start)))
 }
 

@@ -1,6 +1,5 @@
 //! Reads device code back out of what the linker made.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::Path;
@@ -15,8 +14,6 @@ use crate::failure::{Failure, Result};
 /// An executable or shared library that has device code.
 pub struct Linked {
     pub section: Vec<u8>,
-    /// The symbols that its host code defines.
-    pub symbols: HashSet<String>,
     /// The libraries that it needs, and the folders that it looks for them in.
     pub needed: Vec<String>,
     pub run_path: Vec<String>,
@@ -49,8 +46,6 @@ impl Linked {
         let Some(section) = elf.section_by_name(DEVICE_SECTION) else { return Ok(None) };
         let section =
             section.data().map_err(io::Error::other).map_err(Failure::cannot("read device code from", path))?;
-        let defined = elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| symbol.is_definition());
-        let symbols = defined.filter_map(|symbol| symbol.name().ok().map(String::from)).collect();
         let dynamic = elf.elf_dynamic_table().unwrap_or_default();
         let words = |tags: &[_]| {
             let texts = dynamic.iter().filter(|it| tags.contains(&it.tag)).filter_map(|it| dynamic.string(it).ok());
@@ -60,6 +55,6 @@ impl Linked {
                 .collect()
         };
         let (needed, run_path) = (words(&[DT_NEEDED]), words(&[DT_RUNPATH, DT_RPATH]));
-        Ok(Some(Self { section: section.to_vec(), symbols, needed, run_path }))
+        Ok(Some(Self { section: section.to_vec(), needed, run_path }))
     }
 }

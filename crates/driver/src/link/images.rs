@@ -7,20 +7,22 @@ use ferry_diag::{Diagnostic, Severity};
 use ferry_middle::Program;
 
 use super::elf::Linked;
+use super::host::HostProgram;
 use crate::arch::Arch;
 use crate::failure::Result;
 use crate::session::{Session, write};
 
 /// Returns the objects to add to the link of `output`.
-pub fn build(session: &Session, linked: Linked, libraries: Vec<Linked>, output: &Path) -> Result<Vec<PathBuf>> {
-    let mut symbols = linked.symbols;
-    let mut sections = Vec::new();
-    for library in libraries {
-        symbols.extend(library.symbols);
-        sections.push(library.section);
-    }
+pub fn build(
+    session: &Session,
+    linked: Linked,
+    libraries: Vec<Linked>,
+    host: &HostProgram,
+    output: &Path,
+) -> Result<Vec<PathBuf>> {
+    let sections: Vec<_> = libraries.into_iter().map(|library| library.section).collect();
     ferry_llvm::in_new_context(|| {
-        let program = Program::link(&linked.section, &sections, symbols)?;
+        let program = Program::link(&linked.section, &sections, host)?;
         let mut builder = Builder { session, program, output, images: Vec::new(), objects: Vec::new() };
         builder.build()?;
         Ok(builder.objects)

@@ -1,7 +1,9 @@
 //! Links twice. The first link lets the system's linker choose the archive members and join their device sections.
 //! The images are built from what it joined, and the second link adds them.
 
+mod constants;
 mod elf;
+mod host;
 mod images;
 mod libraries;
 
@@ -15,6 +17,7 @@ use ferry_diag::Diagnostic;
 use ferry_middle::{DEVICE_SECTION, LINK_SYMBOL};
 
 use self::elf::Linked;
+use self::host::HostProgram;
 use crate::args::{Item, Role, condense};
 use crate::failure::{Failure, Result};
 use crate::interrupt::{self, discard};
@@ -64,12 +67,13 @@ fn link_with_images(session: &Session, objects: &[PathBuf], output: &Path) -> Re
 
     let mut second = command(session, objects, output, |_| true);
     if let Some(linked) = linked {
-        discard(first_output);
         let (paths, libraries): (Vec<_>, _) =
             libraries::with_device_code(session, &inputs)?.into_iter().map(|it| (it.path, it.linked)).unzip();
+        let host = HostProgram::read(first_output, &inputs, &paths);
         let indirect: Vec<_> = paths.into_iter().filter(|path| !inputs.contains(path)).collect();
         let blame = |failure| name_foreign_input(&[&inputs[..], &indirect].concat()).unwrap_or(failure);
-        second.args(images::build(session, linked, libraries, output).map_err(blame)?);
+        second.args(images::build(session, linked, libraries, &host, output).map_err(blame)?);
+        discard(first_output);
         // The images may use these libraries' variables.
         second.arg("-Wl,--push-state,--as-needed").args(&indirect).arg("-Wl,--pop-state");
         // A shared library keeps its device code for the programs that are linked against it.

@@ -87,7 +87,8 @@ fn too_many_slots(kernel: Function) -> Option<Diagnostic> {
     Some(Diagnostic::error(message).at(location).hint("gather some of them in a structure"))
 }
 
-fn fault(unit: &Unit, instruction: Value) -> Option<Diagnostic> {
+/// Why a GPU cannot run the instruction, if it cannot.
+pub fn fault(unit: &Unit, instruction: Value) -> Option<Diagnostic> {
     let operands = instruction.operands();
     let lacking = operands.iter().chain([&instruction]).find_map(|value| lacking_type(value.ty()));
     if let Some(name) = lacking {
@@ -195,7 +196,7 @@ fn replace_missing_functions(unit: &Unit) {
     {
         let missing = function.is_declaration() && !is_provided(unit, &function.name());
         if missing || lacking_type(function.value_type()).is_some() {
-            let stub = unit.module.add_function("missing", Type::void().function(&[]));
+            let stub = unit.module.add_function("ferry.missing", Type::void().function(&[]));
             stub.internalize();
             let builder = Builder::at_end(stub.append_block());
             let name = display_name(&function.name());

@@ -2,7 +2,6 @@
 
 mod check;
 
-use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Builder, Function, Module, Place, Type, Value};
 use ferry_middle::display_name;
@@ -33,11 +32,8 @@ const HOST_FLAGS: [&str; 11] = [
 ];
 
 /// Leaves only what can be reached. Returns warnings and errors.
-pub fn prepare(unit: &Unit, copy: CodeCopy) -> Result<Vec<Diagnostic>, String> {
+pub fn prepare(unit: &Unit) -> Result<Vec<Diagnostic>, String> {
     let module = &unit.module;
-    for call in module.calls_of("__ferry_mark_copy") {
-        call.replace_with(Value::i32(copy as i32));
-    }
     unit.hide_definitions();
     module.definitions().into_iter().for_each(remove_unwinding);
     [ACCUMULATOR, CONTENDED, COPIES].into_iter().flat_map(|marker| module.calls_of(marker)).for_each(Value::erase);
@@ -50,6 +46,7 @@ pub fn prepare(unit: &Unit, copy: CodeCopy) -> Result<Vec<Diagnostic>, String> {
     }
     unit.describe_runtime();
     module.run_passes(PRUNE, None)?;
+    ferry_middle::fold_guards(module, |instruction| check::fault(unit, instruction).is_some())?;
     let diagnostics = check::check(unit);
     module.run_passes("function(simplifycfg),globaldce", None)?;
     Ok(diagnostics)

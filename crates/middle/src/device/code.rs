@@ -6,7 +6,7 @@ use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Builder, Function, Linkage, Module, Type, Value, Visibility};
 
-use super::{Program, bindings, indirect, is_system_symbol, is_vtable};
+use super::{Origin, Program, bindings, fold_guards, indirect, is_vtable};
 use crate::{Reach, Result, copy, display_name, internal_error, references};
 
 /// The lists are parallel to the [`Program`]'s. Only what they hold is external, and it is all that the rest serves.
@@ -33,13 +33,6 @@ impl Program {
         bindings::prune_tables(&code.module, &code.roots(), copy);
         let listed: HashSet<_> = code.roots().into_iter().collect();
         let is_missing = |global: Value| !listed.contains(&global) && self.is_missing(global);
-        let needed = code.needed();
-        let missing = needed.globals.iter().filter(|&&global| is_missing(global));
-        let errors: Vec<_> = missing.map(|&global| needed.explain(self.missing_error(global), global)).collect();
-        if !errors.is_empty() {
-            return Err(errors);
-        }
-        code.excuse(is_missing);
         if self.translates {
             indirect::translate_addresses(&code.module);
         }
@@ -50,22 +43,42 @@ impl Program {
                 global.set_visibility(Visibility::LLVMDefaultVisibility);
             }
         }
+        code.module.extend_list("llvm.compiler.used", &code.roots());
+        code.module.run_passes("globaldce", None).map_err(internal_error)?;
+        if code.needed().globals.into_iter().any(is_missing) {
+            let uses_missing =
+                |user: Value| user.operands().into_iter().flat_map(Value::globals_within).any(is_missing);
+            fold_guards(&code.module, uses_missing).map_err(internal_error)?;
+        }
+        let needed = code.needed();
+        let missing = needed.globals.iter().filter(|&&global| is_missing(global));
+        let errors: Vec<_> = missing.map(|&global| needed.explain(self.missing_error(global), global)).collect();
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        code.excuse(is_missing);
         // The runtime finds these by number, and their names must not meet the host's.
         for (number, global) in code.indirect.iter().enumerate() {
+            global.set_linkage(Linkage::LLVMExternalLinkage);
             global.set_name(&format!("{}{}{number}", global.name(), super::UNIT_SEPARATOR));
         }
-        code.module.extend_list("llvm.compiler.used", &code.variables);
         code.module.run_passes("globaldce", None).map_err(internal_error)?;
         code.module.take_list("llvm.compiler.used");
         Ok(code)
     }
 
-    /// Whether device code lacks a global that no system library can stand in for.
+    /// Whether device code lacks a global that no library can stand in for.
     fn is_missing(&self, global: Value) -> bool {
+        if !global.is_declaration() {
+            return false;
+        }
         let name = global.name();
-        let is_foreign_state = global.is_variable() && !global.is_read_only();
-        let is_the_users = !is_system_symbol(&name) && (is_foreign_state || self.host_symbols.contains(&name));
-        global.is_declaration() && (is_the_users || self.host_only.contains(&name))
+        match self.origin(&name) {
+            _ if self.host_only.contains(&name) => true,
+            Origin::Program => true,
+            Origin::System => false,
+            Origin::Other => global.is_variable() && !global.is_read_only(),
+        }
     }
 
     fn missing_error(&self, global: Value) -> Diagnostic {
@@ -73,6 +86,10 @@ impl Program {
         if global.is_thread_local() {
             Diagnostic::error(format!("device code uses `{name}`, which belongs to a thread of the host"))
                 .hint("pass its value as an argument")
+        } else if global.is_read_only() {
+            Diagnostic::error(format!("device code uses the constant `{name}`, which the device does not have"))
+                .note(None, "it is defined in another file, and is computed at run time or holds an address")
+                .hint("name it in `declare target` (OpenACC: `declare copyin`) where it is defined, or pass it as an argument")
         } else if global.is_variable() {
             Diagnostic::error(format!("device code uses the global variable `{name}`, which the device does not have"))
                 .hint("name it in `declare target` (OpenACC: `declare create`) where it is defined, or pass it as an argument")

@@ -9,8 +9,9 @@ use ferry_abi::image::{GlobalFlags, Requires};
 use ferry_llvm::{Function, Linkage, Module, Type, Value, Visibility};
 
 use super::annotations::Annotations;
+use super::host::is_type_information;
 use super::record::{Entry, Global, Indirect, Kernel, Record};
-use super::{DEVICE_SECTION, LINK_SYMBOL, UnitId, indirect, initializers, is_system_symbol, is_vtable};
+use super::{DEVICE_SECTION, LINK_SYMBOL, UnitId, indirect, initializers, is_vtable};
 use crate::{Options, Reach, display_name};
 
 /// Adds the device section to `host`, unless the file has nothing for devices.
@@ -51,7 +52,10 @@ fn assembly(entry: &Entry, host: &Module, device: &Module) -> String {
     let is_need = |name: &String| {
         let is_external = |global: Value| global.is_declaration() && global.linkage() == Linkage::LLVMExternalLinkage;
         let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        is_plain && !is_system_symbol(name) && host.global(name).is_some_and(|g| is_external(g) && !g.is_thread_local())
+        // The markers among Ferry's own names are gone by the time of the link.
+        is_plain
+            && !name.starts_with("__ferry_")
+            && host.global(name).is_some_and(|g| is_external(g) && !g.is_thread_local())
     };
     for name in device.globals().into_iter().map(Value::name).filter(is_need) {
         _ = writeln!(text, ".globl {name}");
@@ -67,6 +71,10 @@ fn is_static_local(variable: Value) -> bool {
     procedure.is_some_and(|(_, rest)| rest.starts_with(char::is_lowercase))
         || ["_ZZ", "_ZGV", "_ZGR"].iter().any(|start| name.starts_with(start))
         || variable.is_local() && name.contains('.')
+}
+
+fn holds_pointer(ty: Type) -> bool {
+    ty.is_pointer() || ty.is_aggregate() && ty.parts().into_iter().any(holds_pointer)
 }
 
 struct Gatherer<'a> {
@@ -136,6 +144,15 @@ impl Gatherer<'_> {
     fn closure(&self, mut roots: Vec<Value>) -> Reach {
         let reach = Reach::through(roots.iter().copied(), |global| self.may_have(global));
         let makes_virtual_calls = reach.globals.iter().filter_map(|g| g.as_function()).any(indirect::uses_vtables);
+        // The link may copy another file's constant, with the addresses of the tables of its objects' types.
+        let may_name_tables = |g: &Value| {
+            g.is_read_only()
+                && g.is_declaration()
+                && !is_type_information(&g.name())
+                && !is_vtable(&g.name())
+                && holds_pointer(g.value_type())
+        };
+        let needs_all = makes_virtual_calls || reach.globals.iter().any(may_name_tables);
         let is_needed = |&table: &Value| {
             let has_device_code = || {
                 Reach::through([table], Value::is_variable)
@@ -143,7 +160,7 @@ impl Gatherer<'_> {
                     .iter()
                     .any(|&f| !f.is_variable() && self.is_declared(f))
             };
-            self.is_own_vtable(table) && (makes_virtual_calls || has_device_code())
+            self.is_own_vtable(table) && (needs_all || has_device_code())
         };
         roots.extend(self.device.variables().into_iter().filter(is_needed));
         // Another file may call a constructor by the name that is only an alias.
@@ -154,7 +171,8 @@ impl Gatherer<'_> {
 
     fn is_own_vtable(&self, global: Value) -> bool {
         let is_defined = !global.is_declaration() && global.linkage() != Linkage::LLVMAvailableExternallyLinkage;
-        is_defined && is_vtable(&global.name()) && !is_system_symbol(&global.name())
+        let is_of_std = ["_ZTVS", "_ZTVNS", "_ZTVN10__cxxabiv"].iter().any(|start| global.name().starts_with(start));
+        is_defined && is_vtable(&global.name()) && !is_of_std
     }
 
     /// Records what the runtime must know of, and cuts off what devices may not have.

@@ -5,6 +5,8 @@ mod bindings;
 mod by_name;
 mod code;
 mod gather;
+mod guards;
+mod host;
 mod indirect;
 mod initializers;
 mod program;
@@ -12,6 +14,8 @@ mod record;
 
 pub use code::DeviceCode;
 pub(crate) use gather::embed;
+pub use guards::fold_guards;
+pub use host::{Address, Constant, Host, Origin, Target};
 pub use indirect::TRANSLATE;
 pub use program::Program;
 pub use record::{Global, Indirect, Kernel, foreign_format};
@@ -58,27 +62,4 @@ fn plain(name: &str) -> String {
 /// Whether the Itanium C++ ABI or Flang gives this name to a table that leads to virtual functions.
 fn is_vtable(name: &str) -> bool {
     name.starts_with("_ZTV") || name.starts_with("_ZTC") || bindings::is_type_table(name)
-}
-
-/// Whether the symbol belongs to the language's own libraries, even where a program holds its own copy.
-fn is_system_symbol(name: &str) -> bool {
-    const STARTS: &[&str] = &[
-        "__",
-        "llvm.",
-        "_Fortran",
-        "_ZSt",
-        "_ZNS",
-        "_ZNKS",
-        "_Zn",
-        "_Zd",
-        "_ZTI",
-        "_ZTS",
-        "_ZTVS",
-        "_ZTVNS",
-        "_ZTTS",
-        "_ZTTNS",
-        "_ZTVN10__cxxabiv",
-    ];
-    const NAMES: &[&str] = &["stdin", "stdout", "stderr", "environ", "signgam", "atexit"];
-    STARTS.iter().any(|start| name.starts_with(start)) || NAMES.contains(&name)
 }

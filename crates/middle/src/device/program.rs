@@ -3,14 +3,15 @@
 //! The routines of the shared libraries that it uses are copied in, since a GPU cannot call from one image into
 //! another. Their variables are not: those exist once per device, so they are marked as imported.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use ferry_abi::image::{GlobalFlags, Requires};
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Linkage, Module, Value};
 
+use super::host::{self, Host, Origin};
+use super::plain;
 use super::record::{Entry, Global, Indirect, Kernel};
-use super::{is_system_symbol, plain};
 use crate::{Reach, Result, display_name, internal_error};
 
 /// The lists are in the order of the tables in [`ferry_abi::image::Program`].
@@ -32,15 +33,15 @@ pub struct Program {
     pub(super) module: Module,
     /// Whether any address may need translating.
     pub(super) translates: bool,
-    /// What a file kept from devices, and what the program's own objects define.
+    /// What a file kept from devices.
     pub(super) host_only: HashSet<String>,
-    pub(super) host_symbols: HashSet<String>,
+    /// Where the host has each symbol that device code only declares.
+    origins: HashMap<String, Origin>,
 }
 
 impl Program {
     /// `section` is the program's own device section, and `libraries` are those of its shared libraries.
-    /// `host_symbols` are the symbols that the program and those libraries define.
-    pub fn link(section: &[u8], libraries: &[Vec<u8>], host_symbols: HashSet<String>) -> Result<Self> {
+    pub fn link(section: &[u8], libraries: &[Vec<u8>], host: &dyn Host) -> Result<Self> {
         let mut program = Self {
             archs: Vec::new(),
             level: 0,
@@ -54,7 +55,7 @@ impl Program {
             module: Module::new("device"),
             translates: false,
             host_only: HashSet::new(),
-            host_symbols,
+            origins: HashMap::new(),
         };
         let (mut seen, mut imports) = (HashSet::new(), Vec::new());
         let own = std::iter::once((section, true));
@@ -66,9 +67,27 @@ impl Program {
             }
         }
         program.resolve_aliases();
+        host::copy_constants(&program.module, host);
+        program.find_origins(host);
         program.add_imports(imports);
         program.settle_symbols();
         Ok(program)
+    }
+
+    fn find_origins(&mut self, host: &dyn Host) {
+        let declared = self.module.globals().into_iter().filter(|global| global.is_declaration()).map(Value::name);
+        self.origins = declared.map(|name| (name.clone(), host.origin(&name))).collect();
+        // Device code may name these as the host does: the kernels that it launches, and C++'s type information.
+        for name in self.kernels.iter().filter_map(|kernel| kernel.host.clone()) {
+            self.origins.insert(name, Origin::System);
+        }
+        for (_, origin) in self.origins.iter_mut().filter(|(name, _)| host::is_type_information(name)) {
+            *origin = Origin::System;
+        }
+    }
+
+    pub(super) fn origin(&self, symbol: &str) -> Origin {
+        self.origins.get(symbol).copied().unwrap_or(Origin::Other)
     }
 
     pub fn triple(&self) -> String {
@@ -81,6 +100,10 @@ impl Program {
         for global in module.globals().into_iter().filter(|global| !global.is_declaration()) {
             if global.linkage() == Linkage::LLVMExternalLinkage && !is_own {
                 global.set_linkage(Linkage::LLVMWeakAnyLinkage);
+            }
+            // One file's `static round` must not take the calls of the C library's that are made for another file.
+            if global.is_local() && global.name().starts_with(char::is_alphabetic) && !global.name().contains('.') {
+                global.set_name(&format!("{}.0", global.name()));
             }
         }
         self.translates |= !entry.record.indirect.is_empty();
@@ -129,7 +152,8 @@ impl Program {
         if self.requires.contains(Requires::UNIFIED_SHARED_MEMORY) {
             let is_shared = |global: &&Value| {
                 let is_unknown = global.is_variable() && global.is_declaration() && !global.is_thread_local();
-                is_unknown && !is_system_symbol(&global.name()) && !global.name().contains(super::UNIT_SEPARATOR)
+                let name = global.name();
+                is_unknown && self.origin(&name) != Origin::System && !name.contains(super::UNIT_SEPARATOR)
             };
             imports.extend(reach.globals.iter().filter(is_shared).map(|variable| Global {
                 symbol: variable.name(),
@@ -149,11 +173,20 @@ impl Program {
     fn settle_symbols(&mut self) {
         let mut seen = HashSet::new();
         self.indirect.retain(|indirect| seen.insert(indirect.symbol.clone()));
+        // Files may give one common block different lengths.
+        let mut longest = HashMap::new();
+        for global in &self.globals {
+            let bytes = longest.entry(global.symbol.clone()).or_insert(0);
+            *bytes = global.bytes.max(*bytes);
+        }
         self.globals.retain(|global| seen.insert(global.symbol.clone()));
         for (number, global) in self.globals.iter_mut().enumerate() {
             let variable = self.module.variable(&global.symbol);
+            global.bytes = longest[&global.symbol];
             global.symbol = format!("__ferry_global_{number}_{}", plain(&global.name));
-            variable.inspect(|variable| variable.set_name(&global.symbol));
+            if let Some(variable) = variable {
+                variable.set_name(&global.symbol);
+            }
         }
     }
 }
