@@ -52,6 +52,21 @@ fn directives_with_no_model_get_one_warning() {
 }
 
 #[test]
+fn directives_of_only_the_model_that_is_off_get_a_warning() {
+    let sandbox = with_kernel();
+    sandbox.write("acc.f90", "!$acc wait\nend\n");
+    sandbox.write("both.cpp", "void f() {\n#pragma acc wait\n#pragma omp taskwait\n}\n");
+    for (script, flag) in
+        [("ferrycc -fopenacc -c kernel.c", "`-fopenmp`"), ("ferryfc -fopenmp -c acc.f90", "`-fopenacc`")]
+    {
+        let stderr = succeeds(&sandbox, &format!("{script} -Werror")).stderr;
+        assert!(stderr.matches("warning").count() == 1 && stderr.contains(flag), "{stderr}");
+        refuses(&sandbox, &format!("{script} -Werror=offload-ignored-directives"), flag);
+    }
+    prints(&sandbox, "ferrycxx -fopenmp -c both.cpp", "");
+}
+
+#[test]
 fn debug_information_is_of_the_users_file_and_only_on_request() {
     let sandbox = with_kernel();
     let unit = "readelf --debug-dump=info kernel.o | grep -m1 DW_AT_name | sed 's/.*: //'";

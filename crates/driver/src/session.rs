@@ -9,7 +9,7 @@ use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use ferry_diag::Diagnostic;
 use tempfile::TempDir;
 
-use crate::args::Invocation;
+use crate::args::{Invocation, Warnings};
 use crate::failure::{Failure, Result};
 use crate::{Driver, interrupt, toolchain};
 
@@ -75,9 +75,13 @@ impl Session {
 
     /// Prints what the `-W` flags leave of the diagnostics, and fails if that includes an error.
     pub fn report(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) -> Result<()> {
+        self.report_with(&self.args.warnings, diagnostics)
+    }
+
+    pub fn report_with(&self, warnings: &Warnings, diagnostics: impl IntoIterator<Item = Diagnostic>) -> Result<()> {
         const MOST_ERRORS: usize = 50;
         let mut errors = 0;
-        for diagnostic in diagnostics.into_iter().filter_map(|diagnostic| self.args.warnings.apply(diagnostic)) {
+        for diagnostic in diagnostics.into_iter().filter_map(|diagnostic| warnings.apply(diagnostic)) {
             if errors == MOST_ERRORS {
                 return Err(Diagnostic::error(format!("stopping after {MOST_ERRORS} errors")).into());
             }

@@ -26,6 +26,7 @@ use ferry_diag::Diagnostic;
 use ferry_directive::Standard;
 pub use ir::{Notes, prepare};
 pub use messages::read_messages;
+pub use source::encode;
 
 use declared::Declared;
 use rewriter::Rewriter;
@@ -132,7 +133,7 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let exposed = hosted::expose(&lines, &tree.nodes, symbols, declared, &mut support).map_err(|error| vec![*error])?;
     let (mut tree, symbols, (declared, mut diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
     if request.zeroes_locals {
-        zeroes::add(&symbols, &declared, &mut tree.nodes);
+        zeroes::add(request, &symbols, &declared, &mut tree.nodes);
     }
     let (lines, notes, own) = Rewriter::run(request, &symbols, &declared, &mut support, &tree.nodes);
     support.write(request.scratch, &notes.calls)?;

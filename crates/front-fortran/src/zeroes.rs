@@ -5,52 +5,105 @@ use std::rc::Rc;
 
 use ferry_directive::Leaf;
 
+use crate::Request;
 use crate::declared::Declared;
 use crate::source::Statement;
-use crate::symbols::{ScopeId, Storage, SymbolId, Symbols, Type};
+use crate::symbols::{ScopeId, Storage, SymbolId, Symbols, Type, Variable};
 use crate::syntax::statement::{after, guarded, named};
 use crate::syntax::{Node, UnitKind};
 
-pub fn add(symbols: &Symbols, declared: &Declared, nodes: &mut [Node]) {
-    for node in nodes {
-        let (body, own) = match node {
-            Node::Unit(unit) => {
-                add(symbols, declared, &mut unit.contained);
-                let has_code = matches!(unit.kind, UnitKind::Program | UnitKind::Procedure);
-                (&mut unit.body, has_code.then(|| (symbols.scope_of(unit.anchor), &unit.end)))
-            }
-            // A `block` is known by a scope just inside it.
-            Node::Scope(group) if named(&group.head.code).1 == "block" => {
-                (&mut group.body, symbols.scopes[symbols.scope_of(group.end.anchor)].parent.zip(Some(&group.end)))
-            }
-            Node::Loop(group) | Node::Scope(group) => (&mut group.body, None),
-            Node::Construct(construct) => (&mut Rc::make_mut(construct).body, None),
-            Node::Statement(_) | Node::Declaration(_) => continue,
-        };
-        add(symbols, declared, body);
-        own.into_iter().for_each(|(scope, end)| start_with_zeroes(symbols, declared, scope, end, body));
-    }
+pub fn add(request: &Request, symbols: &Symbols, declared: &Declared, nodes: &mut [Node]) {
+    let saves_by_default = request.flang_flags.iter().any(|flag| flag == "-fno-automatic");
+    Zeroes { symbols, declared, saves_by_default }.add(nodes);
 }
 
-fn start_with_zeroes(symbols: &Symbols, declared: &Declared, scope: ScopeId, end: &Statement, body: &mut Vec<Node>) {
-    let mut start = body.iter().take_while(|node| symbols.is_declaration(node)).count();
-    // An `allocate` statement must stay right after its directives.
-    if body.get(start).and_then(Node::head).is_some_and(|it| after(guarded(&it.code).1, "allocate").is_some()) {
-        let is_directive = |node: &&Node| node.construct().is_some_and(|it| it.directive.has(Leaf::Allocate));
-        start -= body[..start].iter().rev().take_while(is_directive).count();
+struct Zeroes<'a> {
+    symbols: &'a Symbols,
+    declared: &'a Declared,
+    saves_by_default: bool,
+}
+
+impl Zeroes<'_> {
+    fn add(&self, nodes: &mut [Node]) {
+        let symbols = self.symbols;
+        for node in nodes {
+            let (body, own) = match node {
+                Node::Unit(unit) => {
+                    self.add(&mut unit.contained);
+                    let has_code = matches!(unit.kind, UnitKind::Program | UnitKind::Procedure);
+                    (&mut unit.body, has_code.then(|| (symbols.scope_of(unit.anchor), &unit.end)))
+                }
+                // A `block` is known by a scope just inside it.
+                Node::Scope(group) if named(&group.head.code).1 == "block" => {
+                    (&mut group.body, symbols.scopes[symbols.scope_of(group.end.anchor)].parent.zip(Some(&group.end)))
+                }
+                Node::Loop(group) | Node::Scope(group) => (&mut group.body, None),
+                Node::Construct(construct) => (&mut Rc::make_mut(construct).body, None),
+                Node::Statement(_) | Node::Declaration(_) => continue,
+            };
+            self.add(body);
+            if let Some((scope, end)) = own {
+                self.start_with_zeroes(scope, end, body);
+            }
+        }
     }
-    let is_local = |&id: &SymbolId| {
-        let is_static = declared.is_threadprivate(symbols, id) || declared.is_on_device(symbols, id);
-        symbols.is_automatic(id) && !is_static && !symbols.all[id].has("CrayPointee")
-    };
-    let assignment = |id: SymbolId| {
-        let variable = symbols.object(id, &symbols.all[id].name).filter(|it| it.storage == Storage::Plain)?;
-        let zero = match variable.ty {
-            Type::Integer(_) | Type::Real(_) | Type::Complex(_) => "0",
-            Type::Logical(_) => ".false.",
-            Type::Character { .. } | Type::Derived { .. } | Type::Procedure(_) | Type::Other(_) => return None,
+
+    fn start_with_zeroes(&self, scope: ScopeId, end: &Statement, body: &mut Vec<Node>) {
+        let mut start = body.iter().take_while(|node| self.symbols.is_declaration(node)).count();
+        let saves_all = self.saves_all(scope, &body[..start]);
+        // An `allocate` statement must stay right after its directives.
+        if body.get(start).and_then(Node::head).is_some_and(|it| after(guarded(&it.code).1, "allocate").is_some()) {
+            let is_directive = |node: &&Node| node.construct().is_some_and(|it| it.directive.has(Leaf::Allocate));
+            start -= body[..start].iter().rev().take_while(is_directive).count();
+        }
+        let mut assignments = Vec::new();
+        for variable in self.locals(scope) {
+            if saves_all && self.can_be_saved(&variable) {
+                continue;
+            }
+            if let Some(zero) = self.zero(scope, &variable) {
+                assignments.push(Node::Statement(end.beside(format!("{} = {zero}", variable.name))));
+            }
+        }
+        body.splice(start..start, assignments);
+    }
+
+    /// Whether the scope's variables are saved, though their symbols do not say so.
+    fn saves_all(&self, scope: ScopeId, declarations: &[Node]) -> bool {
+        let is_recursive = self.symbols.procedure_of(scope).is_some_and(|it| self.symbols.all[it].has("RECURSIVE"));
+        declarations.iter().filter_map(Node::head).any(|statement| statement.code == "save")
+            || self.saves_by_default && self.symbols.scopes[scope].is_procedure() && !is_recursive
+    }
+
+    fn can_be_saved(&self, variable: &Variable) -> bool {
+        let has_constant_size = variable.fixed.is_some() && self.symbols.element_bytes(variable).is_some();
+        has_constant_size && !self.symbols.all[variable.id].has("funcResult")
+    }
+
+    fn locals(&self, scope: ScopeId) -> Vec<Variable> {
+        let (symbols, members) = (self.symbols, self.symbols.members(scope));
+        let has = |id: SymbolId, attribute| symbols.all[id].has(attribute);
+        // Then any equivalenced name may lie in that block.
+        let overlays_common = members.iter().any(|&id| has(id, "Equivalenced") && has(id, "InCommonBlock"));
+        let is_local = |&id: &SymbolId| {
+            let is_static = self.declared.is_threadprivate(symbols, id)
+                || self.declared.is_on_device(symbols, id)
+                || overlays_common && has(id, "Equivalenced");
+            symbols.is_automatic(id) && !is_static && !has(id, "CrayPointee")
         };
-        Some(Node::Statement(end.beside(format!("{} = {zero}", variable.name))))
-    };
-    body.splice(start..start, symbols.members(scope).into_iter().filter(is_local).filter_map(assignment));
+        let variables =
+            members.iter().copied().filter(is_local).filter_map(|id| symbols.object(id, &symbols.all[id].name));
+        variables.filter(|variable| variable.storage == Storage::Plain).collect()
+    }
+
+    fn zero(&self, scope: ScopeId, variable: &Variable) -> Option<String> {
+        let has_repeat = self.symbols.look_up(scope, "repeat").is_none_or(|id| self.symbols.all[id].has("INTRINSIC"));
+        Some(match variable.ty {
+            Type::Integer(_) | Type::Real(_) | Type::Complex(_) => "0".to_owned(),
+            Type::Logical(_) => ".false.".to_owned(),
+            Type::Character { kind, .. } if has_repeat => format!(r"repeat({kind}_'\000', {}%len)", variable.name),
+            Type::Character { kind, length, .. } => format!("{kind}_'{}'", r"\000".repeat(length?.max(0) as usize)),
+            Type::Derived { .. } | Type::Procedure(_) | Type::Other(_) => return None,
+        })
+    }
 }

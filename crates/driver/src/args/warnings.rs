@@ -39,6 +39,11 @@ impl Warnings {
         true
     }
 
+    /// The same, but a warning is an error only under `-Werror=NAME`.
+    pub fn without_plain_werror(&self) -> Self {
+        Self { all_fatal: false, ..self.clone() }
+    }
+
     /// The diagnostic as it is to be shown, if it is.
     pub fn apply(&self, mut diagnostic: Diagnostic) -> Option<Diagnostic> {
         let (Severity::Warning, Some(name)) = (diagnostic.severity, &diagnostic.option) else {

@@ -13,7 +13,7 @@ use ferry_front_c::Models;
 use ferry_front_fortran::Request;
 
 use super::modules::StandIns;
-use super::{Job, ignored_directives, model_macros, module_files};
+use super::{Job, model_macros, module_files};
 use crate::args::{Item, Role, Source, Stage, for_flang};
 use crate::failure::{Failure, Result};
 use crate::session::{Session, read, write};
@@ -106,7 +106,7 @@ impl Job<'_> {
         let text = String::from_utf8_lossy(&preprocessed);
         let stand_ins = StandIns::write(&text, &foreign_modules(&text), &self.module_folders())?;
         let is_plain = args.offload.models == Models::default();
-        session.report(ignored_directives(models_used(&text), &self.source.path).filter(|_| is_plain))?;
+        self.warn_of_ignored_directives(models_used(&text))?;
         let modules = crate::session::scratch_folder()?;
         let outcome = match ferry_gfortran::mend_mpi_header(&preprocessed) {
             // The routines of `omp_lib` and `openacc` get their symbols when the IR is lowered.
@@ -164,7 +164,7 @@ impl Job<'_> {
             });
             self.report(outcome.diagnostics)?;
             (notes, has_warned) = (outcome.notes, outcome.has_warned);
-            write(&rewritten, outcome.text.ok_or_else(Failure::default)?)?;
+            write(&rewritten, ferry_front_fortran::encode(&outcome.text.ok_or_else(Failure::default)?))?;
         }
         let mut command = Command::new(flang);
         command.args(flags).arg("-module-dir").arg(modules).args(has_warned.then_some("-w"));

@@ -105,6 +105,7 @@ impl<'a> Job<'a> {
         }
         let used = ferry_front_c::models_used(&preprocessed);
         let on = session.args.offload.models;
+        self.warn_of_ignored_directives(used)?;
         let needs_renaming = || ferry_middle::declares_own_routines(&String::from_utf8_lossy(&preprocessed));
         let has_work = on.openmp && used.openmp
             || on.openacc && used.openacc
@@ -115,9 +116,6 @@ impl<'a> Job<'a> {
             warnings.print();
         }
         if !(has_work || session.args.dry_run && on != Models::default()) {
-            if on == Models::default() {
-                session.report(ignored_directives(used, &self.source.path))?;
-            }
             return session.run(&mut self.generate(&self.source.kind, &self.path));
         }
         let (rewritten, marked, lowered) =
@@ -133,6 +131,20 @@ impl<'a> Job<'a> {
             write(&lowered, self.lower(&read(&marked)?)?)?;
         }
         session.run(self.generate("ir", &lowered).arg("-w"))
+    }
+
+    /// Warns if the file has directives, and none of a model that is on.
+    fn warn_of_ignored_directives(&self, used: Models) -> Result<()> {
+        let on = self.session.args.offload.models;
+        if on.openmp && used.openmp || on.openacc && used.openacc {
+            return Ok(());
+        }
+        let Some(warning) = ignored_directives(used, &self.source.path) else { return Ok(()) };
+        if on == Models::default() {
+            return self.session.report([warning]);
+        }
+        // A program may well be built for one of its two models, so `-Werror` alone lets that pass.
+        self.session.report_with(&self.session.args.warnings.without_plain_werror(), [warning])
     }
 
     /// Also writes the dependency file.

@@ -3,6 +3,7 @@
 //! The preprocessor has already turned both source forms into one: comments are gone, sentinels start with `!$`, and
 //! lines continue with `&`. Only the meaning of blanks still differs. In strings, a backslash starts an escape.
 
+mod format;
 mod include;
 mod simd;
 pub mod text;
@@ -13,6 +14,7 @@ use std::rc::Rc;
 use ferry_diag::{Diagnostic, Location};
 use ferry_directive::{Dialect, Standard};
 
+pub use self::format::encode;
 pub use self::simd::only_simd;
 use crate::{Outcome, Request};
 

@@ -20,7 +20,11 @@ fn plain_bytes(text: &str) -> impl Iterator<Item = (usize, u8)> {
                     }
                 }
                 _ => {
-                    at += hollerith_length(&bytes[..at]);
+                    // Flang counts characters, not bytes.
+                    let length = hollerith_length(&bytes[..at]);
+                    if length > 0 {
+                        at += text[at..].chars().take(length).map(char::len_utf8).sum::<usize>();
+                    }
                     return Some((start, byte));
                 }
             }
@@ -28,7 +32,7 @@ fn plain_bytes(text: &str) -> impl Iterator<Item = (usize, u8)> {
     })
 }
 
-/// How many bytes follow as a Hollerith constant, if `before` ends with the `nH` of one.
+/// How many characters follow as a Hollerith constant, if `before` ends with the `nH` of one.
 fn hollerith_length(before: &[u8]) -> usize {
     let [start @ .., b'h' | b'H'] = before else { return 0 };
     let (lead, digits) = start.split_at(start.iter().rposition(|it| !it.is_ascii_digit()).map_or(0, |last| last + 1));
@@ -44,6 +48,19 @@ fn hollerith_length(before: &[u8]) -> usize {
         .and_then(|digits| digits.parse::<u16>().ok())
         .filter(|_| starts_operand)
         .map_or(0, usize::from)
+}
+
+/// Where each string lies, with its quotes. Strings that touch, as around a doubled quote, are one.
+pub fn strings(text: &str) -> Vec<Range<usize>> {
+    let (mut found, mut next, mut previous) = (Vec::new(), 0, 0);
+    for (at, byte) in plain_bytes(text).chain([(text.len(), 0)]) {
+        let is_hollerith = matches!(previous, b'h' | b'H');
+        if at > next && !is_hollerith {
+            found.push(next..at);
+        }
+        (next, previous) = (at + 1, byte);
+    }
+    found
 }
 
 /// Applies `change` to each byte outside strings, dropping those for which it has no answer.
