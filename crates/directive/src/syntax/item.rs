@@ -22,13 +22,13 @@ pub fn qualified_name(input: &mut Cursor) -> Result<Name> {
     let start = input.here().start;
     input.eat("::");
     loop {
-        input.eat("template");
         input.word()?;
         input.skip_template_arguments();
         if !input.eat("::") {
             let span = input.since(start);
             return Ok(Name { text: span.of(input.text).replace(" ::", "::").replace(":: ", "::"), span });
         }
+        input.eat("template");
     }
 }
 

@@ -86,3 +86,9 @@ fn association_follows_the_form() {
         assert_eq!(valid(line).0.association(), expected, "{line}");
     }
 }
+
+#[test]
+fn a_c_variable_may_be_named_template() {
+    let (directive, _) = valid("omp parallel private(template)");
+    assert_eq!(directive.clauses[0].kind.items()[0].variable(), Some("template"));
+}
