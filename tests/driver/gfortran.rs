@@ -4,7 +4,7 @@ use ferry_tests::Sandbox;
 
 use crate::{prints, refuses, succeeds};
 
-const OUTPUT: &str = "42 6 -2147483648 8 3 7 1\nTTTT\nTF abc\nrun12       |a3.nc       |\n132 -1\n2005 224\n18";
+const OUTPUT: &str = "42 6 -2147483648 8 3 7 1\nTTTT\nTF abc\nrun12       |a3.nc       |\n132 -1\n2005 224\n21";
 
 #[test]
 fn its_modules_work_or_say_why_not() {

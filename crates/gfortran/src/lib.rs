@@ -10,6 +10,7 @@ mod constant;
 mod declare;
 mod file;
 mod header;
+mod parameters;
 mod procedure;
 mod translate;
 mod tree;
@@ -82,24 +83,35 @@ impl Library {
         })
     }
 
-    fn translated(&self) -> impl Iterator<Item = &Translation> {
-        self.seen.values().filter_map(|outcome| outcome.as_ref()?.as_deref().ok())
+    fn translated(&self) -> impl Iterator<Item = (&String, &Translation)> {
+        self.seen.iter().filter_map(|(name, outcome)| Some((name, outcome.as_ref()?.as_deref().ok()?)))
     }
 
     /// Whether Flang's IR has to go through [`Library::adapt`].
-    pub fn needs_adapters(&self) -> bool {
-        self.translated().any(|translation| !translation.adapters.is_empty())
+    pub fn needs_adapting(&self) -> bool {
+        self.translated().next().is_some()
     }
 
-    /// Makes the calls in Flang's bitcode fit the library. The error is LLVM's.
-    pub fn adapt(&self, bitcode: Vec<u8>) -> std::result::Result<Vec<u8>, String> {
-        if !self.needs_adapters() {
+    /// Makes the calls in Flang's bitcode fit the library, and adds the constants that it lacks. For those, `compile`
+    /// turns a module's text into bitcode. The error is its own or LLVM's.
+    pub fn adapt(
+        &self,
+        bitcode: Vec<u8>,
+        compile: impl Fn(&str) -> std::result::Result<Vec<u8>, String> + Sync,
+    ) -> std::result::Result<Vec<u8>, String> {
+        if !self.needs_adapting() {
             return Ok(bitcode);
         }
-        let adapters: Vec<_> = self.translated().flat_map(|translation| &translation.adapters).collect();
+        let translations: Vec<_> = self.translated().collect();
         ferry_llvm::in_new_context(|| {
             let module = ferry_llvm::Module::parse(&bitcode)?;
-            adapters.iter().for_each(|adapter| adapter.apply(&module));
+            for (name, translation) in translations {
+                translation.adapters.iter().for_each(|adapter| adapter.apply(&module));
+                let constants = parameters::used(&module, name);
+                if !constants.is_empty() {
+                    parameters::copy(&module, &constants, ferry_llvm::Module::parse(compile(&translation.text)?)?)?;
+                }
+            }
             module.verify().map(|()| module.to_bitcode())
         })
     }

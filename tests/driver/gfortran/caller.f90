@@ -18,8 +18,9 @@ program caller
   print '(*(i0, 1x))', nint([b, a(1, 3)])
   print '(*(i0, 1x))', nint([total(a(:1, :), [1., 2.]), total(['abc', 'bca'], 'four')])
   call apply(double, 4, a)
+  i = first - 3
   !$omp target map(a)
-  a(4, 2) = a(4, 2) + origin%at(1)
+  a(4, 2) = a(4, 2) + origin%at(1) + square(i - 1, i)
   !$omp end target
   print '(i0)', nint(a(4, 2))
 contains

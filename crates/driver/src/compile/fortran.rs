@@ -130,12 +130,15 @@ impl Job<'_> {
         let mut command = Command::new(plain.get_program());
         command.args(stand_ins.flags()).args(plain.get_args()).arg("-module-dir").arg(modules);
         let (session, args) = (self.session, &self.session.args);
-        if !stand_ins.needs_adapters() && !self.needs_renaming() || args.stage == Stage::Check || args.dry_run {
+        if !stand_ins.needs_adapting() && !self.needs_renaming() || args.stage == Stage::Check || args.dry_run {
             return session.run(self.finish_at_stage(&mut command));
         }
         let bitcode = self.scratch("host.bc");
         session.run(command.args(["-emit-llvm", "-c", "-o"]).arg(&bitcode))?;
-        write(&bitcode, self.rename_files(&stand_ins.adapt(&bitcode)?, &self.path)?)?;
+        write(
+            &bitcode,
+            self.rename_files(&stand_ins.adapt(&bitcode, &common_flags(session, self.source))?, &self.path)?,
+        )?;
         session.run(self.generate("ir", &bitcode).args(["-w", "-Xclang", "-disable-llvm-passes"]))
     }
 
@@ -177,7 +180,8 @@ impl Job<'_> {
         command.args(ferry_front_fortran::FLANG_FLAGS);
         self.run_on_rewritten(command.args(["-emit-llvm", "-c", "-o"]).arg(&raw))?;
         if !args.dry_run {
-            let marked = ferry_front_fortran::prepare(&stand_ins.adapt(&raw)?, &notes)?;
+            let marked =
+                ferry_front_fortran::prepare(&stand_ins.adapt(&raw, &common_flags(session, self.source))?, &notes)?;
             write(&lowered, self.lower(&self.rename_files(&marked, &rewritten)?)?)?;
         }
         session.run(self.generate("ir", &lowered).arg("-w"))

@@ -3,6 +3,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use ferry_diag::Diagnostic;
 use ferry_gfortran::Library;
@@ -10,6 +11,7 @@ use tempfile::TempDir;
 
 use crate::failure::{Failure, Result};
 use crate::session::{read, scratch_folder, write};
+use crate::toolchain;
 
 pub struct StandIns {
     library: Library,
@@ -42,13 +44,27 @@ impl StandIns {
         vec!["-I".into(), self.folder.path().into()]
     }
 
-    pub fn needs_adapters(&self) -> bool {
-        self.library.needs_adapters()
+    pub fn needs_adapting(&self) -> bool {
+        self.library.needs_adapting()
     }
 
-    /// The bitcode that Flang wrote to `path`, with its calls of the libraries adapted.
-    pub fn adapt(&self, path: &Path) -> Result<Vec<u8>> {
-        Ok(self.library.adapt(read(path)?).map_err(|error| Diagnostic::error(format!("internal error: {error}")))?)
+    /// The bitcode that Flang wrote to `path`, adapted to the libraries. `flags` say where other modules are.
+    pub fn adapt(&self, path: &Path, flags: &[OsString]) -> Result<Vec<u8>> {
+        let (flang, flags, scratch) = (toolchain::flang()?, [&self.flags(), flags].concat(), scratch_folder()?);
+        let compile = |text: &str| {
+            let source = scratch.path().join("module.f90");
+            std::fs::write(&source, text).map_err(|error| error.to_string())?;
+            let mut command = Command::new(&flang);
+            command.args(&flags).args(["-w", "-g0", "-fbackslash", "-emit-llvm", "-c", "-o", "-", "-module-dir"]);
+            let output = command.arg(scratch.path()).arg(source).output().map_err(|error| error.to_string())?;
+            if output.status.success() {
+                Ok(output.stdout)
+            } else {
+                Err(String::from_utf8_lossy(&output.stderr).into())
+            }
+        };
+        let adapted = self.library.adapt(read(path)?, compile);
+        Ok(adapted.map_err(|error| Diagnostic::error(format!("internal error: {error}")))?)
     }
 
     /// Adds what Flang cannot know to a failure to compile.
