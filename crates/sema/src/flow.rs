@@ -7,7 +7,7 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use ferry_directive::Dialect;
+use ferry_directive::{Dialect, Leaf};
 
 use crate::facts::{BinaryOp, Expr, ExprKind, Intent, Jump, StmtId, StmtKind, Storage, VarId};
 use crate::{Access, Program, Use};
@@ -23,7 +23,8 @@ use Point::{End, Start};
 #[derive(Default)]
 pub(crate) struct Graph {
     predecessors: HashMap<Point, Vec<Point>>,
-    /// Each [`Jump::Anywhere`].
+    /// Each [`Jump::To`], with its target, and each [`Jump::Anywhere`].
+    gotos: Vec<(StmtId, StmtId)>,
     wild_jumps: Vec<StmtId>,
     /// The directives that give their code another variable of the same name.
     hiding: HashSet<(VarId, StmtId)>,
@@ -117,8 +118,12 @@ impl Graph {
             StmtKind::Procedure { .. } | StmtKind::Construct(_) => {
                 let last = self.chain(start, &children);
                 self.link(last, end);
-                self.link(start, end);
-                let hidden = program.region_at(statement).map_or(Vec::new(), |region| program.hidden_by(region));
+                let region = program.region_at(statement);
+                let leaf = region.map(|region| program.directive(region).innermost());
+                if !matches!(leaf, Some(Leaf::Atomic | Leaf::AccAtomic | Leaf::AccData)) {
+                    self.link(start, end);
+                }
+                let hidden = region.map_or(Vec::new(), |region| program.hidden_by(region));
                 self.hiding.extend(hidden.into_iter().map(|variable| (variable, statement)));
             }
             StmtKind::If(_) | StmtKind::Opaque => {
@@ -140,7 +145,10 @@ impl Graph {
                 let last = self.chain(start, &children);
                 self.link(last, start);
             }
-            StmtKind::Jump(Jump::To(target)) => self.link(start, Start(*target)),
+            StmtKind::Jump(Jump::To(target)) => {
+                self.link(start, Start(*target));
+                self.gotos.push((statement, *target));
+            }
             StmtKind::Jump(Jump::Out(target)) => self.link(start, End(*target)),
             StmtKind::Jump(Jump::Anywhere) => self.wild_jumps.push(statement),
             StmtKind::Jump(Jump::Stop) => {}
@@ -161,13 +169,13 @@ impl Program<'_> {
     }
 
     /// The innermost directive around the statement that has its own copy of the variable, or else the procedure.
-    fn binding_scope(&self, variable: VarId, statement: StmtId) -> StmtId {
+    pub(crate) fn binding_scope(&self, variable: VarId, statement: StmtId) -> StmtId {
         let hides = |&outer: &StmtId| self.graph().hiding.contains(&(variable, outer));
         self.around(statement).find(hides).unwrap_or_else(|| self.procedure(statement))
     }
 
     /// Whether a use is of a copy that a directive strictly inside `scope` makes.
-    fn is_hidden_within(&self, found: &Use, scope: StmtId) -> bool {
+    pub(crate) fn is_hidden_within(&self, found: &Use, scope: StmtId) -> bool {
         let own = Some(found.statement).filter(|_| found.is_item);
         let mut holders = own.into_iter().chain(self.around(found.statement)).take_while(|&it| it > scope);
         holders.any(|it| self.graph().hiding.contains(&(found.variable, it)))
@@ -253,6 +261,13 @@ impl Program<'_> {
     pub fn always_assigns(&self, variable: VarId, statement: StmtId) -> bool {
         let events = Events { reads: vec![End(statement)], ..self.events(variable, statement) };
         !self.search(variable, statement, events).contains(&Start(statement))
+    }
+
+    /// Whether a jump from outside the statement may land in it.
+    pub(crate) fn is_jumped_into(&self, statement: StmtId) -> bool {
+        let enters = |&(from, to): &(StmtId, StmtId)| self.contains(statement, to) && !self.contains(statement, from);
+        self.graph().gotos.iter().any(enters)
+            || self.graph().wild_jumps.iter().any(|&jump| self.procedure(jump) == self.procedure(statement))
     }
 
     /// Whether the statement makes a pointer or a reference to the variable's own storage.

@@ -6,6 +6,8 @@
 // A clause is a field of a leaf, so one that nothing reads fails the build.
 #![deny(unused_variables)]
 
+mod acc;
+mod depend;
 pub mod facts;
 mod flow;
 pub mod leaves;

@@ -98,7 +98,8 @@ impl<'f> Program<'f> {
 
     /// Whether the statement does nothing.
     pub fn is_empty(&self, statement: StmtId) -> bool {
-        self.descendants(statement).all(|it| matches!(self.kind(it), StmtKind::Block))
+        let is_hint = |it| self.region_at(it).is_some_and(|region| self.directive(region).has(Leaf::AccCache));
+        self.descendants(statement).all(|it| matches!(self.kind(it), StmtKind::Block) || is_hint(it))
     }
 
     /// The statement without the blocks around it that hold nothing else.

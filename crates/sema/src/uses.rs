@@ -109,6 +109,8 @@ pub fn find(facts: &Facts) -> Vec<Use<'_>> {
                 }
                 finder.add(counted.variable, Access::Count, None, statement.origin);
             }
+            // It is a hint, whose items nothing evaluates.
+            StmtKind::Construct(region) if facts[*region].directive.has(ferry_directive::Leaf::AccCache) => {}
             StmtKind::Construct(region) => finder.directive(&facts[*region]),
             StmtKind::Procedure { .. } | StmtKind::Block | StmtKind::Declare(_) => {}
             StmtKind::Repeat | StmtKind::Jump(_) | StmtKind::Opaque => {}

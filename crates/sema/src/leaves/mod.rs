@@ -6,10 +6,12 @@
 
 #![deny(dead_code)]
 
+mod openacc;
 mod openmp;
 
 use ferry_abi::data::InteropFlags;
 use ferry_directive::{Clause, ClauseKind, Directive, Leaf, Problem, ReductionModifier};
+pub use openacc::*;
 pub use openmp::*;
 
 /// Each part is there if the directive has a leaf of that kind.

@@ -35,8 +35,8 @@ pub fn plan(program: &Program, options: Options) -> (Plans, Vec<Diagnostic>) {
     if !errors.is_empty() {
         return (Plans::new(), errors);
     }
-    let (diagnostics, ops, scopes, values, openmp) = Default::default();
-    let mut planner = Planner { program, options, diagnostics, ops, scopes, values, names: 0, openmp };
+    let (diagnostics, ops, scopes, values, openmp, acc) = Default::default();
+    let mut planner = Planner { program, options, diagnostics, ops, scopes, values, names: 0, openmp, acc };
     let outermost = (0..program.statements.len()).map(StmtId).filter(|&id| program[id].parent.is_none());
     let code = planner.code(outermost.collect());
     (code.plans, planner.diagnostics)
@@ -74,6 +74,7 @@ pub(crate) struct Planner<'p, 'f> {
     pub values: HashMap<(RegionId, Span), Value>,
     names: u32,
     pub openmp: crate::openmp::State,
+    pub acc: crate::acc::State<'f>,
 }
 
 impl<'f> Planner<'_, 'f> {
@@ -110,7 +111,7 @@ impl<'f> Planner<'_, 'f> {
 
     /// The operations that take a statement's place, if any do.
     fn replacement(&mut self, statement: StmtId) -> Option<Outcome<Vec<Op>>> {
-        let region = self.program.region_at(statement)?;
+        let Some(region) = self.program.region_at(statement) else { return self.implied_loop(statement) };
         Some(self.list(|p| p.directive(region)).map(|ops| vec![Op::Directive(region, ops)]))
     }
 
@@ -120,7 +121,7 @@ impl<'f> Planner<'_, 'f> {
         }
         let outcome = match self.program.directive(region).standard() {
             Standard::OpenMp => self.openmp_directive(region),
-            Standard::OpenAcc => Ok(()),
+            Standard::OpenAcc => self.openacc_directive(region),
         };
         self.values.retain(|&(own, _), _| own != region);
         outcome

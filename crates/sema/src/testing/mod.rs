@@ -201,6 +201,7 @@ impl Fixture {
         like.storage = storages.into_iter().find(|it| has(it.0)).map_or(Storage::Automatic, |it| it.1);
         (like.is_argument, like.overlay) = (has("arg") || has("dummy"), has("overlay").then_some(0));
         (like.is_restrict, like.owns_memory) = (has("restrict"), has("owner"));
+        let origin = self.origin(start);
         while !self.eat(";") {
             let mut types = vec![Type { is_volatile: has("volatile"), ..scalar(class, bytes) }];
             while self.eat("*") {
@@ -212,12 +213,12 @@ impl Fixture {
             }
             let id = self.declare(Variable { name: name.into(), ..like.clone() }, types);
             if like.storage == Storage::Automatic && !like.is_argument {
-                self.add(StmtKind::Declare(id), start);
+                self.facts.add(StmtKind::Declare(id), origin);
             }
             if self.peek() == "=" {
                 self.rest.start = at;
                 let assignment = self.expr();
-                self.add(StmtKind::Eval(assignment), start);
+                self.facts.add(StmtKind::Eval(assignment), origin);
             }
             self.eat(",");
         }

@@ -1,0 +1,168 @@
+//! Data clauses, queues, and the directives that only move data or wait (sections 2.6 to 2.8, 2.13, 2.14.4 and 2.16).
+
+use ferry_abi::data::{ALL_QUEUES, ASYNC_NOVAL, DEFAULT_DEVICE, MapFlags, OpFlags};
+use ferry_directive::{ClauseKind, DataAction, Leaf, Standard, WaitArgument};
+
+use crate::Use;
+use crate::facts::{Class, Expr, ExprKind, RegionId, VarId, Writer};
+use crate::leaves::{DataItem, Operation};
+use crate::plan::{Entry, Listed, Mapped, Mapping, Op, Test, Value};
+use crate::planner::{Outcome, Planner};
+
+/// Where and when a directive's operations happen, evaluated once for all of them.
+pub struct Placement {
+    flags: Value,
+    queue: Option<Value>,
+}
+
+impl<'f> Planner<'_, 'f> {
+    /// Starts a directive's first operation, with its `wait` and data clauses.
+    pub(super) fn first_operation(&mut self, region: RegionId, asked: &Operation) -> Outcome<(Value, Placement)> {
+        let Operation { condition, on_self, queue, waits, data } = asked;
+        let queue = queue.map(|given| self.integer_or(region, given, ASYNC_NOVAL));
+        let mut on_host = vec![Test::Not(self.test(region, *condition).into())];
+        on_host.extend(on_self.map(|given| self.test(region, given)));
+        let flags = if self.follows_openmp(region) { OpFlags::empty() } else { OpFlags::OPENACC };
+        let flags = self.select(Test::Any(on_host), (flags | OpFlags::HOST).bits(), flags.bits());
+        let placement = Placement { flags, queue };
+        let op = self.next_operation(&placement);
+        for WaitArgument { device, queues } in waits {
+            let device = self.integer_or(region, *device, DEFAULT_DEVICE);
+            for index in 0..queues.len().max(1) {
+                let queue = self.integer_or(region, queues.get(index).copied(), ALL_QUEUES);
+                self.call(Entry::OpWait, [op.clone(), device.clone(), queue]);
+            }
+        }
+        for item in data {
+            self.add_item(region, &op, item)?;
+        }
+        Ok((op, placement))
+    }
+
+    /// A `do concurrent` belongs to neither model, and follows the one whose data it is likely to use.
+    fn follows_openmp(&self, region: RegionId) -> bool {
+        let around = self.program.regions_around(self.program[region].statement).next();
+        self.program[region].writer == Writer::OffloadedConcurrent
+            && around.map_or(!self.options.openacc, |it| self.program.directive(it).standard() == Standard::OpenMp)
+    }
+
+    /// Starts an operation that follows the directive's earlier ones.
+    pub(super) fn next_operation(&mut self, placement: &Placement) -> Value {
+        let op = self.ask(Entry::OpNew, [Value::Site, DEFAULT_DEVICE.into(), placement.flags.clone()]);
+        if let Some(queue) = &placement.queue {
+            self.call(Entry::OpAsync, [op.clone(), queue.clone()]);
+        }
+        op
+    }
+
+    /// Waits for all that the directive has queued.
+    pub(super) fn await_queue(&mut self, placement: &Placement) {
+        if let Some(queue) = &placement.queue {
+            let op = self.ask(Entry::OpNew, [Value::Site, DEFAULT_DEVICE.into(), placement.flags.clone()]);
+            self.call(Entry::OpWait, [op.clone(), DEFAULT_DEVICE.into(), queue.clone()]);
+            self.call(Entry::OpSync, [op]);
+        }
+    }
+
+    fn add_item(&mut self, region: RegionId, op: &Value, data: &DataItem) -> Outcome {
+        use DataAction::*;
+        let (&DataItem { action, flags, ref item, clause: _ }, program) = (data, self.program);
+        let (listed, text) = (Listed::new(region, item), self.text(region, item.span));
+        let whole = program.places(region, item).first().filter(|_| !item.has_section());
+        let is_pointer = !program.is_fortran() && whole.is_some_and(|place| place.ty.class == Class::Pointer);
+        let refuse = |message: String| program.error_at(region, item.span, message);
+        let attach = |flags| Op::Attach { op: op.clone(), what: Mapped::Item(listed.clone()), flags };
+        match action {
+            Link if !program.is_fortran() => return Err(refuse("`link` takes only global variables".into())),
+            Attach | Detach | Deviceptr
+                if !program.is_fortran() && !is_pointer && whole.is_none_or(|it| it.ty.class != Class::Unknown) =>
+            {
+                return Err(Box::new(refuse(format!("`{text}` is not a pointer")).hint("name the pointer itself")));
+            }
+            Attach | Detach
+                if program.is_fortran() && !program.places(region, item).iter().all(|it| self.is_dynamic(it)) =>
+            {
+                return Err(refuse(format!("`{text}` is neither a pointer nor allocatable")));
+            }
+            Deviceptr if program.is_fortran() && program.places(region, item).iter().any(has_member) => {
+                return Err(refuse(format!("`{text}` is a component, and `deviceptr` takes only variables")));
+            }
+            UseDevice | Deviceptr | Link => {}
+            Attach | Detach => self.push(attach(flags)),
+            // Programs that name a bare pointer in these clauses mean what it points to.
+            Present | NoCreate if is_pointer => self.push(attach(flags | MapFlags::IMPLICIT)),
+            Delete if is_pointer && whole.and_then(Expr::variable).is_some_and(|it| !self.is_mapped_itself(it)) => {
+                let pointer = self.define(Value::Address(listed));
+                let target = self.define(Value::Load(pointer.into()));
+                let (name, flags) = (Value::Text(text.into()), flags.bits().into());
+                self.call(Entry::OpMap, [op.clone(), name, flags, target.clone(), 1u32.into(), target, 0u32.into()]);
+            }
+            _ => {
+                let is_update = matches!(action, ToDevice | ToHost);
+                let rows = Some(flags - MapFlags::FROM - MapFlags::ZERO).filter(|_| !is_update);
+                let mapping = Mapping { is_update, rows, ..Mapping::new(flags) };
+                self.push(Op::Map { op: op.clone(), what: Mapped::Item(listed), mapping });
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a Fortran place is, or is taken from, a last part that is allocatable or a pointer.
+    fn is_dynamic(&self, place: &Expr) -> bool {
+        let descriptor = place.steps().find_map(|step| match step.kind {
+            ExprKind::Variable(variable) => Some(self.program[variable].descriptor),
+            ExprKind::Member { descriptor, .. } => Some(descriptor),
+            _ => None,
+        });
+        descriptor.flatten().is_some()
+    }
+
+    /// Whether the file may give a pointer storage of its own on the device, apart from its target's.
+    fn is_mapped_itself(&self, pointer: VarId) -> bool {
+        use DataAction::*;
+        let maps = |found: &Use| match found.clause {
+            Some(ClauseKind::Data { action: Copy | Copyin | Copyout | Create, .. } | ClauseKind::Map(_)) => {
+                found.is_item
+            }
+            _ => false,
+        };
+        self.is_in_image(pointer)
+            || self.program[pointer].object.is_some()
+            || self.program.all_uses_of(pointer).iter().any(|found| found.is_whole() && maps(found))
+    }
+
+    /// `data`, `host_data`, or a `declare` that is a data region.
+    pub(super) fn data_region(&mut self, region: RegionId) -> Outcome {
+        // Only the start depends on the type of device, so the code inside is planned once.
+        let (directive, begun) = (self.program.directive(region), self.variable(0u32));
+        self.for_device_types(&[directive], |p| {
+            let (op, _) = p.first_operation(region, &p.acc_leaves(region)?.operation.unwrap_or_default())?;
+            p.push(Op::Set(begun, op));
+            Ok(())
+        })?;
+        self.push(Op::Open(begun.into()));
+        if !directive.has(Leaf::AccHostData) {
+            return self.body(region);
+        }
+        let data = self.acc_leaves(region)?.operation.unwrap_or_default().data;
+        let items = data.iter().map(|it| (Listed::new(region, &it.item), !self.program.is_fortran())).collect();
+        self.block(|p| {
+            p.use_device(&begun.into(), items, data.first().map_or(MapFlags::empty(), |it| it.flags));
+            p.body(region)
+        })
+    }
+
+    /// `enter data`, `exit data`, `update` or `wait`, which `entry` finishes. Nothing is evaluated unless `if` holds.
+    pub(super) fn data_directive(&mut self, region: RegionId, entry: Entry) -> Outcome {
+        let mut asked = self.acc_leaves(region)?.operation.unwrap_or_default();
+        self.when(self.test(region, asked.condition.take()), |p| {
+            let (op, _) = p.first_operation(region, &asked)?;
+            p.call(entry, [op]);
+            Ok(())
+        })
+    }
+}
+
+pub fn has_member(place: &Expr) -> bool {
+    place.steps().any(|step| matches!(step.kind, ExprKind::Member { .. }))
+}

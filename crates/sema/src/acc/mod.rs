@@ -1,0 +1,133 @@
+//! OpenACC 3.3, in terms of the operations and regions that OpenMP uses too.
+//!
+//! Gangs are teams. The workers of a gang, or its vector lanes where no `worker` loop is around them, are the threads
+//! of a parallel region that is opened around one loop. `schedule` decides which loop gets which level before any
+//! operation is added.
+
+mod captures;
+mod compute;
+mod data;
+mod kernels;
+mod levels;
+mod loops;
+mod schedule;
+mod sharing;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use ferry_abi::data::{AccDevice, DEFAULT_DEVICE, OpFlags};
+use ferry_abi::parallel::CodeCopy;
+use ferry_directive::{Directive, Leaf};
+use schedule::Schedule;
+
+use crate::facts::{RegionId, StmtId};
+use crate::leaves::{AccLeaves, DEVICE_NAMES, Management, device_type};
+use crate::plan::{Entry, Op, Test, Value};
+use crate::planner::{Outcome, Planner};
+
+/// By the statement that each replaces: a directive, or a loop of `kernels` that has none.
+type Schedules<'f> = BTreeMap<StmtId, Rc<Schedule<'f>>>;
+
+#[derive(Default)]
+pub(crate) struct State<'f> {
+    /// The names that the device answers to, while the plan is for one type of device.
+    device_names: &'static [&'static str],
+    /// The loops of the region being planned.
+    schedules: Schedules<'f>,
+}
+
+impl<'f> Planner<'_, 'f> {
+    pub(crate) fn openacc_directive(&mut self, region: RegionId) -> Outcome {
+        let (program, leaves) = (self.program, self.acc_leaves(region)?);
+        let own = [program.directive(region)];
+        let inside = program.regions_in(program[region].statement).map(|inner| program.directive(inner));
+        let all = || own.into_iter().chain(inside).collect::<Vec<_>>();
+        match own[0].leaves[0] {
+            Leaf::AccParallel | Leaf::AccSerial => self.for_device_types(&all(), |p| p.acc_parallel(region)),
+            Leaf::AccKernels => self.for_device_types(&all(), |p| p.acc_kernels(region)),
+            Leaf::AccLoop => match self.acc.schedules.get(&program[region].statement).cloned() {
+                Some(schedule) => self.inner_loop(&schedule),
+                None => self.for_device_types(&all(), |p| p.orphaned_loop(region)),
+            },
+            Leaf::AccData | Leaf::AccHostData | Leaf::AccDeclare => self.data_region(region),
+            Leaf::AccEnterData => self.data_directive(region, Entry::OpEnter),
+            Leaf::AccExitData => self.data_directive(region, Entry::OpExit),
+            Leaf::AccUpdate => self.for_device_types(&own, |p| p.data_directive(region, Entry::OpUpdate)),
+            Leaf::AccWait => self.data_directive(region, Entry::OpSync),
+            Leaf::AccInit => self.manage_devices(region, leaves, Entry::AccInitDirective),
+            Leaf::AccShutdown => self.manage_devices(region, leaves, Entry::AccShutdownDirective),
+            Leaf::AccSet => self.manage_devices(region, leaves, Entry::AccSetDeviceDirective),
+            Leaf::AccAtomic => {
+                self.push(Op::Atomic(leaves.atomic.unwrap_or_default()));
+                Ok(())
+            }
+            // `cache` is a hint: every device that Ferry has caches by itself.
+            _ => self.body(region),
+        }
+    }
+
+    /// The directive, as the device that is being planned for reads it.
+    fn acc_leaves(&self, region: RegionId) -> Outcome<AccLeaves> {
+        AccLeaves::of(self.program.directive(region), self.acc.device_names).map_err(|it| self.refusal(region, it))
+    }
+
+    /// Plans `contents` once, or once for each way in which devices read the `device_type` sections of `directives`.
+    /// The first of those is the directive being planned.
+    fn for_device_types(
+        &mut self,
+        directives: &[&Directive],
+        mut contents: impl FnMut(&mut Self) -> Outcome,
+    ) -> Outcome {
+        if directives.iter().flat_map(|it| &it.clauses).all(|clause| clause.device_types.is_empty()) {
+            return contents(self);
+        }
+        let mut readings: Vec<(&[&str], Vec<CodeCopy>)> = Vec::new();
+        for (copy, names) in DEVICE_NAMES {
+            let agrees = |known| directives.iter().all(|it| it.for_device_type(known) == it.for_device_type(names));
+            match readings.iter_mut().find(|(known, _)| agrees(known)) {
+                Some((_, copies)) => copies.push(copy),
+                None => readings.push((names, vec![copy])),
+            }
+        }
+        let running = match directives[0].leaves[0] {
+            Leaf::AccLoop => self.ask(Entry::MarkCopy, []),
+            _ => {
+                let op = self.ask(Entry::OpNew, [Value::Site, DEFAULT_DEVICE.into(), OpFlags::OPENACC.bits().into()]);
+                let copy = self.ask(Entry::OpCodeCopy, [op.clone()]);
+                self.call(Entry::OpSync, [op]);
+                copy
+            }
+        };
+        let outer = self.acc.device_names;
+        let outcome = readings.into_iter().try_for_each(|(names, copies)| {
+            self.acc.device_names = names;
+            self.when(Test::Any(copies.into_iter().map(|copy| running.equals(copy as u32)).collect()), &mut contents)
+        });
+        self.acc.device_names = outer;
+        outcome
+    }
+
+    /// `init`, `shutdown` or `set` (section 2.14), which calls `entry` for each type of device.
+    fn manage_devices(&mut self, region: RegionId, leaves: AccLeaves, entry: Entry) -> Outcome {
+        let Management { condition, types, number, queue } = leaves.management.unwrap_or_default();
+        let types: Result<Vec<_>, _> = types.iter().map(device_type).collect();
+        let mut types = types.map_err(|problem| self.refusal(region, problem))?;
+        if types.is_empty() && (number.is_some() || queue.is_none()) {
+            types.push(AccDevice::Current);
+        }
+        self.when(self.test(region, condition), |p| {
+            let number = p.integer_or(region, number, DEFAULT_DEVICE);
+            for device in types {
+                p.call(entry, [Value::Site, Value::Int(device as i64), number.clone()]);
+            }
+            if queue.is_some() {
+                let queue = p.integer_or(region, queue, 0);
+                p.call(Entry::AccSetAsyncDirective, [Value::Site, queue]);
+            }
+            Ok(())
+        })
+    }
+}
