@@ -53,6 +53,8 @@ void *__ferry_op_device_address(void *op, const char *name, unsigned map_flags, 
 unsigned __ferry_device_copy(long device);
 /* Likewise for the device that an operation will use. */
 unsigned __ferry_op_code_copy(void *op);
+/* What `__ferry_mark_has` would say in a kernel launched on that device. A device's own code asks about itself. */
+int __ferry_device_has(const char *traits, long device);
 
 /* The same for Fortran, where `part`, `holder` and `value` are Flang's descriptors, or null.
  *   map:    adds the elements of `part`, if it has storage. If they are not contiguous, what lies between them gets

@@ -16,7 +16,7 @@ pub mod plugin;
 ///
 /// It rises with each addition: an entry point, a flag, or a field at the end of a structure. Nothing is removed or
 /// given another meaning, and a new field is read only from a program or plugin whose version has it.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Whether a runtime of this version serves a program or plugin that was built for `version`.
 pub fn is_served(version: u32) -> bool {

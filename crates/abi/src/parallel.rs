@@ -87,3 +87,39 @@ pub enum CodeCopy {
     Nvptx,
     Simt,
 }
+
+impl CodeCopy {
+    pub const ALL: [Self; 4] = [Self::Host, Self::Cpu, Self::Nvptx, Self::Simt];
+
+    /// What selects this copy in OpenMP's `device` set, and in OpenACC's `device_type`.
+    pub fn traits(self) -> &'static [&'static str] {
+        match self {
+            Self::Host => &["kind(host)", "kind(cpu)", "arch(x86_64)", "arch(x86-64)", "device_type(host)"],
+            Self::Cpu => &[
+                "kind(nohost)",
+                "kind(cpu)",
+                "arch(x86_64)",
+                "arch(x86-64)",
+                "device_type(multicore)",
+                "device_type(cpu)",
+            ],
+            Self::Nvptx => &["kind(nohost)", "kind(gpu)", "arch(nvptx)", "arch(nvptx64)", "device_type(nvidia)"],
+            Self::Simt => &["kind(nohost)", "kind(gpu)", "arch(simt)", "device_type(simt)", "device_type(nvidia)"],
+        }
+    }
+
+    /// Whether it has each of `traits`, which have spaces between them.
+    pub fn has(self, traits: &str) -> bool {
+        traits.split_whitespace().all(|wanted| self.traits().contains(&wanted))
+    }
+
+    /// What runs it, for messages.
+    pub fn runner(self) -> &'static str {
+        match self {
+            Self::Host => "the host",
+            Self::Cpu => "the CPU device",
+            Self::Nvptx => "NVIDIA GPUs",
+            Self::Simt => "simt",
+        }
+    }
+}

@@ -27,11 +27,18 @@ fn answer(builder: &Builder, question: &str, copy: CodeCopy, arguments: &[Value]
     }
 }
 
-/// Answers [`QUESTIONS`], and deletes the branches that this rules out directly, even in unoptimised functions.
+/// Answers [`QUESTIONS`] and the tests of traits, and deletes the branches that this rules out directly, even in
+/// unoptimised functions.
 pub fn fold_copy(module: &Module, copy: CodeCopy) -> Result<(), String> {
     // A kernel on the CPU device can reach the host's copy of a function, so there only the runtime knows where it runs.
     let known = if copy == CodeCopy::Host { &QUESTIONS[..1] } else { &QUESTIONS[..] };
     let mut changed = HashSet::new();
+    let of_target_device = if copy == CodeCopy::Host { Vec::new() } else { module.calls_of("__ferry_device_has") };
+    for call in [module.calls_of("__ferry_mark_has"), of_target_device].concat() {
+        let traits = call.operand(0).as_text().ok_or("a test of traits does not name them")?;
+        changed.insert(call.function());
+        call.without_unwind().replace_with(Value::i32(copy.has(&traits).into()));
+    }
     for question in known {
         let Some(function) = module.function(question).filter(|function| function.is_declaration()) else { continue };
         for call in function.calls().into_iter().map(Value::without_unwind) {

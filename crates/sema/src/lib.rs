@@ -18,6 +18,7 @@ mod program;
 #[cfg(test)]
 mod testing;
 mod uses;
+pub mod variants;
 
 pub use planner::{Options, plan};
 pub use program::Program;

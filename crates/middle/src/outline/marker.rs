@@ -57,7 +57,7 @@ pub fn erase_remains(module: &Module) -> Result<(), String> {
     for marker in module.functions() {
         let name = marker.name();
         match name.strip_prefix(PREFIX) {
-            None | Some("copy") => continue,
+            None | Some("copy" | "has") => continue,
             Some(_) if [ACCUMULATOR, CONTENDED, COPIES].contains(&name.as_str()) => continue,
             Some("end" | "shared") => marker.calls().into_iter().for_each(Value::erase),
             Some(_) if marker.is_used() => return Err(format!("`{name}` is outside its region")),

@@ -51,7 +51,7 @@ entries! {
     OpBegin "op_begin" (Pointer);
     OpEnd "op_end" (Pointer);
     OpDeviceAddress "op_device_address" (Pointer, Pointer, Int, Pointer) -> Pointer;
-    DeviceCopy "device_copy" (Long) -> Int;
+    DeviceHas "device_has" (Pointer, Long) -> Int;
     OpCodeCopy "op_code_copy" (Pointer) -> Int;
     FortranMap "fortran_map" (Pointer, Pointer, Int, Pointer, Pointer, Pointer, Int, Int);
     FortranAttach "fortran_attach" (Pointer, Pointer, Int, Pointer);
@@ -118,6 +118,7 @@ entries! {
     MarkOut "mark_out" (Int) -> Pointer;
     MarkIn "mark_in" (Int) -> Pointer;
     MarkCopy "mark_copy" () -> Int;
+    MarkHas "mark_has" (Pointer) -> Int;
 }
 
 #[cfg(test)]

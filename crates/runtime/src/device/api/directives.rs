@@ -1,6 +1,6 @@
 //! The "Device operations" of `include/ferry/abi.h`, and the registration of programs.
 
-use std::ffi::{c_long, c_uint, c_ulong, c_void};
+use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_ulong, c_void};
 
 use ferry_abi::data::{MapFlags, OpFlags};
 use ferry_abi::image::{self, KernelFn};
@@ -173,4 +173,14 @@ extern "C" fn __ferry_op_code_copy(operation: &Operation) -> c_uint {
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_device_copy(device: c_long) -> c_uint {
     select::listed(device).map_or(CodeCopy::Host as c_uint, |listing| listing.facts.code_copy)
+}
+
+/// # Safety
+/// `traits` is a C string.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __ferry_device_has(traits: *const c_char, device: c_long) -> c_int {
+    // SAFETY: the caller's promise.
+    let traits = unsafe { CStr::from_ptr(traits) }.to_string_lossy();
+    let running = __ferry_device_copy(device);
+    CodeCopy::ALL.iter().any(|&copy| copy as c_uint == running && copy.has(&traits)).into()
 }
