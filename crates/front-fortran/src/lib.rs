@@ -1,7 +1,7 @@
 //! Rewrites Fortran directives into plain code with marker calls (see `include/ferry/markers.h`).
 //!
 //! The folders follow the work: `source` finds statements and directives, `syntax` nests them, `symbols` learns from
-//! Flang what their names mean, `hosted` shows what procedures reach, `rewriter` copies the text, and `openmp` and `openacc` write each directive out of the
+//! Flang what their names mean, `variants` makes plain code of choices, `hosted` shows what procedures reach, `rewriter` copies the text, and `openmp` and `openacc` write each directive out of the
 //! parts in `lower`. After Flang has compiled that text, `ir` finishes what Fortran could not say.
 
 mod declared;
@@ -17,6 +17,7 @@ mod source;
 mod support;
 mod symbols;
 mod syntax;
+mod variants;
 mod zeroes;
 
 use std::ffi::OsString;
@@ -127,15 +128,21 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
         Ok::<_, Vec<Diagnostic>>((tree, symbols, declared))
     };
     let mut support = Support::default();
-    let first = analyse(lines.clone(), &mut support)?;
+    let mut first = analyse(lines.clone(), &mut support)?;
     let (tree, symbols, (declared, _)) = &first;
-    let warnings = symbols.warnings.clone();
+    let resolved = variants::resolve(request, &lines, &tree.nodes, symbols, declared, &mut support)?;
+    let warnings = [symbols.warnings.clone(), resolved.diagnostics].concat();
+    if let Some(lines) = &resolved.lines {
+        first = analyse(lines.clone(), &mut support)?;
+    }
+    let (lines, (tree, symbols, (declared, _))) = (resolved.lines.unwrap_or(lines), &first);
     let exposed = hosted::expose(&lines, &tree.nodes, symbols, declared, &mut support).map_err(|error| vec![*error])?;
     let (mut tree, symbols, (declared, mut diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
     if request.zeroes_locals {
         zeroes::add(request, &symbols, &declared, &mut tree.nodes);
     }
-    let (lines, notes, own) = Rewriter::run(request, &symbols, &declared, &mut support, &tree.nodes);
+    let (lines, mut notes, own) = Rewriter::run(request, &symbols, &declared, &mut support, &tree.nodes);
+    notes.variants = resolved.notes;
     support.write(request.scratch, &notes.calls)?;
     diagnostics.extend(own);
     let text = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| source::write(lines));

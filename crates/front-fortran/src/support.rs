@@ -79,7 +79,7 @@ pub fn module_checksum(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0xcbf2_9ce4_8422_2325, |sum, &byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
-fn write_module(folder: &Path, name: &str, lines: Vec<String>) -> Result<(), Vec<Diagnostic>> {
+pub fn write_module(folder: &Path, name: &str, lines: Vec<String>) -> Result<(), Vec<Diagnostic>> {
     let text = format!("module {name}\n{}\nend\n", lines.join("\n"));
     let sum = module_checksum(text.as_bytes());
     let path = folder.join(name).with_extension("mod");

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ferry_llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
 
-use super::{Call, Notes, Passed, STAND_IN, atomics, place, variants};
+use super::{Call, Notes, Passed, STAND_IN, atomics, place};
 
 const PREFIX: &str = "__ferry_";
 
@@ -29,7 +29,7 @@ fn prototypes() -> HashMap<String, Type> {
             if parameters.ends_with("...") { result.variadic_function(&fixed) } else { result.function(&fixed) },
         ))
     };
-    code.split(';').filter_map(prototype).chain(place::prototypes()).chain(variants::prototypes()).collect()
+    code.split(';').filter_map(prototype).chain(place::prototypes()).collect()
 }
 
 /// `value` as a value of type `ty`. An address that only passed through an integer is the address again.

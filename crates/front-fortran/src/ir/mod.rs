@@ -12,7 +12,7 @@ mod variants;
 
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Metadata, Module, Place, Type, Value};
-pub use variants::{Callee, Selection};
+pub use variants::{CHOSEN, DEVICE_HAS, HAS, Selection, SourceLine, Variants};
 
 /// What the name of each stand-in starts with; its number in [`Notes::calls`] follows.
 const STAND_IN: &str = "__ferry_call_";

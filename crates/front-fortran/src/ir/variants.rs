@@ -1,45 +1,56 @@
-//! Sends to their variants the calls that only Flang can resolve (see `openmp::resolved`).
+//! Sends the calls of base procedures to their variants, as the pass in `variants` has noted.
 //!
-//! Each direct call of a base procedure follows the nearest marker that control has passed on its way there:
-//!
-//! | Marker | Meaning |
-//! |---|---|
-//! | `variant_context(here, later)` | The context for calls on the marker's own line, and for all others. Until the first, it is number 0. |
-//! | `variant_choice(selection, choice)` | For that selection's calls on the marker's own line: which candidate's dynamic traits hold. |
+//! A call follows the nearest [`CHOSEN`] marker for its line that control has passed on its way there. If there is none,
+//! it follows its line's context.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use ferry_diag::{Diagnostic, Location};
 use ferry_llvm::{Builder, Module, Type, Value};
+use ferry_sema::variants::{Choice, Test, Traits};
+
+use crate::source::Place;
+
+/// `__ferry_mark_has` and `__ferry_device_has`, with a place in [`Variants::traits`] for their text.
+pub const HAS: &str = "__ferry_variant_has";
+pub const DEVICE_HAS: &str = "__ferry_variant_device_has";
+/// Takes a place in [`Variants::markers`], and the number from 1 of the candidate whose dynamic test has held.
+pub const CHOSEN: &str = "__ferry_variant_chosen";
+
+/// A file's name without its folder, which IR may spell in another way, and a line.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SourceLine(String, u32);
+
+impl SourceLine {
+    fn new(file: &str, line: u32) -> Self {
+        Self(file.rsplit('/').next().unwrap_or(file).to_owned(), line)
+    }
+
+    pub fn of(place: &Place) -> Self {
+        Self::new(&place.file, place.line)
+    }
+}
 
 /// Where the calls of one base procedure go in one context.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selection {
-    /// Its name in IR.
+    /// Its name in IR, and in the source.
     pub base: String,
-    /// A bit for each copy of the code that agrees, and what they may call. The last of those needs no `choice`.
-    pub readings: Vec<(u32, Vec<Callee>)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Callee {
-    pub choice: i64,
-    /// Its name in IR, or why it cannot be called in this way.
-    pub procedure: Result<String, String>,
+    pub name: String,
+    pub choice: Choice,
+    /// Each candidate's name in IR, or why it cannot be called in the base's place.
+    pub variants: Vec<Result<String, String>>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Variants {
-    /// Each has a selection for every base procedure, in the same order.
+    pub traits: Vec<Traits>,
+    /// Each has a selection for every base procedure, in the same order. The first is that of declarations.
     pub contexts: Vec<Vec<Selection>>,
-    pub selections: Vec<Selection>,
-}
-
-const CONTEXT: &str = "__ferry_variant_context";
-const CHOICE: &str = "__ferry_variant_choice";
-
-pub fn prototypes() -> [(String, Type); 2] {
-    ["variant_context", "variant_choice"].map(|name| (name.to_owned(), Type::void().function(&[Type::i64(); 2])))
+    /// The context of each executable line.
+    pub lines: HashMap<SourceLine, usize>,
+    /// The first and the last line that a marker is for, and its selection.
+    pub markers: Vec<(u32, SourceLine, Selection)>,
 }
 
 /// What runs before an instruction in its function, from the nearest.
@@ -59,23 +70,31 @@ fn earlier(instruction: Value) -> impl Iterator<Item = Value> {
     })
 }
 
+/// Whether this copy of the code has the traits.
+pub fn has_traits(module: &Module, builder: &Builder, traits: &Traits) -> Value {
+    let text = module.add_text(&traits.to_string());
+    builder.is_not_zero(module.call(builder, "__ferry_mark_has", Type::i32(), &[text]))
+}
+
 impl Variants {
-    /// The selection for a call of base procedure number `base`, and the value of its choice if it has one.
+    /// The selection for a call of base procedure number `base`, and the second operand of its marker if it has one.
     fn selection_for(&self, call: Value, base: usize) -> (&Selection, Option<Value>) {
-        let line = |instruction: Value| instruction.source_line().map(|it| (it.file, it.line));
-        let outermost = &self.contexts[0][base];
-        let found = earlier(call).find_map(|marker| {
-            let number = |index| marker.operand(index).as_int().map(|number| number as usize);
-            match marker.is_call().then(|| marker.callee_name())??.as_str() {
-                CONTEXT => Some((&self.contexts[number(usize::from(line(marker) != line(call)))?][base], None)),
-                CHOICE if line(marker) == line(call) => {
-                    let selection = &self.selections[number(0)?];
-                    (selection.base == outermost.base).then(|| (selection, Some(marker.operand(1))))
+        let Some(own) = call.source_line().map(|it| SourceLine::new(&it.file, it.line)) else {
+            return (&self.contexts[0][base], None);
+        };
+        let usual = &self.contexts[self.lines.get(&own).copied().unwrap_or(0)][base];
+        let applies = |(first, last, selection): &&(u32, SourceLine, Selection)| {
+            selection.base == usual.base && last.0 == own.0 && (*first.min(&last.1)..=last.1).contains(&own.1)
+        };
+        if self.markers.iter().any(|marker| applies(&marker)) {
+            for marker in earlier(call).filter(|it| it.is_call() && it.callee_name().as_deref() == Some(CHOSEN)) {
+                let noted = marker.operand(0).as_int().map(|number| &self.markers[number as usize]);
+                if let Some((_, _, selection)) = noted.filter(applies) {
+                    return (selection, Some(marker.operand(1)));
                 }
-                _ => None,
             }
-        });
-        found.unwrap_or((outermost, None))
+        }
+        (usual, None)
     }
 
     pub fn redirect(&self, module: &Module) -> Result<(), Vec<Diagnostic>> {
@@ -84,48 +103,79 @@ impl Variants {
         // All are found first, since a variant may itself be a base procedure.
         let calls: Vec<_> = calls.map(|(call, base)| (call, self.selection_for(call, base))).collect();
         let mut errors = Vec::new();
-        for (call, (selection, choice)) in calls {
-            let mut callees = selection.readings.iter().flat_map(|(_, callees)| callees);
-            if let Some(problem) = callees.clone().find_map(|it| it.procedure.as_ref().err()) {
-                let place = |it: ferry_llvm::SourceLine| Location { file: it.file, line: it.line, column: 0, width: 0 };
-                let error = Diagnostic::error(problem).at(call.source_line().map(place));
-                errors.extend((!errors.contains(&error)).then_some(error));
-            } else if callees.any(|it| it.procedure.as_ref() != Ok(&selection.base)) {
-                branch_out(module, call, selection, choice.unwrap_or(Value::i64(0)));
+        for (call, (selection, chosen)) in calls {
+            let Some(why) = selection.refusal(chosen.is_some()) else {
+                branch_out(module, call, selection, chosen.unwrap_or(Value::i64(0)));
+                continue;
+            };
+            let location = call.source_line().map(|it| Location { file: it.file, line: it.line, column: 0, width: 0 });
+            let error = Diagnostic::error(format!("this calls `{}`, {why}", selection.name)).at(location);
+            if !errors.contains(&error) {
+                errors.push(error);
             }
         }
-        for marker in [CONTEXT, CHOICE].into_iter().filter_map(|name| module.function(name)) {
-            marker.calls().into_iter().for_each(Value::erase);
-            marker.erase();
+        for (name, entry) in [(HAS, Some("__ferry_mark_has")), (DEVICE_HAS, Some("__ferry_device_has")), (CHOSEN, None)] {
+            for call in module.calls_of(name) {
+                let Some(entry) = entry else {
+                    call.erase();
+                    continue;
+                };
+                let (builder, mut operands) = (Builder::before(call), call.arguments());
+                let traits = &self.traits[operands[0].as_int().unwrap_or(0) as usize];
+                operands[0] = module.add_text(&traits.to_string());
+                call.replace_with(module.call(&builder, entry, Type::i32(), &operands));
+            }
+            if let Some(marker) = module.function(name) {
+                marker.erase();
+            }
         }
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 }
 
-/// Has `write` build the first of `cases` for which `test` holds, or else the last.
-fn first_of<T>(builder: &Builder, cases: &[T], test: &dyn Fn(&T) -> Value, write: &dyn Fn(&T)) {
-    match cases {
-        [] => {}
-        [last] => write(last),
-        [first, rest @ ..] => builder.if_else(test(first), || write(first), || first_of(builder, rest, test, write)),
+impl Selection {
+    fn refusal(&self, has_marker: bool) -> Option<&str> {
+        if self.choice.is_dynamic() && !has_marker {
+            return Some("whose variant is chosen at run time, so the call must stand in an executable statement");
+        }
+        let mut taken = self.choice.outcomes().into_iter().flatten();
+        taken.find_map(|index| Some(self.variants[index].as_ref().err()?.as_str()))
     }
 }
 
 /// Each callee gets a direct call in a branch of its own, so that a copy of the code needs only those that it can reach.
-fn branch_out(module: &Module, call: Value, selection: &Selection, choice: Value) {
+fn branch_out(module: &Module, call: Value, selection: &Selection, chosen: Value) {
+    if selection.choice == Choice::Take(None) {
+        return;
+    }
     let result = call.is_used().then(|| call.function().add_local(call.ty()));
     Builder::insert_before(call, |builder| {
-        let is_copy = |(copies, _): &(u32, _)| super::bind::is_any_copy(module, builder, *copies);
-        first_of(builder, &selection.readings, &is_copy, &|(_, callees)| {
-            first_of(builder, callees, &|it| builder.equal(choice, Value::i64(it.choice)), &|callee| {
-                let own = builder.copy(call);
-                callee.procedure.iter().for_each(|name| own.set_callee(*module.declare(name, call.called_type())));
-                result.inspect(|&result| _ = builder.store(own, result));
-            })
+        build_choice(module, builder, &selection.choice, chosen, &|taken| {
+            let own = builder.copy(call);
+            if let Some(Ok(name)) = taken.map(|index| &selection.variants[index]) {
+                own.set_callee(*module.declare(name, call.called_type()));
+            }
+            if let Some(result) = result {
+                builder.store(own, result);
+            }
         })
     });
     match result {
         Some(result) => call.replace_with(Builder::before(call).load(call.ty(), result)),
         None => call.erase(),
+    }
+}
+
+fn build_choice(module: &Module, builder: &Builder, choice: &Choice, chosen: Value, take: &dyn Fn(Option<usize>)) {
+    match choice {
+        Choice::Take(taken) => take(*taken),
+        Choice::If(test, yes, no) => {
+            let holds = match test {
+                Test::Has(traits) => has_traits(module, builder, traits),
+                Test::Dynamic(dynamic) => builder.equal(chosen, Value::i64(dynamic.candidate as i64 + 1)),
+            };
+            let side = |side: &Choice| build_choice(module, builder, side, chosen, take);
+            builder.if_else(holds, || side(yes), || side(no));
+        }
     }
 }

@@ -38,7 +38,7 @@ impl Rewriter<'_> {
             [Node::Scope(block)] => &block.body,
             body => body,
         };
-        self.with_variants(body, &mut |w, body| w.atomic_statements(construct, body))
+        self.atomic_statements(construct, body)
     }
 
     fn atomic_statements(&mut self, construct: &Construct, body: &[Node]) -> Outcome {

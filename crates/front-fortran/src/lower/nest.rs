@@ -118,14 +118,9 @@ impl Rewriter<'_> {
         variable.filter(|variable| matches!(variable.ty, Type::Integer(_))).ok_or_else(error)
     }
 
-    /// Evaluates one of the expressions in a `do` statement, which may call a procedure that has variants.
+    /// Evaluates one of the expressions in a `do` statement.
     fn bound(&mut self, head: &Statement, code: &str) -> Outcome<String> {
-        if !self.has_variants() || !code.contains('(') {
-            return Ok(self.integer("bound", self.user_code(code)));
-        }
-        let bound = self.temporary("integer(8)", "bound");
-        let assignment = Node::Statement(head.beside(format!("{bound}={code}")));
-        self.leading_nodes(&[assignment]).1.map(|()| bound)
+        Ok(self.at(&head.place, |w| w.integer("bound", w.user_code(code))))
     }
 
     /// Gives the loops' variables the values that they have at `position` among the nest's iterations.

@@ -2,17 +2,15 @@
 //! variables are made private once, at the innermost.
 
 mod allocate;
-mod calls;
 mod cancel;
 mod data;
-mod dispatch;
+mod interop;
 mod handover;
 mod last;
 mod loops;
 mod memory;
 mod ordered;
 mod originals;
-mod resolved;
 mod scan;
 mod sharing;
 mod statements;
@@ -22,7 +20,6 @@ mod target_reduction;
 mod task;
 mod team;
 mod transform;
-mod variants;
 mod warnings;
 mod workshare;
 
@@ -46,11 +43,8 @@ pub struct State {
     scanned: Vec<crate::lower::reduction::Reduced>,
     /// Where the `taskgroup`s around want their tasks' copies.
     group_allocations: Vec<(crate::symbols::Variable, allocate::Allocation)>,
-    resolved: resolved::Resolved,
     snapshots: Vec<originals::Snapshot>,
     watched: Vec<statements::Watched>,
-    /// What Clang defines for the processor that the file is compiled for, once an `isa` trait has asked.
-    processor_macros: String,
 }
 
 impl Rewriter<'_> {
@@ -64,7 +58,7 @@ impl Rewriter<'_> {
         use ClauseKind::*;
         for clause in &construct.directive.clauses {
             let (spans, is_size) = match clause.kind {
-                If { condition, .. } | Final(condition) | Novariants(condition) | Nocontext(condition) => {
+                If { condition, .. } | Final(condition) => {
                     let value = self.define("integer(8)", "condition", 0);
                     self.line(format!("if {} {value} = 1", self.expr(construct, condition)));
                     self.openmp.values.insert((construct.anchor, condition), value);
@@ -103,7 +97,6 @@ impl Rewriter<'_> {
             Leaf::TargetExitData => self.move_data(construct, "op_exit"),
             Leaf::TargetUpdate => self.move_data(construct, "op_update"),
             Leaf::Interop => self.interop(construct),
-            Leaf::Dispatch => self.dispatch(construct),
             Leaf::Allocators => self.allocators(construct),
             Leaf::Scan => self.scan(construct),
             Leaf::Teams => self.teams(construct, index),
@@ -125,7 +118,6 @@ impl Rewriter<'_> {
             Leaf::Critical => self.critical(construct),
             Leaf::Atomic => self.atomic(construct),
             Leaf::Barrier | Leaf::Taskyield | Leaf::Flush | Leaf::Error => self.synchronise(construct),
-            Leaf::Metadirective | Leaf::BeginMetadirective => self.metadirective(construct),
             Leaf::Tile => self.tile(construct),
             Leaf::Unroll => self.unroll(construct),
             Leaf::Assume => self.body(construct),

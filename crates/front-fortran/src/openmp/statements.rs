@@ -28,7 +28,7 @@ pub struct Watched {
 impl Rewriter<'_> {
     /// Writes the first of `nodes`, with those after it that cannot be written apart from it. Returns how many.
     pub fn leading_nodes(&mut self, nodes: &[Node]) -> (usize, Outcome) {
-        self.allocate_directives(nodes).unwrap_or_else(|| self.call_variants(nodes))
+        self.allocate_directives(nodes).unwrap_or_else(|| (1, self.node(&nodes[0])))
     }
 
     pub(super) fn watching(

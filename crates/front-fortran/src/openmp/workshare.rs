@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use ferry_directive::{ClauseKind, Leaf};
 
-use super::calls::leading_construct;
 use crate::Outcome;
 use crate::lower::shadow::{Shadow, Shape};
 use crate::openacc::{Arrays, Elements, Temporary};
@@ -41,7 +40,7 @@ impl Rewriter<'_> {
         let values: Vec<_> = held_values(&construct.body).into_iter().map(str::to_owned).collect();
         let mut steps = Vec::new();
         while !code.is_empty() {
-            let (own, rest) = code.split_at(leading_construct(code).0);
+            let (own, rest) = code.split_at(leading_construct(code));
             match (self.step_for(own, &values), steps.last_mut()) {
                 (Step::Alone(more), Some(Step::Alone(nodes))) => nodes.extend(more),
                 (step, _) => steps.push(step),
@@ -193,4 +192,14 @@ impl Rewriter<'_> {
         self.nodes(&[&[Node::Statement(head)], &nodes[1..]].concat());
         Ok(())
     }
+}
+
+/// The length of the `if`, `where` or `forall` construct that `nodes` start with, or else 1.
+fn leading_construct(nodes: &[Node]) -> usize {
+    let mut depth = 0;
+    let last = nodes.iter().position(|node| {
+        depth += if let Node::Statement(it) = node { crate::syntax::statement::depth_change(&it.code) } else { 0 };
+        depth <= 0
+    });
+    last.map_or(1, |last| last + 1)
 }

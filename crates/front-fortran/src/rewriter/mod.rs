@@ -97,7 +97,6 @@ impl<'p> Rewriter<'p> {
             count,
             outer_constructs: 0,
         };
-        rewriter.survey_variants().unwrap_or_else(|error| rewriter.report(*error));
         rewriter.nodes(nodes);
         (rewriter.lines, rewriter.notes, rewriter.diagnostics)
     }
@@ -192,7 +191,6 @@ impl<'p> Rewriter<'p> {
         if let Some(problem) = check_nesting(&construct.directive, &enclosing) {
             return Err(Box::new(Diagnostic { hint: problem.hint, ..*construct.error(problem.message) }));
         }
-        self.doubt_selectors(construct);
         if construct.is_declarative() {
             self.lines.extend(Declared::implied_saves(self.symbols, construct));
             return Ok(());
@@ -202,7 +200,7 @@ impl<'p> Rewriter<'p> {
         self.within(construct, |w| {
             w.block(|w| {
                 w.break_long_block();
-                w.in_context(|w| if is_openmp { w.openmp_construct(construct) } else { w.openacc_construct(construct) })
+                if is_openmp { w.openmp_construct(construct) } else { w.openacc_construct(construct) }
             })
         })
     }

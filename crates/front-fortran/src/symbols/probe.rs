@@ -46,13 +46,7 @@ fn shares_arrays(directive: &ferry_directive::Directive) -> bool {
 impl Probe<'_> {
     fn anchor(&mut self, anchor: usize, place: &Place, construct: Option<&Construct>) {
         let Anchor::Probed { associates } = &self.anchors[anchor] else { return };
-        let kernels = construct.filter(|it| {
-            [Some(&it.directive)]
-                .into_iter()
-                .chain(it.directive.kinds().map(ClauseKind::variant))
-                .flatten()
-                .any(shares_arrays)
-        });
+        let kernels = construct.filter(|it| shares_arrays(&it.directive));
         let held = kernels.map_or(Vec::new(), |it| held_values(&it.body)).into_iter().enumerate();
         let held: Vec<_> = held.map(|(number, value)| format!("{} => {value}", held_name(number))).collect();
         let mut lines: Vec<_> =
@@ -64,7 +58,6 @@ impl Probe<'_> {
         lines.extend((kernels.is_some() || is_tiled).then(|| format!("integer(8) {}", ARRAY_INDICES.join(", "))));
         let reduces = |kind: &ClauseKind| {
             matches!(kind, ClauseKind::Reduction(_) | ClauseKind::InReduction(_) | ClauseKind::TaskReduction(_))
-                || kind.variant().is_some()
         };
         if construct.is_some_and(|it| it.directive.kinds().any(reduces)) {
             lines.extend(DEFAULT_TYPES.iter().map(|ty| format!("{ty} {DEFAULT}{ty}")));

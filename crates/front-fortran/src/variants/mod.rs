@@ -1,0 +1,327 @@
+//! `metadirective`, `dispatch` and the calls of base procedures, turned into plain statements and ordinary directives.
+//! The result is parsed again, so the rest of the front end never meets a variant.
+//!
+//! ```fortran
+//! !$omp metadirective when(device={kind(gpu)}: teams loop) otherwise(parallel do)
+//! LOOP   =>   if (has(1) /= 0) then; !$omp teams loop; LOOP; else; !$omp parallel do; LOOP; end if
+//! ```
+//!
+//! Only Flang knows what a generic name, an operator or a binding stands for, so most calls stay as they are. This pass
+//! notes the choice for each line, and `ir::variants` redirects the calls.
+
+mod calls;
+mod choice;
+mod dispatch;
+mod named;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use ferry_diag::Diagnostic;
+use ferry_directive::{Association, Leaf, Standard};
+use ferry_sema::variants::{Context, File, Metadirective, doubts};
+
+use self::calls::{Base, Hold};
+use crate::declared::Declared;
+use crate::ir::{SourceLine, Variants};
+use crate::source::{Line, Place, Statement};
+use crate::support::{GENERATED, Support};
+use crate::symbols::Symbols;
+use crate::syntax::statement::{concurrent, depth_change, named};
+use crate::syntax::{Construct, Group, Node, Unit, UnitKind, can_repeat, constructs_in, statements_in};
+use crate::{Outcome, Request};
+
+#[derive(Default)]
+pub struct Resolved {
+    /// `None` if the file's lines stay as they are.
+    pub lines: Option<Vec<Line>>,
+    pub notes: Variants,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+struct Resolver<'p> {
+    request: &'p Request<'p>,
+    symbols: &'p Symbols,
+    support: &'p mut Support,
+    file: File,
+    bases: Vec<Base<'p>>,
+    /// That of the point being written, and how often the alternatives around repeat that point.
+    context: Context,
+    repeats: usize,
+    /// Each context's place in the notes.
+    contexts: HashMap<Context, usize>,
+    /// The lines whose calls of the base procedure with that index follow markers.
+    marked: HashSet<(SourceLine, usize)>,
+    /// The `use` statements that the unit being written needs.
+    imports: BTreeSet<String>,
+    names: usize,
+    is_changed: bool,
+    lines: Vec<Line>,
+    notes: Variants,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// `nodes` are those that `symbols` was made from, and `lines` is their source.
+pub fn resolve(
+    request: &Request,
+    lines: &[Line],
+    nodes: &[Node],
+    symbols: &Symbols,
+    declared: &Declared,
+    support: &mut Support,
+) -> Result<Resolved, Vec<Diagnostic>> {
+    let leaves = [Leaf::DeclareVariant, Leaf::Metadirective, Leaf::BeginMetadirective, Leaf::Dispatch];
+    let declarations = || declared.all.iter().map(|it| &it.directive);
+    let directives = || constructs_in(nodes).map(|it| &it.directive).chain(declarations());
+    if !directives().any(|directive| leaves.contains(&directive.leaves[0])) {
+        return Ok(Resolved::default());
+    }
+    choice::write_markers(request)?;
+    let file = File::new(declarations(), choice::enabled_isas(request, directives())?);
+    let bases = calls::bases(symbols, declared);
+    let (context, contexts, marked, imports, names, is_changed, written, notes, diagnostics) = Default::default();
+    let mut resolver = Resolver {
+        request,
+        symbols,
+        support,
+        file,
+        bases,
+        context,
+        repeats: 1,
+        contexts,
+        marked,
+        imports,
+        names,
+        is_changed,
+        lines: written,
+        notes,
+        diagnostics,
+    };
+    // This tree has each `do concurrent` as it was written.
+    let nodes = nest_conditionals(crate::syntax::parse(lines.to_vec())?.nodes);
+    resolver.write_file(&nodes);
+    if !resolver.marked.is_empty() {
+        // A line that is written twice needs a marker both times, which the first time did not know.
+        resolver.write_file(&nodes);
+    }
+    let Resolver { is_changed, lines, notes, diagnostics, .. } = resolver;
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Err(diagnostics);
+    }
+    Ok(Resolved { lines: is_changed.then_some(lines), notes, diagnostics })
+}
+
+/// Makes a scope of each `if`, `where` and `forall` construct.
+fn nest_conditionals(nodes: Vec<Node>) -> Vec<Node> {
+    let (mut open, mut list) = (Vec::new(), Vec::new());
+    for mut node in nodes {
+        let nest = |body: &mut Vec<Node>| *body = nest_conditionals(std::mem::take(body));
+        match &mut node {
+            Node::Statement(head) if depth_change(&head.code) > 0 => {
+                open.push((head.clone(), std::mem::take(&mut list)));
+                continue;
+            }
+            Node::Statement(end) if depth_change(&end.code) < 0 => {
+                if let Some((head, outer)) = open.pop() {
+                    node = Node::Scope(Group { head, body: std::mem::replace(&mut list, outer), end: end.clone() });
+                }
+            }
+            Node::Unit(unit) => [&mut unit.body, &mut unit.contained].into_iter().for_each(nest),
+            Node::Loop(group) | Node::Scope(group) => nest(&mut group.body),
+            Node::Construct(construct) => nest(&mut Rc::make_mut(construct).body),
+            Node::Statement(_) | Node::Declaration(_) => {}
+        }
+        list.push(node);
+    }
+    while let Some((head, outer)) = open.pop() {
+        list = [outer, vec![Node::Statement(head)], list].concat();
+    }
+    list
+}
+
+impl Resolver<'_> {
+    fn write_file(&mut self, nodes: &[Node]) {
+        self.lines.clear();
+        if let Some(first) = statements_in(nodes).next()
+            && let Err(error) = self.context_number(&Context::default(), &first.place)
+        {
+            return self.report(*error);
+        }
+        self.nodes(nodes);
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        if !self.diagnostics.contains(&diagnostic) {
+            self.diagnostics.push(diagnostic);
+        }
+    }
+
+    fn nodes(&mut self, nodes: &[Node]) {
+        for node in nodes {
+            self.node(node);
+        }
+    }
+
+    fn node(&mut self, node: &Node) {
+        let outcome = match node {
+            Node::Unit(_) => self.write(node, Hold::Nothing),
+            _ if self.symbols.is_declaration(node) => self.write(node, Hold::All),
+            Node::Construct(construct) => match construct.directive.leaves[0] {
+                Leaf::Metadirective | Leaf::BeginMetadirective => self.metadirective(construct),
+                Leaf::Dispatch => self.dispatch(construct),
+                _ => self.with_calls(node),
+            },
+            _ => self.with_calls(node),
+        };
+        if let Err(error) = outcome {
+            self.report(*error);
+        }
+    }
+
+    /// Writes a node whose own calls have been seen to. `hold` is that of the list that it is in.
+    fn write(&mut self, node: &Node, hold: Hold) -> Outcome {
+        match node {
+            Node::Statement(statement) => self.copy(statement),
+            Node::Unit(unit) => self.unit(unit),
+            Node::Loop(group) | Node::Scope(group) | Node::Declaration(group) => {
+                self.copy(&group.head);
+                self.children(node, hold)?;
+                self.copy(&group.end);
+            }
+            Node::Construct(construct) => {
+                let Construct { directive, text, place, .. } = &**construct;
+                self.doubt(construct);
+                self.directive(place, directive.standard(), directive.span.of(text));
+                self.children(node, hold)?;
+                if matches!(directive.association(), Association::Statement | Association::LoopNest) {
+                    self.directive(place, directive.standard(), &format!("end {}", directive.name()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn children(&mut self, node: &Node, hold: Hold) -> Outcome {
+        let hold = self.hold_inside(node, hold);
+        self.within(self.context_inside(node, &self.context), |resolver| {
+            for child in node.children() {
+                if hold.holds(node, child) {
+                    resolver.write(child, hold)?;
+                } else {
+                    resolver.node(child);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn context_inside(&self, node: &Node, around: &Context) -> Context {
+        match node {
+            Node::Construct(construct) => around.inside(&construct.directive),
+            Node::Loop(group) if self.request.do_concurrent && concurrent(&group.head.code).is_some() => {
+                around.in_any_copy()
+            }
+            _ => around.clone(),
+        }
+    }
+
+    fn within<T>(&mut self, context: Context, write: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.context, context);
+        let written = write(self);
+        self.context = outer;
+        written
+    }
+
+    fn unit(&mut self, unit: &Unit) {
+        if let Some(head) = &unit.head {
+            self.copy(head);
+        }
+        let (top, outer) = (self.lines.len(), std::mem::take(&mut self.imports));
+        let context = if unit.kind == UnitKind::Program { Context::host() } else { Context::default() };
+        self.within(context, |resolver| resolver.nodes(&unit.body));
+        let imports = std::mem::replace(&mut self.imports, outer);
+        self.lines.splice(top..top, imports.into_iter().map(|import| Line::Statement(unit.end.beside(import))));
+        self.nodes(&unit.contained);
+        self.copy(&unit.end);
+    }
+
+    fn doubt(&mut self, construct: &Construct) {
+        for (_, warning) in doubts(&construct.directive) {
+            self.report(warning.at(construct.place.location()));
+        }
+    }
+
+    fn metadirective(&mut self, construct: &Construct) -> Outcome {
+        self.doubt(construct);
+        self.is_changed = true;
+        let (at, body) = (&beside(construct), &construct.body);
+        let own = Metadirective::of(&construct.directive, &construct.text).map_err(|it| construct.error(it.message))?;
+        let scopes = vec![self.symbols.scope_of(construct.anchor); own.candidates.len()];
+        let (mut choice, remark) =
+            self.choose(&own.candidates, &scopes, &self.context, &at.place, ["this metadirective", &own.fallback()])?;
+        self.remark(remark, &at.place);
+        if own.acts_when_compiled() || !can_repeat(body) {
+            choice = choice.for_known_copies(&self.context);
+        }
+        if choice.outcomes().len() > 1 && !can_repeat(body) {
+            return Err(construct.error("the code of this `metadirective` cannot hold a label that something jumps to"));
+        }
+        self.branches(at, &choice, &own.candidates, &scopes, &mut |resolver, taken| {
+            let mut nodes = body.clone();
+            if let Some(directive) = own.variant(taken) {
+                let mut chosen = Construct { directive: directive.clone(), body: Vec::new(), ..construct.clone() };
+                if matches!(directive.association(), Association::Statement | Association::LoopNest) {
+                    chosen.body = std::mem::take(&mut nodes);
+                }
+                if chosen.body.len() > 1 && chosen.body[0].head().is_some_and(|it| named(&it.code).1 == "block") {
+                    // A `block` right after the directive would be all of its code.
+                    chosen.body.insert(0, Node::Statement(at.beside("continue")));
+                }
+                nodes.insert(0, Node::Construct(Rc::new(chosen)));
+            }
+            resolver.nodes(&nodes);
+            Ok(())
+        })
+    }
+
+    fn copy(&mut self, statement: &Statement) {
+        self.lines.push(Line::Statement(statement.clone()));
+    }
+
+    /// Adds a statement on the line of `at`.
+    fn add(&mut self, at: &Statement, code: impl Into<String>) {
+        self.is_changed = true;
+        self.copy(&at.beside(code));
+    }
+
+    fn directive(&mut self, place: &Place, standard: Standard, text: &str) {
+        self.lines.push(Line::Directive { place: place.clone(), standard, text: text.to_owned() });
+    }
+
+    /// Writes a `block` that declares a variable of each type. `contents` is given their names.
+    fn block(
+        &mut self,
+        at: &Statement,
+        types: &[&str],
+        contents: impl FnOnce(&mut Self, &[String]) -> Outcome,
+    ) -> Outcome {
+        // A `block` right after a directive would be all of its code.
+        self.add(at, "continue");
+        self.add(at, "block");
+        let mut names = Vec::new();
+        for ty in types {
+            self.names += 1;
+            let name = format!("{GENERATED}variant_{}", self.names);
+            self.add(at, format!("{ty} :: {name}"));
+            names.push(name);
+        }
+        let outcome = contents(self, &names);
+        self.add(at, "end block");
+        outcome
+    }
+}
+
+/// An empty statement with the directive's line and scope.
+fn beside(construct: &Construct) -> Statement {
+    Statement { place: construct.place.clone(), anchor: construct.anchor, ..Statement::default() }
+}
