@@ -142,8 +142,13 @@ fn variants_follow_a_generic_name_into_files_that_have_no_directive() {
     sandbox
         .write("a.f90", "use m, only: fast, g => norm\ndo i = 1, 2\nfast = i > 1\nprint '(i0)', g(i)\nend do\nend\n");
     prints(&sandbox, "ferryfc -fopenmp -c m.f90; ferryfc -fopenmp a.f90 m.o; ./a.out", "1\n2");
-    sandbox.write("b.f90", "use m\n!$omp parallel num_threads(norm(1))\n!$omp end parallel\nend\n");
-    refuses(&sandbox, "ferryfc -fopenmp -c b.f90", "whose variant `quick` is chosen at run time");
+    sandbox.write(
+        "b.f90",
+        "use m\nfast = .true.\n!$omp parallel num_threads(norm(1))\nprint '(i0)', 7\n!$omp end parallel\nend\n",
+    );
+    prints(&sandbox, "ferryfc -fopenmp b.f90 m.o; ./a.out", "7\n7");
+    sandbox.write("c.f90", "use m\nlate(i) = norm(i)\nprint *, late(1)\nend\n");
+    refuses(&sandbox, "ferryfc -fopenmp -c c.f90", "whose variant is chosen at run time");
 }
 
 /// Such procedures get jumps that keep Flang's time linear.

@@ -8,14 +8,12 @@
 //! - `syntax`: from text to the model.
 //! - `rules`: restrictions, nesting, and how a combined construct's clauses go to its leaves.
 //! - [`meaning`]: what clauses ask of the runtime.
-//! - [`variant`]: which context selector wins.
 
 pub mod meaning;
 mod model;
 mod rules;
 mod simd;
 mod syntax;
-pub mod variant;
 
 pub use model::*;
 pub use rules::check_nesting;

@@ -13,6 +13,7 @@ mod openmp;
 mod respell;
 mod rewriter;
 mod source;
+mod variants;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -21,7 +22,6 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{Dialect, Standard};
 
 use analysis::Program;
-use openmp::variants;
 pub use respell::{only_simd, with_acc_expanded};
 use rewriter::Rewriter;
 
@@ -165,9 +165,15 @@ fn rewrite_text(request: &Request, mut diagnostics: Vec<Diagnostic>, is_first: b
     diagnostics.extend(unless_failed(from_clang)?);
     let program = Program::new(&source, request.language, unit.root(), &written).map_err(|error| vec![*error])?;
     if is_first && variants::are_used(&written) {
-        let (text, own) = variants::resolve(&program, request);
+        let variants::Resolved { text, diagnostics: own, has_constexpr_bases } = variants::resolve(&program, request);
         let resolved = Request { preprocessed: text.as_bytes(), acc_expanded: None, ..*request };
-        return rewrite_text(&resolved, unless_failed([diagnostics, own].concat())?, false);
+        let mut rewritten = rewrite_text(&resolved, unless_failed([diagnostics, own].concat())?, false);
+        if let Err(errors) = &mut rewritten
+            && has_constexpr_bases
+        {
+            errors.iter_mut().for_each(variants::explain_constant);
+        }
+        return rewritten;
     }
     program.check()?;
     let (text, own) = Rewriter::run(&program, request);

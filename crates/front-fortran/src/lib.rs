@@ -131,7 +131,7 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let mut first = analyse(lines.clone(), &mut support)?;
     let (tree, symbols, (declared, _)) = &first;
     let resolved = variants::resolve(request, &lines, &tree.nodes, symbols, declared, &mut support)?;
-    let warnings = [symbols.warnings.clone(), resolved.diagnostics].concat();
+    let warnings = symbols.warnings.clone();
     if let Some(lines) = &resolved.lines {
         first = analyse(lines.clone(), &mut support)?;
     }
@@ -144,7 +144,7 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     let (lines, mut notes, own) = Rewriter::run(request, &symbols, &declared, &mut support, &tree.nodes);
     notes.variants = resolved.notes;
     support.write(request.scratch, &notes.calls)?;
-    diagnostics.extend(own);
+    diagnostics.extend([resolved.diagnostics, own].concat());
     let text = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| source::write(lines));
     Ok(Rewritten { text, has_warned: true, notes, diagnostics: [warnings, diagnostics].concat() })
 }

@@ -5,7 +5,6 @@ mod fortran;
 mod model;
 mod nesting;
 mod properties;
-mod variants;
 
 use ferry_directive::{Dialect, Directive, Parsed, Standard, parse};
 

@@ -14,7 +14,6 @@ mod target_reduction;
 mod task;
 mod team;
 mod threadprivate;
-pub mod variants;
 mod warnings;
 
 use ferry_directive::{ClauseKind, Leaf, Span};

@@ -75,7 +75,7 @@ impl<'u> Rewriter<'u> {
         let is_teams =
             |inner: &&Construct| inner.parent == Some(construct.index) && inner.directive.leaves[0] == Leaf::Teams;
         match self.program.constructs_in(&construct.body).iter().find(is_teams) {
-            Some(_) if construct.statement.is_some_and(|it| super::variants::is_choice(self.program.source, it)) => {
+            Some(_) if construct.statement.is_some_and(|it| crate::variants::is_choice(self.program.source, it)) => {
                 Ok(None)
             }
             Some(teams) if whole.is_none_or(|whole| whole.index != teams.index) => {

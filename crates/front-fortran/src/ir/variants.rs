@@ -114,7 +114,8 @@ impl Variants {
                 errors.push(error);
             }
         }
-        for (name, entry) in [(HAS, Some("__ferry_mark_has")), (DEVICE_HAS, Some("__ferry_device_has")), (CHOSEN, None)] {
+        for (name, entry) in [(HAS, Some("__ferry_mark_has")), (DEVICE_HAS, Some("__ferry_device_has")), (CHOSEN, None)]
+        {
             for call in module.calls_of(name) {
                 let Some(entry) = entry else {
                     call.erase();

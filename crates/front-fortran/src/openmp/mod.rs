@@ -4,8 +4,8 @@
 mod allocate;
 mod cancel;
 mod data;
-mod interop;
 mod handover;
+mod interop;
 mod last;
 mod loops;
 mod memory;

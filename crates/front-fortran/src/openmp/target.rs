@@ -176,6 +176,16 @@ impl Rewriter<'_> {
 /// The `teams` directive that is all of the region, if it is not combined with it.
 fn only_teams(construct: &Construct) -> Outcome<Option<&Construct>> {
     match constructs_in(&construct.body).find(|inner| inner.directive.leaves[0] == Leaf::Teams) {
+        Some(_)
+            if construct
+                .body
+                .iter()
+                .filter_map(crate::syntax::Node::head)
+                .next()
+                .is_some_and(crate::variants::is_choice) =>
+        {
+            Ok(None)
+        }
         Some(teams) if construct.only_child().is_none_or(|only| only.anchor != teams.anchor) => {
             let error = teams.error("a `target` region that holds `teams` can hold nothing else");
             Err(Box::new(error.note(construct.place.location(), "the region starts here")))

@@ -172,7 +172,8 @@ impl Resolver<'_> {
                 Ok((!is_arithmetic).then(|| conditional(own, condition, vec![Node::Statement(own.beside(action))])))
             }
             Node::Loop(Group { head, body, end }) if self.needs_statements(head)? => {
-                let test = do_control(&head.code).and_then(|(_, control)| parenthesised(control.strip_prefix("while")?));
+                let test =
+                    do_control(&head.code).and_then(|(_, control)| parenthesised(control.strip_prefix("while")?));
                 let Some((condition, _)) = test else { return Ok(None) };
                 let name = named(&head.code).0.map_or(String::new(), |name| format!("{name}: "));
                 let test = Node::Statement(head.beside(format!("if (.not. ({condition})) exit")));
@@ -244,7 +245,8 @@ impl Resolver<'_> {
                     None => continue,
                 };
                 let name = &self.symbols.all[self.bases[base].id].name;
-                let subject = if is_named { format!("this call of `{name}`") } else { format!("a call of `{name}` here") };
+                let subject =
+                    if is_named { format!("this call of `{name}`") } else { format!("a call of `{name}` here") };
                 let (selection, remark) = self.selection(base, context, place, &subject)?;
                 self.remark(remark, place);
                 if selection.choice.is_dynamic() || selection != self.notes.contexts[usual][base] {

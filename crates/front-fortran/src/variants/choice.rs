@@ -27,7 +27,8 @@ pub const WHEN: &str = "__ferry_when";
 pub(super) fn write_markers(request: &Request) -> Result<(), Vec<Diagnostic>> {
     let mut lines = vec![format!("logical, parameter :: {WHEN} = .true."), "interface".to_owned()];
     let function = "integer(4) function";
-    for (kind, name, dummies) in [(function, HAS, "a"), (function, DEVICE_HAS, "a, b"), ("subroutine", CHOSEN, "a, b")] {
+    for (kind, name, dummies) in [(function, HAS, "a"), (function, DEVICE_HAS, "a, b"), ("subroutine", CHOSEN, "a, b")]
+    {
         lines.push(format!("pure {kind} {name}({dummies}) bind(c, name=\"{name}\")"));
         lines.extend([format!("integer(8), value :: {dummies}"), "end".to_owned()]);
     }
@@ -50,9 +51,14 @@ pub(super) fn enabled_isas<'d>(
         clang.args(["-Xclang".as_ref(), &*feature[0], OsStr::new("-Xclang"), &*feature[2]]);
     }
     let output = clang.args(["-dM", "-E", "-x", "c", "/dev/null"]).output();
-    let output = output.map_err(|error| vec![Diagnostic::error(format!("cannot run Clang to judge `isa`: {error}"))])?;
+    let output =
+        output.map_err(|error| vec![Diagnostic::error(format!("cannot run Clang to judge `isa`: {error}"))])?;
     let macros = String::from_utf8_lossy(&output.stdout);
-    Ok(asked.into_iter().filter(|(_, word)| macros.contains(&format!("#define {word} "))).map(|(name, _)| name).collect())
+    Ok(asked
+        .into_iter()
+        .filter(|(_, word)| macros.contains(&format!("#define {word} ")))
+        .map(|(name, _)| name)
+        .collect())
 }
 
 fn repeat_error(place: &Place) -> Box<Diagnostic> {
@@ -124,7 +130,9 @@ impl Resolver<'_> {
             }
             let outcome = match self.repeats > MOST_REPEATS {
                 true => Err(repeat_error(&at.place)),
-                false => self.within(self.context.after(test, holds), |it| it.branches(at, side, candidates, scopes, write)),
+                false => {
+                    self.within(self.context.after(test, holds), |it| it.branches(at, side, candidates, scopes, write))
+                }
             };
             self.repeats = repeats;
             outcome?;
@@ -194,7 +202,9 @@ impl Resolver<'_> {
         }
         let module = &symbols.scopes[symbol.scope];
         if !module.is_module() {
-            return Err(at.place.error(format!("a directive that applies here uses `{name}`, which is not accessible here")));
+            return Err(at
+                .place
+                .error(format!("a directive that applies here uses `{name}`, which is not accessible here")));
         }
         let (import, alias) = self.support.import_type(&module.name, &symbol.name);
         self.imports.insert(import);

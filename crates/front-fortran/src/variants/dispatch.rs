@@ -51,7 +51,9 @@ impl Resolver<'_> {
             }
             // IR could not tell another call of the same procedure from the one that is dispatched.
             let bases = resolver.bases_at(statement, start);
-            let is_wanted = |it: &Self, offset, base| offset > start && bases.contains(&base) || offset != start && it.must_be_named(base);
+            let is_wanted = |it: &Self, offset, base| {
+                offset > start && bases.contains(&base) || offset != start && it.must_be_named(base)
+            };
             resolver.with_named_calls(&node, (0, 0), &is_wanted, &mut |resolver, node| {
                 let Some(statement) = node.head() else { return Ok(()) };
                 let around = resolver.context.clone();
@@ -157,7 +159,8 @@ impl Resolver<'_> {
                 return Err(construct.error(format!("`{name}` in `need_device_ptr` is not {what}")));
             }
             let is_translated = |(position, actual): &(usize, String)| {
-                base.dummies.get(*position) == Some(name) && on_device.iter().all(|it| construct.code(it.span) != *actual)
+                base.dummies.get(*position) == Some(name)
+                    && on_device.iter().all(|it| construct.code(it.span) != *actual)
             };
             translated.extend(call.arguments.iter().position(is_translated));
         }

@@ -99,16 +99,21 @@ pub fn resolve(
     };
     // This tree has each `do concurrent` as it was written.
     let nodes = nest_conditionals(crate::syntax::parse(lines.to_vec())?.nodes);
-    resolver.write_file(&nodes);
+    let first = statements_in(&nodes).next().map(|it| it.place.clone()).unwrap_or_default();
+    resolver.context_number(&Context::default(), &first).map_err(|error| vec![*error])?;
+    resolver.nodes(&nodes);
     if !resolver.marked.is_empty() {
         // A line that is written twice needs a marker both times, which the first time did not know.
-        resolver.write_file(&nodes);
+        resolver.lines.clear();
+        resolver.nodes(&nodes);
     }
     let Resolver { is_changed, lines, notes, diagnostics, .. } = resolver;
-    if diagnostics.iter().any(Diagnostic::is_error) {
-        return Err(diagnostics);
-    }
     Ok(Resolved { lines: is_changed.then_some(lines), notes, diagnostics })
+}
+
+/// Whether a statement starts an `if` construct that [`resolve`] wrote to choose among directives.
+pub fn is_choice(head: &Statement) -> bool {
+    head.code.strip_prefix("if(").is_some_and(|rest| rest.starts_with(choice::WHEN))
 }
 
 /// Makes a scope of each `if`, `where` and `forall` construct.
@@ -140,16 +145,6 @@ fn nest_conditionals(nodes: Vec<Node>) -> Vec<Node> {
 }
 
 impl Resolver<'_> {
-    fn write_file(&mut self, nodes: &[Node]) {
-        self.lines.clear();
-        if let Some(first) = statements_in(nodes).next()
-            && let Err(error) = self.context_number(&Context::default(), &first.place)
-        {
-            return self.report(*error);
-        }
-        self.nodes(nodes);
-    }
-
     fn report(&mut self, diagnostic: Diagnostic) {
         if !self.diagnostics.contains(&diagnostic) {
             self.diagnostics.push(diagnostic);
@@ -163,6 +158,7 @@ impl Resolver<'_> {
     }
 
     fn node(&mut self, node: &Node) {
+        let start = self.lines.len();
         let outcome = match node {
             Node::Unit(_) => self.write(node, Hold::Nothing),
             _ if self.symbols.is_declaration(node) => self.write(node, Hold::All),
@@ -174,7 +170,13 @@ impl Resolver<'_> {
             _ => self.with_calls(node),
         };
         if let Err(error) = outcome {
+            // The rest of the file may have errors too.
             self.report(*error);
+            self.lines.truncate(start);
+            let label = node.head().and_then(|head| head.label);
+            let own = node.construct().map(|it| beside(it)).or(node.head().cloned()).unwrap_or_default();
+            self.copy(&Statement { label, ..own.replaced("continue") });
+            self.is_changed = true;
         }
     }
 

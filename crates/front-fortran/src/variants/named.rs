@@ -26,7 +26,8 @@ impl Resolver<'_> {
     /// Whether a base procedure or one of its variants is internal, or they take their arguments in different ways.
     pub(super) fn must_be_named(&self, base: usize) -> bool {
         let (symbols, base) = (self.symbols, &self.bases[base]);
-        let is_internal = symbols.unit_of(symbols.all[base.id].scope).is_some() && !symbols.all[base.id].has("EXTERNAL");
+        let is_internal =
+            symbols.unit_of(symbols.all[base.id].scope).is_some() && !symbols.all[base.id].has("EXTERNAL");
         let plain = base.variants.iter().filter(|variant| variant.clauses.appended.is_empty());
         let mut variants = plain.filter_map(|variant| symbols.procedure(variant.declaration.scope, variant.name));
         is_internal || variants.any(|variant| !symbols.are_called_alike(base.id, variant))
@@ -105,7 +106,8 @@ impl Resolver<'_> {
     pub(super) fn choose_callee(&mut self, at: &Statement, call: &Call, context: &Context) -> Outcome<Choice> {
         let (candidates, scopes) = self.bases[call.base].candidates();
         let subject = format!("this call of `{}`", name(&at.code[call.range.start..]).0);
-        let (choice, remark) = self.choose(&candidates, &scopes, context, &at.place, [&subject, "the base procedure"])?;
+        let (choice, remark) =
+            self.choose(&candidates, &scopes, context, &at.place, [&subject, "the base procedure"])?;
         self.remark(remark, &at.place);
         Ok(choice)
     }

@@ -28,7 +28,9 @@ impl<'d> DeclareVariant<'d> {
         for clause in &directive.clauses {
             match &clause.kind {
                 ClauseKind::Match(own) => selector = Some(own),
-                ClauseKind::AdjustArgs { op: AdjustOp::NeedDevicePtr, parameters } => device_pointers.extend(parameters),
+                ClauseKind::AdjustArgs { op: AdjustOp::NeedDevicePtr, parameters } => {
+                    device_pointers.extend(parameters)
+                }
                 ClauseKind::AdjustArgs { op: AdjustOp::Nothing, parameters } => unchanged.extend(parameters),
                 ClauseKind::AppendArgs(operations) => appended = operations,
                 _ => return Err(unexpected(clause, directive)),

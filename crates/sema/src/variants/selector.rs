@@ -4,7 +4,9 @@ use std::mem::{Discriminant, discriminant};
 
 use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
-use ferry_directive::{ClauseKind, Directive, Expr, Leaf, Problem, Required, Selector, Span, Trait, TraitKind, TraitSet};
+use ferry_directive::{
+    ClauseKind, Directive, Expr, Leaf, Problem, Required, Selector, Span, Trait, TraitKind, TraitSet,
+};
 
 use super::{Candidate, Dynamic, Traits};
 

@@ -11,10 +11,10 @@ use std::mem::discriminant;
 use std::ops::Range;
 
 use ferry_diag::Diagnostic;
-use ferry_directive::variant::{Candidate, Context, rank};
-use ferry_directive::{Keyword, Leaf, Selector, Standard, Trait, TraitKind, TraitSet};
+use ferry_directive::{Directive, Keyword, Leaf, Selector, Standard, Trait, TraitKind, TraitSet};
+use ferry_sema::variants::{File, doubts, selectors};
 
-use super::traits::{COPIES, Traits, doubts, selectors};
+use super::choice::enabled_isas;
 use crate::source::{Pragma, Source, Token, find_pragmas, flatten_markers, outer_tokens};
 use crate::{Outcome, Request};
 
@@ -71,7 +71,7 @@ pub fn separate_blocks(request: &Request) -> Outcome<Option<(String, Vec<Diagnos
             separator.rename_functions(at..pragma.range.start)?;
             at = pragma.range.end;
             match selectors(&directive).next() {
-                Some(selector) => separator.begin(pragma, selector)?,
+                Some(selector) => separator.begin(pragma, &directive, selector)?,
                 None => separator.end(&pragma)?,
             }
         }
@@ -93,26 +93,25 @@ impl<'a> Separator<'a> {
         Diagnostic::error(message).at(self.source.line(range.start)).into()
     }
 
-    fn begin(&mut self, pragma: Pragma, own: &Selector) -> Outcome {
+    fn begin(&mut self, pragma: Pragma, directive: &Directive, own: &Selector) -> Outcome {
         let Pragma { mut text, range, .. } = pragma;
-        let mut selector = own.clone();
-        let outer = self.open.last();
+        let (mut merged, outer) = (Some(directive.clone()), self.open.last());
         if let Some(outer) = outer {
             text = merge(outer, &text, own);
-            let parsed = ferry_directive::parse(&text, Standard::OpenMp, self.request.language.dialect());
-            let merged = parsed.directive.as_ref().and_then(|directive| selectors(directive).next());
-            selector = merged
-                .ok_or_else(|| self.error(&range, "this selector cannot be joined with the outer block's"))?
-                .clone();
+            merged = ferry_directive::parse(&text, Standard::OpenMp, self.request.language.dialect()).directive;
         }
+        let selector = merged.iter().flat_map(selectors).next().cloned();
+        let selector =
+            selector.ok_or_else(|| self.error(&range, "this selector cannot be joined with the outer block's"))?;
         let in_dropped = outer.is_some_and(|outer| outer.is_dropped);
-        let is_dropped = in_dropped || !self.can_match(&selector, &text);
+        let file = File::new(std::iter::empty(), enabled_isas(self.request, merged.iter()));
+        let is_dropped = in_dropped || !file.can_match(&selector);
         if !is_dropped && outer.is_some() {
             let marker = self.source.line_marker(range.start);
             self.changes.push((range.clone(), format!("{marker}#pragma omp {text}{marker}")));
         }
         if is_dropped && !in_dropped {
-            self.warnings.extend(doubts(own).map(|(_, warning)| warning.at(self.source.line(range.start))));
+            self.warnings.extend(doubts(directive).map(|(_, warning)| warning.at(self.source.line(range.start))));
         }
         self.open.push(Block { text, selector, range, is_dropped });
         Ok(())
@@ -124,20 +123,6 @@ impl<'a> Separator<'a> {
             self.changes.push((block.range.start..pragma.range.end, self.source.line_marker(pragma.range.end)));
         }
         Ok(())
-    }
-
-    /// Judges the traits that depend on nothing in the program.
-    fn can_match(&self, selector: &Selector, text: &str) -> bool {
-        let is_fixed = |it: &&Trait| {
-            it.set == TraitSet::Device || matches!(it.kind, TraitKind::Vendor(_) | TraitKind::Extension(_))
-        };
-        let selector = Selector { traits: selector.traits.iter().filter(is_fixed).cloned().collect() };
-        let traits = Traits::for_selectors([&selector].into_iter(), self.request);
-        COPIES.into_iter().any(|copy| {
-            let context = Context { device: traits.device(copy), ..Context::default() };
-            rank(&[Candidate { selector: &selector, text }], &context, |_, _| Some(0))
-                .is_ok_and(|ranked| !ranked.is_empty())
-        })
     }
 
     /// Renames the functions that are defined in `range`, in namespaces and `extern "C"` blocks too.

@@ -3,14 +3,15 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use ferry_diag::Diagnostic;
-use ferry_directive::Leaf;
+use ferry_sema::variants::Candidate;
 
 use super::Resolver;
-use super::choice::{Branch, Subject};
-use super::declared::{Variant, parameters};
+use super::choice::{Form, Subject};
+use super::declared::{Base, Variant, parameters};
 use crate::Outcome;
+use crate::analysis::qualified_path;
 use crate::clang::{Cursor, Kind};
+use crate::source::outer_tokens;
 
 #[derive(Clone)]
 pub struct CallSite<'u> {
@@ -18,6 +19,7 @@ pub struct CallSite<'u> {
     /// The expression that names the function, with any qualifier, object and template arguments.
     callee: Cursor<'u>,
     base: Cursor<'u>,
+    pub is_constexpr: bool,
     /// Those that are written.
     pub arguments: Vec<Cursor<'u>>,
     /// Those declared by now.
@@ -39,8 +41,16 @@ impl<'u> Resolver<'u> {
         let Some(first) = variants.chain(directives.map(|function| function.range().start)).min() else { return };
         self.program.root.visit(&mut |node| {
             match node.kind() {
-                _ if node.range().end < first && node.kind() != Kind::Namespace => return false,
-                Kind::Lambda | Kind::Function => self.closures.push(node.range()),
+                kind if kind != Kind::Namespace
+                    && node.range().end < first
+                    && self.program.source.is_system(node.range().start) =>
+                {
+                    return false;
+                }
+                Kind::Lambda | Kind::Function => {
+                    let is_main = node.name() == "main" && qualified_path(node).len() == 1;
+                    self.functions.push((node.range(), is_main));
+                }
                 Kind::Call if !self.bases.is_empty() => {
                     let outcome = self.call_site(node);
                     let site = self.recover(outcome);
@@ -68,10 +78,7 @@ impl<'u> Resolver<'u> {
         // In a template, a name may stand for a whole set of overloads.
         let functions = named.map(Cursor::overloads).unwrap_or_default();
         let Some(&base) = functions.iter().find(|&&function| !variants(function).is_empty()) else {
-            if let Some(callee) = callee.filter(|callee| named.is_none() && callee.kind() == Kind::Member) {
-                self.doubt_member(callee);
-            }
-            return Ok(None);
+            return callee.map_or(Ok(()), |callee| self.check_dependent(call, callee, named)).map(|()| None);
         };
         let error =
             |why: &str| self.program.error_in_code(call, format!("cannot choose a variant of `{}` {why}", base.name()));
@@ -86,53 +93,71 @@ impl<'u> Resolver<'u> {
         let is_written =
             |argument: &Cursor| range.contains(&argument.range().start) && argument.range().start >= callee.range().end;
         let arguments = operands.into_iter().filter(is_written).collect();
-        Ok(Some(CallSite { callee, base, arguments, variants: variants(base), range }))
+        Ok(Some(CallSite {
+            callee,
+            base,
+            is_constexpr: self.is_constexpr(base),
+            arguments,
+            variants: variants(base),
+            range,
+        }))
     }
 
-    /// Warns about a member of a class that only a template's argument decides, if some such member has variants.
-    fn doubt_member(&mut self, callee: Cursor<'u>) {
-        let Some(name) = self.program.source.token_after(callee.name_offset()) else { return };
-        if self.bases.values().any(|base| base.name == name.text && base.variants.iter().any(|it| it.is_member)) {
-            let message =
-                format!("no variant of `{}` is chosen here, as the class depends on a template argument", name.text);
-            let warning = Diagnostic::warning("offload-variant-not-chosen", message);
-            self.report(warning.at(self.program.source.location(name.range())));
+    /// Fails if a template's argument decides what is called, and that may be a base function.
+    fn check_dependent(&self, call: Cursor<'u>, callee: Cursor<'u>, named: Option<Cursor<'u>>) -> Outcome {
+        let source = self.program.source;
+        // A set of overloads is no declaration.
+        if named.is_some_and(|named| named.kind() != Kind::Other) || source.is_system(call.range().start) {
+            return Ok(());
         }
+        let words: Vec<_> = outer_tokens(&source.text, callee.range()).map(|token| token.text).collect();
+        let may_be = |base: &&Base| match words.iter().rposition(|word| matches!(*word, "." | "->" | "::")) {
+            Some(last) => base.is_member && named.is_none() && words[last..].contains(&&*base.name),
+            // A name alone is also looked up where the types of its arguments are declared.
+            None => !base.is_member && base.takes_class && words.first() == Some(&&*base.name),
+        };
+        let Some(base) = self.bases.values().find(may_be) else { return Ok(()) };
+        let message =
+            format!("cannot choose a variant of `{}` while a template argument decides what is called", base.name);
+        let hint = "make the call in a function that is no template, or give the function with variants another name";
+        Err(self.program.error_in_code(call, message).hint(hint).into())
     }
 
-    /// The first call that lies wholly in `range`.
-    pub(super) fn first_call(&self, range: Range<usize>) -> Option<CallSite<'u>> {
+    /// The calls that lie wholly in `range`.
+    pub(super) fn calls_in(&self, range: Range<usize>) -> impl Iterator<Item = &CallSite<'u>> {
         let later = &self.calls[self.calls.partition_point(|call| call.range.start < range.start)..];
-        later.iter().take_while(|call| call.range.start < range.end).find(|call| call.range.end <= range.end).cloned()
+        later
+            .iter()
+            .take_while(move |call| call.range.start < range.end)
+            .filter(move |call| call.range.end <= range.end)
     }
 
-    pub(super) fn choose_callee(&mut self, call: &CallSite<'u>, innermost: Option<Leaf>) -> Outcome<Vec<Branch>> {
-        let alternatives: Vec<_> = call.variants.iter().map(|variant| variant.alternative.clone()).collect();
-        let subject = Subject {
+    pub(super) fn first_call(&self, range: Range<usize>) -> Option<CallSite<'u>> {
+        self.calls_in(range).next().cloned()
+    }
+
+    /// `kind` is what a remark calls it.
+    pub(super) fn subject(&self, call: &CallSite<'u>, kind: &str) -> Subject<'u> {
+        let candidate = |it: &Variant<'u>| Candidate {
+            selector: it.clauses.selector,
+            text: &it.construct.written.text,
+            name: it.name.clone(),
+        };
+        Subject {
             range: call.range.clone(),
             location: self.program.source.location(self.name_range(call)),
-            name: format!("this {} of `{}`", if innermost.is_some() { "dispatch" } else { "call" }, call.base.name()),
+            name: format!("this {kind} of `{}`", call.base.name()),
             fallback: "the base function".to_owned(),
-        };
-        self.choose(&subject, &alternatives, innermost)
+            candidates: call.variants.iter().map(candidate).collect(),
+            holders: call.variants.iter().map(|variant| variant.construct).collect(),
+            is_for_known_copies: call.is_constexpr,
+        }
     }
 
     pub(super) fn call(&mut self, call: &CallSite<'u>) -> Outcome<String> {
-        let branches = self.choose_callee(call, None)?;
-        let source = self.program.source;
-        let spans_lines = branches.len() > 1 && source.text[call.range.clone()].contains('\n');
-        let mut out = String::new();
-        for branch in &branches {
-            let written = self.in_branch(branch, call.range.start, |resolver| {
-                resolver.call_of(call, branch.chosen, &Adjustments::default())
-            });
-            out += &match &branch.test {
-                Some(test) if spans_lines => format!("{test} ? {written} :{}", source.line_marker(call.range.start)),
-                Some(test) => format!("{test} ? {written} : "),
-                None => written,
-            };
-        }
-        Ok(if branches.len() > 1 { format!("({out})") } else { out })
+        self.alternatives(&self.subject(call, "call"), None, Form::Expression, &mut |resolver, taken| {
+            Ok(resolver.call_of(call, taken, &Adjustments::default()))
+        })
     }
 
     /// The call, made to the variant with that index or else to the base function.

@@ -7,25 +7,19 @@
 
 use std::ops::Range;
 
-use ferry_directive::{Association, ClauseKind, Directive, Leaf};
+use ferry_directive::{Association, Directive, Leaf};
+use ferry_sema::variants::Metadirective;
 
 use super::Resolver;
-use super::choice::{Alternative, Subject};
+use super::choice::{Form, Subject};
 use crate::Outcome;
 use crate::analysis::Construct;
+use crate::clang::Kind;
 
 impl<'u> Resolver<'u> {
     pub(super) fn metadirective(&mut self, construct: &'u Construct<'u>) -> Outcome<String> {
-        let name = |directive: Option<&Directive>| directive.map_or("nothing".to_owned(), Directive::name);
-        let (mut alternatives, mut directives, mut otherwise) = (Vec::new(), Vec::new(), None);
-        for kind in construct.directive.kinds() {
-            if let ClauseKind::When { selector, .. } = kind {
-                alternatives.push(Alternative { construct, selector, name: name(kind.variant()) });
-                directives.push(kind.variant());
-            } else {
-                otherwise = kind.variant();
-            }
-        }
+        let mut own = Metadirective::of(construct.directive, &construct.written.text)
+            .map_err(|problem| self.program.error_at(construct, problem.span, problem.message))?;
         let body = if construct.directive.has(Leaf::BeginMetadirective) {
             let unended = || self.program.error(construct, "this has no `end metadirective` in the same block");
             construct.body.end..self.matching_end(construct).ok_or_else(unended)?.range().start
@@ -36,17 +30,25 @@ impl<'u> Resolver<'u> {
             range: construct.range().start..body.end,
             location: self.program.name_location(construct),
             name: "this metadirective".to_owned(),
-            fallback: format!("`{}` (the default)", name(otherwise)),
+            fallback: own.fallback(),
+            holders: vec![construct; own.candidates.len()],
+            candidates: std::mem::take(&mut own.candidates),
+            is_for_known_copies: own.acts_when_compiled() || self.has_label(construct, &body),
         };
-        let branches = self.choose(&subject, &alternatives, None)?;
-        let write = |resolver: &mut Self, chosen: Option<usize>| {
-            resolver.variant(construct, chosen.map_or(otherwise, |index| directives[index]), body.clone())
-        };
-        match &branches[..] {
-            // With no braces around it, this can be a `section`, or the loop that another directive governs.
-            [only] => write(self, only.chosen),
-            _ => self.chain(construct, &branches, |resolver, branch| write(resolver, branch.chosen)),
-        }
+        // A lone variant has no braces around it, so it can be a `section`, or the loop that another directive governs.
+        self.alternatives(&subject, None, Form::Statement, &mut |resolver, taken| {
+            resolver.variant(construct, own.variant(taken), body.clone())
+        })
+    }
+
+    /// Code that has one cannot be repeated.
+    fn has_label(&self, construct: &Construct<'u>, body: &Range<usize>) -> bool {
+        let mut found = false;
+        construct.scope.visit(&mut |node| {
+            found |= node.kind() == Kind::Label && body.contains(&node.range().start);
+            node.range().start < body.end && body.start < node.range().end
+        });
+        found
     }
 
     fn variant(
@@ -56,7 +58,7 @@ impl<'u> Resolver<'u> {
         body: Range<usize>,
     ) -> Outcome<String> {
         let is_block = construct.directive.has(Leaf::BeginMetadirective);
-        let Some(directive) = directive.filter(|directive| !directive.has(Leaf::Nothing)) else {
+        let Some(directive) = directive else {
             return Ok(if body.is_empty() { "{}".to_owned() } else { self.statements(body) });
         };
         match directive.association() {

@@ -1,32 +1,33 @@
 //! `declare variant`, `dispatch` and `metadirective`, turned into plain code and ordinary directives. The result is
 //! parsed again, so the rest of the front end never meets a variant, and checks each alternative as if it were written.
 //!
-//! The host and every device are compiled from one text. Where their choices differ, the text asks which copy it is
-//! in, and the middle end folds that question in each copy:
+//! The host and every device are compiled from one text. Where their choices differ, the text asks what traits its
+//! copy has, and the middle end folds that question in each copy:
 //!
 //! ```c
-//! pick(x)   =>   (copy() == 0 ? pick(x) : pick_on_device(x))
+//! pick(x)   =>   (has("kind(gpu)") ? pick_on_gpu(x) : pick(x))
 //! ```
 
 mod blocks;
 mod calls;
 mod choice;
+mod constants;
 mod declared;
 mod dispatch;
 mod metadirective;
-mod traits;
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use ferry_abi::parallel::CodeCopy;
 use ferry_diag::Diagnostic;
 use ferry_directive::{Argument, Directive, Leaf, Span, Standard};
+use ferry_sema::variants::{Context, File, doubts};
 
 pub use self::blocks::separate_blocks;
 use self::calls::CallSite;
+use self::constants::Constant;
+pub use self::constants::explain_constant;
 use self::declared::Base;
-use self::traits::{COPIES, Traits};
 use crate::analysis::{Construct, Program, Written};
 use crate::clang::Cursor;
 use crate::source::{Source, flatten_markers, tokens};
@@ -34,16 +35,12 @@ use crate::{Outcome, Request};
 
 /// The word that [`is_choice`] looks for, and the runtime's functions under names that can clash with no header's.
 const PRELUDE: &str = r#"enum { __ferry_when = 1 };
-unsigned __ferry_variant_copy(void) __asm__("__ferry_mark_copy") __attribute__((__nothrow__));
-unsigned __ferry_variant_device_copy(long) __asm__("__ferry_device_copy") __attribute__((__nothrow__));
+#pragma clang diagnostic ignored "-Winvalid-constexpr"
+int __ferry_variant_has(const char *) __asm__("__ferry_mark_has") __attribute__((__nothrow__));
+int __ferry_variant_device_has(const char *, long) __asm__("__ferry_device_has") __attribute__((__nothrow__));
 int __ferry_variant_device(void) __asm__("__ferry_omp_get_default_device") __attribute__((__nothrow__));
 void __ferry_variant_set_device(int) __asm__("__ferry_omp_set_default_device") __attribute__((__nothrow__));
 "#;
-
-/// Each alternative repeats the code that it governs. Nesting may multiply a file's size by this many bytes at most.
-const MOST_ADDED_BYTES: usize = 64 << 20;
-/// Nor may it repeat any one piece more often than this.
-const MOST_REPEATS: usize = 4096;
 
 pub fn are_used(written: &[Written]) -> bool {
     use Leaf::*;
@@ -64,26 +61,49 @@ pub fn calls_variant_unused(warning: &Diagnostic, written: &[Written]) -> bool {
     warning.option.as_deref().is_some_and(|option| options.contains(&option)) && written.iter().any(is_named)
 }
 
-/// Preprocessed text with no variant left, and the messages about it.
-pub fn resolve<'u>(program: &'u Program<'u>, request: &'u Request<'u>) -> (String, Vec<Diagnostic>) {
+pub struct Resolved {
+    /// Preprocessed text with no variant left.
+    pub text: String,
+    pub diagnostics: Vec<Diagnostic>,
+    pub has_constexpr_bases: bool,
+}
+
+pub fn resolve<'u>(program: &'u Program<'u>, request: &'u Request<'u>) -> Resolved {
+    let directives = || program.constructs.iter().map(|construct| construct.directive);
     let mut resolver = Resolver {
         program,
         request,
         diagnostics: Vec::new(),
-        traits: Traits::of(program, request),
+        file: File::new(directives(), choice::enabled_isas(request, directives())),
         bases: HashMap::new(),
         calls: Vec::new(),
-        closures: Vec::new(),
-        place: Place { constructs: Vec::new(), copies: COPIES.to_vec(), since: 0, repeats: 1 },
+        constants: Vec::new(),
+        functions: Vec::new(),
+        context: Context::default(),
+        since: 0,
+        repeats: 1,
         repeated_bytes: 0,
     };
-    resolver.check_selectors();
+    for construct in &program.constructs {
+        for (span, warning) in doubts(construct.directive) {
+            resolver.report(warning.at(program.location(construct, span)));
+        }
+    }
     resolver.find_variants();
     resolver.find_calls();
+    let has_constexpr_bases = resolver.calls.iter().any(|call| call.is_constexpr);
+    if has_constexpr_bases {
+        program.root.visit(&mut |node| {
+            resolver.find_constant(node);
+            true
+        });
+        resolver.constants.sort_by_key(|constant| constant.range().start);
+    }
     // The first line names the file, and stays first.
     let start = program.source.line_marker(program.source.text.find('\n').map_or(0, |end| end + 1));
     let text = resolver.text(0..program.source.text.len());
-    (flatten_markers(&format!("{}{PRELUDE}{start}{text}", &start[1..])), resolver.diagnostics)
+    let text = flatten_markers(&format!("{}{PRELUDE}{start}{text}", &start[1..]));
+    Resolved { text, diagnostics: resolver.diagnostics, has_constexpr_bases }
 }
 
 /// Whether a statement is one that [`resolve`] wrote to choose among directives.
@@ -95,27 +115,20 @@ struct Resolver<'u> {
     program: &'u Program<'u>,
     request: &'u Request<'u>,
     diagnostics: Vec<Diagnostic>,
-    traits: Traits,
+    file: File,
     /// The functions that have variants, by entity.
     bases: HashMap<usize, Base<'u>>,
     /// The calls of those, in the order of the text and outermost first.
     calls: Vec<CallSite<'u>>,
-    /// The lambdas and local functions, which may run in another copy than the code around them.
-    closures: Vec<Range<usize>>,
-    place: Place,
-    repeated_bytes: usize,
-}
-
-/// What is known at the point being written.
-#[derive(Clone)]
-struct Place {
-    /// The enclosing OpenMP constructs from the outermost, or from the innermost `target`.
-    constructs: Vec<Leaf>,
-    /// The copies that can get here, as far as the tests written since the offset `since` tell.
-    copies: Vec<CodeCopy>,
+    constants: Vec<Constant>,
+    /// The functions and lambdas, each of which may run in another copy than the code around it, and whether it is `main`.
+    functions: Vec<(Range<usize>, bool)>,
+    /// What the directives and tests around tell of the text from the offset `since` on.
+    context: Context,
     since: usize,
-    /// How often the alternatives around it repeat this point.
+    /// How often the alternatives around repeat the point being written.
     repeats: usize,
+    repeated_bytes: usize,
 }
 
 impl<'u> Resolver<'u> {
@@ -135,11 +148,15 @@ impl<'u> Resolver<'u> {
         let source = self.program.source;
         let (mut out, mut at) = (String::new(), range.start);
         loop {
-            let construct = self.program.constructs_in(&(at..range.end.max(at))).first();
+            let rest = at..range.end.max(at);
+            let construct = self.program.constructs_in(&rest).first();
             let limit = construct.map_or(range.end, |construct| construct.range().start);
-            let (replaced, outcome) = match (self.first_call(at..range.end), construct) {
-                (Some(call), _) if call.range.start < limit => (call.range.clone(), self.call(&call)),
-                (_, Some(construct)) => {
+            let call = self.first_call(rest.clone()).filter(|call| call.range.start < limit);
+            let limit = call.as_ref().map_or(limit, |call| call.range.start);
+            let (replaced, outcome) = match (self.first_constant(rest, limit), call, construct) {
+                (Some(constant), ..) => (constant.range().clone(), self.constant(&constant)),
+                (_, Some(call), _) => (call.range.clone(), self.call(&call)),
+                (.., Some(construct)) => {
                     let whole = construct.range().start..self.end_of(construct);
                     (whole.clone(), self.construct(construct).map(|text| text + &source.line_marker(whole.end)))
                 }
@@ -179,14 +196,8 @@ impl<'u> Resolver<'u> {
         }
         let text = self.clause_text(construct, directive.span);
         let pragma = self.pragma(construct, directive.standard(), &text);
-        let mut inside = self.place.clone();
-        for &leaf in &directive.leaves {
-            if leaf == Leaf::Target || leaf.is_acc_compute() {
-                inside = Place { constructs: Vec::new(), copies: COPIES.to_vec(), since: body.start, ..inside };
-            }
-            inside.constructs.extend((leaf.standard() == Standard::OpenMp).then_some(leaf));
-        }
-        let body = self.at(inside, |resolver| resolver.statements(body));
+        let inside = self.context_at(construct.range().start).inside(directive);
+        let body = self.within(inside, body.start, |resolver| resolver.statements(body));
         Ok(if as_block { format!("{pragma}{{{body}}}") } else { pragma + &body })
     }
 
@@ -220,10 +231,11 @@ impl<'u> Resolver<'u> {
         out + construct.text(Span::new(at, span.end))
     }
 
-    fn at<T>(&mut self, place: Place, write: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.place, place);
+    /// Writes the text from `offset` on in another context.
+    fn within<T>(&mut self, context: Context, offset: usize, write: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (std::mem::replace(&mut self.context, context), std::mem::replace(&mut self.since, offset));
         let written = write(self);
-        self.place = outer;
+        (self.context, self.since) = outer;
         written
     }
 }

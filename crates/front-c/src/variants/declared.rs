@@ -1,11 +1,10 @@
 //! Finds the functions that have variants, and checks each variant against its base.
 
-use ferry_directive::{AdjustOp, Argument, ClauseKind, Interop, Leaf, Name, Span, TraitKind};
+use ferry_directive::{Argument, Leaf, Name, Span, TraitKind};
+use ferry_sema::variants::{DeclareVariant, selectors};
 
 use super::Resolver;
 use super::blocks::suffix;
-use super::choice::Alternative;
-use super::traits::selectors;
 use crate::analysis::{Construct, qualified_path};
 use crate::clang::{Cursor, Kind};
 use crate::source::free_words;
@@ -13,12 +12,18 @@ use crate::{Language, Outcome};
 
 pub struct Base<'u> {
     pub name: String,
+    pub is_member: bool,
+    /// Whether a parameter's type may lead a call to it from another namespace.
+    pub takes_class: bool,
     pub variants: Vec<Variant<'u>>,
 }
 
 #[derive(Clone)]
 pub struct Variant<'u> {
-    pub alternative: Alternative<'u>,
+    pub construct: &'u Construct<'u>,
+    pub clauses: DeclareVariant<'u>,
+    /// For remarks.
+    pub name: String,
     /// Calls before this offset keep the base function.
     pub from: usize,
     /// What to write for the callee.
@@ -27,7 +32,6 @@ pub struct Variant<'u> {
     pub is_member: bool,
     /// The positions of the parameters under `adjust_args(need_device_ptr: …)`.
     pub device_pointers: Vec<usize>,
-    pub appended: &'u [Interop],
 }
 
 impl<'u> Resolver<'u> {
@@ -55,11 +59,7 @@ impl<'u> Resolver<'u> {
         if found.is_empty() {
             return Err(error(format!("no function `{}` is declared", name.text)).into());
         }
-        let appended = construct.directive.kinds().find_map(|kind| match kind {
-            ClauseKind::AppendArgs(operations) => Some(&operations[..]),
-            _ => None,
-        });
-        let appended = appended.unwrap_or_default();
+        let appended = self.clauses(construct)?.appended;
         let is_template = |function: Cursor| function.is_function_template() || base.is_function_template();
         let fits = |function: &&Cursor| {
             function.entity() != base.entity()
@@ -79,8 +79,6 @@ impl<'u> Resolver<'u> {
         {
             variant.callee = format!("static_cast<__typeof__({}) *>({})", function.ty().name(), variant.callee);
         }
-        variant.appended = appended;
-        variant.device_pointers = self.device_pointers(construct, base)?;
         self.add(base, variant);
         Ok(())
     }
@@ -118,8 +116,18 @@ impl<'u> Resolver<'u> {
     }
 
     fn add(&mut self, base: Cursor, variant: Variant<'u>) {
-        let known = self.bases.entry(base.entity()).or_insert_with(|| Base { name: base.name(), variants: Vec::new() });
-        known.variants.push(variant);
+        let is_class = |parameter: &Cursor| {
+            let mut names = parameter.children().into_iter().filter_map(Cursor::referenced);
+            names.any(|named| !self.program.source.is_system(named.range().start))
+        };
+        let (is_member, takes_class) = (variant.is_member, parameters(base).iter().any(is_class));
+        let new = || Base { name: base.name(), is_member, takes_class, variants: Vec::new() };
+        self.bases.entry(base.entity()).or_insert_with(new).variants.push(variant);
+    }
+
+    fn clauses(&self, construct: &'u Construct<'u>) -> Outcome<DeclareVariant<'u>> {
+        DeclareVariant::of(construct.directive)
+            .map_err(|it| self.program.error_at(construct, it.span, it.message).into())
     }
 
     fn variant_of(
@@ -138,9 +146,10 @@ impl<'u> Resolver<'u> {
             return Err(error.hint("test it in the function, or use a `metadirective` there").into());
         }
         let is_member = function.parent().is_some_and(|scope| scope.kind() == Kind::Record);
-        let selector = selectors(construct.directive).next().expect("`match` is required");
+        let clauses = self.clauses(construct)?;
         Ok(Variant {
-            alternative: Alternative { construct, selector, name: name.to_owned() },
+            construct,
+            name: name.to_owned(),
             // A member can be named anywhere in its class, and another function only after its declaration.
             from: if is_member {
                 construct.scope.range().start
@@ -149,26 +158,23 @@ impl<'u> Resolver<'u> {
             },
             callee: if is_member { function.name() } else { self.qualified(function, None) },
             is_member,
-            device_pointers: Vec::new(),
-            appended: &[],
+            device_pointers: self.device_pointers(construct, &clauses, base)?,
+            clauses,
         })
     }
 
-    fn device_pointers(&self, construct: &Construct<'u>, base: Cursor<'u>) -> Outcome<Vec<usize>> {
+    fn device_pointers(&self, construct: &Construct, clauses: &DeclareVariant, base: Cursor) -> Outcome<Vec<usize>> {
+        let DeclareVariant { selector: _, device_pointers, unchanged, appended: _ } = clauses;
         let (parameters, mut positions) = (parameters(base), Vec::new());
-        for kind in construct.directive.kinds() {
-            let ClauseKind::AdjustArgs { op, parameters: names } = kind else { continue };
-            for name in names {
-                let error =
-                    |what| self.program.error_at(construct, name.span, format!("`{}` is not {what}", name.text));
-                let position = parameters.iter().position(|parameter| parameter.name() == name.text);
-                let position = position.ok_or_else(|| error("a parameter of the base function"))?;
-                if *op == AdjustOp::NeedDevicePtr {
-                    if !parameters[position].ty().may_be_pointer() {
-                        return Err(error("a pointer").into());
-                    }
-                    positions.push(position);
+        for name in device_pointers.iter().chain(unchanged) {
+            let error = |what| self.program.error_at(construct, name.span, format!("`{}` is not {what}", name.text));
+            let position = parameters.iter().position(|parameter| parameter.name() == name.text);
+            let position = position.ok_or_else(|| error("a parameter of the base function"))?;
+            if device_pointers.contains(name) {
+                if !parameters[position].ty().may_be_pointer() {
+                    return Err(error("a pointer").into());
                 }
+                positions.push(position);
             }
         }
         Ok(positions)
