@@ -165,11 +165,16 @@ impl<'f> Planner<'_, 'f> {
         let in_order = self.list(|p| {
             let temporaries = schedule.inferred.iter().filter(|it| it.kind == CopyKind::Temporary);
             p.copies(schedule.copies.iter().cloned().chain(temporaries.map(|it| Copy::new(it.variable))).collect());
-            let once = Sharing::new(schedule.levels.flags() - LoopFlags::INDEPENDENT);
-            p.share_numbers(schedule.nest[0], 1u32.into(), once, |p, _| p.unchanged_loop(schedule))
+            p.once(schedule, |p| p.unchanged_loop(schedule))
         })?;
         self.push(Op::If(holds, parallel, in_order));
         Ok(())
+    }
+
+    /// Has one of those that share the loop run `contents`.
+    fn once(&mut self, schedule: &Schedule, contents: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let sharing = Sharing::new(schedule.levels.flags() - LoopFlags::INDEPENDENT);
+        self.share_numbers(schedule.nest[0], 1u32.into(), sharing, |p, _| contents(p))
     }
 
     /// Adds the loop as the program has it.
@@ -197,7 +202,7 @@ impl<'f> Planner<'_, 'f> {
         for &Inferred { variable, kind } in &schedule.inferred {
             let mut copy = Copy { is_first: kind == CopyKind::First, ..Copy::new(variable) };
             let flag = match kind {
-                CopyKind::Temporary | CopyKind::First => None,
+                CopyKind::Temporary | CopyKind::First | CopyKind::Counter => None,
                 CopyKind::Last => Some(*was_last.get_or_insert_with(|| self.variable(0u32))),
                 CopyKind::IfAssigned => Some(copy.watch.insert((self.variable(0u32), self.variable(1u32))).0),
             };
@@ -213,6 +218,13 @@ impl<'f> Planner<'_, 'f> {
         match &nest {
             Some(nest) => self.shared_iterations(schedule, nest, was_last)?,
             None => self.unchanged_loop(schedule)?,
+        }
+        if let Some(nest) = nest.as_ref().filter(|_| schedule.inferred.iter().any(|it| it.kind == CopyKind::Counter)) {
+            let (of, number) = nest.loops[0].clone();
+            self.once(schedule, |p| {
+                p.push(Op::SetIndex { of, number });
+                Ok(())
+            })?;
         }
         for (variable, flag) in results {
             self.push_if(Value::from(flag).is_set(), vec![Op::CopyOut(variable)]);

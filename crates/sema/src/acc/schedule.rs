@@ -58,6 +58,8 @@ pub enum CopyKind {
     Last,
     /// Likewise, but only some iterations set it. If that is just one, its value is read later.
     IfAssigned,
+    /// It is the loop's variable, and its final value is read later.
+    Counter,
     /// It starts with the original's value, and nothing reads it later.
     First,
 }
@@ -244,7 +246,13 @@ impl<'f> Planner<'_, 'f> {
         let proof = program.independence(&nest, &schedule.copied(), &is_live)?;
         // Each gang has its own of these, and only one would get the loop's result.
         let is_shared_out = schedule.free.gangs && schedule.context.kind != Leaf::AccKernels;
-        let is_lost = |&it: &VarId| is_shared_out && self.is_own(&schedule.context, it) && is_live(it);
+        let is_lost = |&it: &VarId| {
+            is_shared_out
+                && self.is_own(&schedule.context, it)
+                && is_live(it)
+                && !schedule.context.reduced.contains(&it)
+        };
+        let counter = Some(program.loop_parts(outermost).0.variable).filter(|_| proof.keeps_counter);
         let mut results = proof.last.iter().copied().chain(proof.reductions.iter().map(|it| it.0));
         if let Some(lost) = results.find(is_lost) {
             let reason = format!("every gang needs the value that it leaves in `{}`", program[lost].name);
@@ -252,7 +260,11 @@ impl<'f> Planner<'_, 'f> {
         }
         nest.truncate(proof.depth);
         for variable in proof.temporaries {
-            let kind = if proof.last.contains(&variable) { CopyKind::Last } else { CopyKind::Temporary };
+            let kind = match proof.last.contains(&variable) {
+                true => CopyKind::Last,
+                false if counter == Some(variable) => CopyKind::Counter,
+                false => CopyKind::Temporary,
+            };
             schedule.inferred.push(Inferred { variable, kind });
         }
         let reductions = proof.reductions.into_iter().map(|(variable, op)| Reduction { op, variable, item: None });
@@ -295,7 +307,7 @@ impl<'f> Planner<'_, 'f> {
         }
         // Lanes would share any other copy.
         let is_scalar = |&id: &VarId| program[id].is_scalar() || program[id].ty.class == Class::Unknown;
-        let is_fresh = |it: &Inferred| matches!(it.kind, CopyKind::Temporary | CopyKind::Last);
+        let is_fresh = |it: &Inferred| !matches!(it.kind, CopyKind::IfAssigned | CopyKind::First);
         let copies_scalars = schedule.copies.iter().all(|it| it.section.is_none() && is_scalar(&it.variable))
             && schedule
                 .reductions
@@ -342,7 +354,9 @@ impl<'f> Planner<'_, 'f> {
         }
         for &Inferred { variable, kind } in &schedule.inferred {
             let reason = match kind {
-                CopyKind::Temporary | CopyKind::IfAssigned => "each iteration sets it before using it",
+                CopyKind::Temporary | CopyKind::IfAssigned | CopyKind::Counter => {
+                    "each iteration sets it before using it"
+                }
                 CopyKind::Last => "each iteration sets it before using it, and the last one's value is kept",
                 CopyKind::First => "iterations use it as scratch space",
             };

@@ -375,6 +375,8 @@ impl<'f> Finder<'_, 'f> {
         let container = container.map(|it| self.intern(it));
         let provisos = self.loops.iter().flat_map(|span| &span.provisos).chain(&self.provisos).cloned().collect();
         let (is_conditional, loops) = (self.is_conditional || self.has_jumped, self.loops.clone());
+        // A loop's counting is no access of its own.
+        let writes = writes || expr.variable().is_some_and(|it| self.watched.contains(&it));
         self.found.all.push(Access { expr, place, writes, is_conditional, loops, provisos, container });
     }
 }

@@ -45,6 +45,8 @@ pub struct Independence<'f> {
     pub temporaries: Vec<VarId>,
     /// Those of them that must end with the last iteration's value.
     pub last: Vec<VarId>,
+    /// Whether the outermost loop's variable must end as it would in order.
+    pub keeps_counter: bool,
     pub reductions: Vec<(VarId, ReductionOp)>,
     pub guard: Guard<'f>,
 }
@@ -106,7 +108,7 @@ impl<'f> Program<'f> {
         (self.counted(statement).expect("a counted loop"), StmtId(statement.0 + 1))
     }
 
-    /// Whether the statement changes the variable only by counting with it in `do` loops, which makes it private.
+    /// Whether a Fortran `do` in the statement counts with the variable, which the standard then makes private.
     pub(crate) fn is_do_variable(&self, variable: VarId, statement: StmtId) -> bool {
         let mut changes = self.uses_of(variable, statement).iter().filter(|found| !found.is_item);
         self.is_fortran() && changes.any(|found| found.access == crate::Access::Count)
@@ -125,11 +127,18 @@ impl<'f> Program<'f> {
         let mut found = self.scalar_roles(outermost, private, is_live)?;
         let copied = || found.temporaries.iter().chain(found.reductions.iter().map(|(total, _)| total)).copied();
         // A pointer or a call would reach the original of these, where the program means the latest value.
-        let watched: Vec<_> =
-            copied().filter(|&it| self.is_reachable(it, procedure) && !self.is_do_variable(it, outermost)).collect();
+        let is_watched =
+            |&it: &VarId| self.is_reachable(it, procedure) && is_live(it) && !self.is_do_variable(it, outermost);
+        let watched: Vec<_> = copied().filter(is_watched).collect();
         let mut accesses = Accesses::of(self, outermost, copied().chain(private.iter().copied()).collect(), &watched);
         if let Some(obstacle) = accesses.obstacle.take() {
             return Err(obstacle);
+        }
+        if let Some((&variable, lost)) =
+            watched.first().zip(accesses.all.iter().find(|it| it.place.base == Base::Unknown))
+        {
+            let reason = format!("`{}` may read `{}`", self.source.quote(lost.expr.origin), self[variable].name);
+            return obstacle(lost.expr.origin, reason);
         }
         if accesses.all.len() > MAX_ACCESSES {
             return obstacle(self[outermost].origin, format!("it has more than {MAX_ACCESSES} accesses to memory"));
@@ -193,9 +202,12 @@ impl<'f> Program<'f> {
             if !is_counter && self.uses_at(outermost).iter().any(|found| found.variable == variable) {
                 return obstacle(at, format!("it changes `{name}`, which its bounds depend on"));
             }
+            let is_do_variable = self.is_do_variable(variable, outermost);
+            let is_live = if is_do_variable { self.is_read_after(variable, outermost) } else { is_live(variable) };
             match if is_counter { Role::Temporary } else { self.role(variable, body) } {
-                Role::Temporary if self.is_do_variable(variable, outermost) || !is_live(variable) => {
-                    found.temporaries.push(variable)
+                Role::Temporary if !is_live || is_counter => {
+                    found.temporaries.push(variable);
+                    found.keeps_counter |= is_live;
                 }
                 Role::Temporary if self.always_assigns(variable, body) => {
                     found.temporaries.push(variable);
