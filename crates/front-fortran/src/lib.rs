@@ -5,6 +5,7 @@
 //! parts in `lower`. After Flang has compiled that text, `ir` finishes what Fortran could not say.
 
 mod declared;
+#[allow(dead_code)]
 mod facts;
 mod hosted;
 mod ir;
@@ -17,6 +18,8 @@ mod source;
 mod support;
 mod symbols;
 mod syntax;
+#[allow(dead_code)]
+mod typed;
 mod variants;
 mod zeroes;
 
@@ -123,6 +126,7 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
         // If the statements do not nest, Flang explains that better.
         let tree = syntax::parse(lines).or_else(|errors| symbols::check_plain(request, &plain).and(Err(errors)))?;
         let tree = syntax::expand_concurrent(tree, request.do_concurrent)?;
+        let tree = syntax::Tree { nodes: syntax::flatten(tree.nodes), ..tree };
         let symbols = symbols::probe(request, &tree, support)?;
         let declared = Declared::collect(&symbols, &tree.nodes, &models);
         Ok::<_, Vec<Diagnostic>>((tree, symbols, declared))

@@ -258,6 +258,12 @@ impl Declared {
         namesakes.first().copied()
     }
 
+    /// Whether a variant or a `bind` clause may put another procedure in this one's place.
+    pub fn may_be_replaced(&self, symbols: &Symbols, procedure: SymbolId) -> bool {
+        let is_bound = self.notes.bound.iter().any(|(name, ..)| *name == symbols.link_name(procedure));
+        is_bound || self.all.iter().any(|it| it.variant(symbols).is_some_and(|(base, _)| base == procedure))
+    }
+
     pub fn notes(&self) -> Notes {
         self.notes.clone()
     }
@@ -388,7 +394,7 @@ pub fn names_type(symbols: &Symbols, scope: ScopeId, code: &str, variable: &Vari
     let (word, rest) = text::name(code);
     let argument = parenthesised(rest).map(|(inside, _)| inside.trim_start_matches("kind="));
     let constant = |code: &str| code.parse().ok().or_else(|| symbols.all[symbols.look_up(scope, code)?].integer());
-    let given = argument.or(rest.strip_prefix('*')).map_or_else(|| symbols.default_kind(word), constant);
+    let given = argument.or(rest.strip_prefix('*')).map_or_else(|| Some(symbols.default_kind(word).into()), constant);
     match (word, &variable.ty) {
         ("integer", &Type::Integer(kind)) | ("real", &Type::Real(kind)) | ("logical", &Type::Logical(kind)) => {
             given == Some(kind.into())

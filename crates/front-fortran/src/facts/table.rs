@@ -1,7 +1,6 @@
 //! Leads from the numbers in facts and plans back to the tree, the text and the symbols.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::rc::Rc;
 
 use ferry_diag::{Diagnostic, Location};
@@ -19,8 +18,7 @@ pub struct Piece {
     pub place: Place,
     /// Identifies the scope that its names are looked up in.
     pub anchor: usize,
-    pub(super) whole: Rc<str>,
-    pub(super) range: Range<usize>,
+    pub(super) code: String,
 }
 
 #[derive(Default)]
@@ -38,7 +36,7 @@ pub struct Table<'t> {
 impl Piece {
     /// Its squeezed code.
     pub fn code(&self) -> &str {
-        &self.whole[self.range.clone()]
+        &self.code
     }
 }
 

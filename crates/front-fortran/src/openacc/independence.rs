@@ -10,7 +10,7 @@ use crate::rewriter::Rewriter;
 use crate::source::Statement;
 use crate::source::text::{designator, is_name, references, split};
 use crate::symbols::{Access, Storage, SymbolId, Use};
-use crate::syntax::statement::{after, assignment, counted, depth_change, guarded, jump_targets};
+use crate::syntax::statement::{after, assignment, counted, depth_change, guarded};
 use crate::syntax::{Group, Node, descendants};
 
 impl Rewriter<'_> {
@@ -76,7 +76,8 @@ fn obstacle(node: &Node) -> Option<String> {
             let is_control = depth_change(code) != 0
                 || ["else", "case", "continue", "cycle"].iter().any(|word| after(action, word).is_some());
             let is_known = is_control || code.is_empty() || assignment(action).is_some_and(|it| !it.is_pointer);
-            (!is_known || !jump_targets(code).is_empty()).then(|| format!("of the statement on line {}", place.line))
+            (!is_known || !crate::syntax::labels_named(code).is_empty())
+                .then(|| format!("of the statement on line {}", place.line))
         }
         _ => None,
     }

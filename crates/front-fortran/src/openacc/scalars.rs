@@ -6,7 +6,7 @@ use crate::rewriter::Rewriter;
 use crate::source::Statement;
 use crate::source::text::{self, outer_bytes, parenthesised, references, split};
 use crate::symbols::{Access, Type, Variable};
-use crate::syntax::statement::{after, assignment, depth_change, guarded, jump_targets, named};
+use crate::syntax::statement::{after, assignment, depth_change, guarded, named};
 use crate::syntax::{Node, constructs_in, descendants, statements_in};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -121,7 +121,7 @@ impl Rewriter<'_> {
         self.follow(nodes, variable, &mut flow);
         let jumps = |it: &Statement| {
             ["cycle", "exit"].iter().any(|word| after(guarded(&it.code).1, word).is_some())
-                || !jump_targets(&it.code).is_empty()
+                || !crate::syntax::labels_named(&it.code).is_empty()
         };
         (flow.is_exposed, flow.is_set() && !statements_in(nodes).any(jumps))
     }

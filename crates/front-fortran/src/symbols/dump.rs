@@ -8,7 +8,24 @@
 use super::{Entity, Scope, ScopeId, Symbol, Symbols, Type};
 use crate::source::text::{name, parenthesised, split};
 
-pub fn read(dump: &str) -> Symbols {
+/// The kinds of entity that are neither data nor procedures.
+const OTHER_KINDS: [&str; 12] = [
+    "MainProgram",
+    "Module",
+    "DerivedType",
+    "ProcBinding",
+    "Namelist",
+    "TypeParam",
+    "Misc",
+    "Unknown",
+    "UseError",
+    "Entity",
+    "ObjectEntity",
+    "AssocEntity",
+];
+
+/// Fails with the first line that is not understood, since it may tell of another way to reach some variable.
+pub fn read(dump: &str) -> Result<Symbols, &str> {
     let (mut symbols, mut open) = (Symbols::default(), Vec::<(usize, ScopeId)>::new());
     for line in dump.lines() {
         let (text, indent) = (line.trim_start(), line.len() - line.trim_start().len());
@@ -16,34 +33,62 @@ pub fn read(dump: &str) -> Symbols {
         let parent = open.last().map(|&(_, scope)| scope);
         let (word, rest) = name(text);
         if let Some(rest) = rest.strip_prefix(" scope: ") {
-            let name = rest.split(' ').next().filter(|name| !name.contains('=')).unwrap_or_default().to_lowercase();
-            let bytes = number(rest, "size=").unwrap_or(0);
-            let id = symbols.scopes.len();
-            open.push((indent, id));
-            parent.inspect(|&parent| symbols.scopes[parent].children.push(id));
-            symbols.modules.extend((word == "Module").then_some(id));
-            symbols.scopes.push(Scope { kind: word.to_owned(), name, parent, bytes, ..Scope::default() });
-        } else if let (Some(sets), Some(scope)) = (text.strip_prefix("Equivalence Sets:"), parent) {
-            for word in sets.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
-                if let Some(&id) = symbols.scopes[scope].names.get(word) {
-                    symbols.all[id].attributes.push("Equivalenced".into());
+            open.push((indent, symbols.add_scope(word, rest, parent)));
+        } else {
+            parent.and_then(|scope| symbols.add_line(text, scope)).ok_or(text)?;
+        }
+    }
+    Ok(symbols)
+}
+
+impl Symbols {
+    fn add_scope(&mut self, kind: &str, details: &str, parent: Option<ScopeId>) -> ScopeId {
+        let name = details.split(' ').next().filter(|name| !name.contains('=')).unwrap_or_default().to_lowercase();
+        let (id, bytes) = (self.scopes.len(), number(details, "size=").unwrap_or(0));
+        if let Some(parent) = parent {
+            self.scopes[parent].children.push(id);
+        }
+        if kind == "Module" {
+            self.modules.push(id);
+        }
+        self.scopes.push(Scope { kind: kind.to_owned(), name, parent, bytes, ..Scope::default() });
+        id
+    }
+
+    fn add_line(&mut self, text: &str, scope: ScopeId) -> Option<()> {
+        let member = |symbols: &Self, item: &str| symbols.scopes[scope].names.get(name(item).0).copied();
+        if let Some(sets) = text.strip_prefix("Equivalence Sets:") {
+            for set in split(sets.trim(), b' ') {
+                let items = split(parenthesised(set)?.0, b',').into_iter();
+                let members: Vec<_> = items.filter_map(|item| member(self, item)).collect();
+                // They last as long as any of them does.
+                let is_saved = members.iter().any(|&id| !self.is_automatic(id));
+                for id in members {
+                    self.all[id].attributes.push("Equivalenced".into());
+                    self.all[id].attributes.extend(is_saved.then(|| "SAVE".into()));
                 }
             }
-        } else if let (Some(pairs), Some(scope)) = (text.strip_prefix("Cray Pointers:"), parent) {
-            for (pointer, pointee) in pairs.split(' ').filter_map(|pair| parenthesised(pair)?.0.split_once(',')) {
-                if let Some(&id) = symbols.scopes[scope].names.get(pointee) {
-                    symbols.all[id].cray_pointer = symbols.scopes[scope].names.get(pointer).copied();
-                }
+        } else if let Some(pairs) = text.strip_prefix("Cray Pointers:") {
+            for pair in pairs.split_whitespace() {
+                let (pointer, pointee) = parenthesised(pair)?.0.split_once(',')?;
+                let pointee = member(self, pointee)?;
+                self.all[pointee].cray_pointer = member(self, pointer);
             }
-        } else if let Some(symbol) = parent.and_then(|scope| symbol(text, scope)) {
+        } else if text.split_once(": ")?.1.starts_with("HostAssoc") {
+            let original = self.look_up(scope, name(text).0);
+            if let Some(id) = original.filter(|&id| self.unit_of(self.all[id].scope) != self.unit_of(scope)) {
+                self.all[id].attributes.push("HostAssociated".into());
+            }
+        } else {
+            let symbol = symbol(text, scope)?;
             // A common block may have the name of a variable.
             let key =
                 if let Entity::Common(_) = symbol.entity { format!("/{}/", symbol.name) } else { symbol.name.clone() };
-            symbols.scopes[symbol.scope].names.insert(key, symbols.all.len());
-            symbols.all.push(symbol);
+            self.scopes[scope].names.insert(key, self.all.len());
+            self.all.push(symbol);
         }
+        Some(())
     }
-    symbols
 }
 
 fn number(text: &str, key: &str) -> Option<u64> {
@@ -61,12 +106,13 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
     let (kind, rest) = details.split_once(' ').unwrap_or((details, ""));
     let (facts, value) = rest.split_once("init:").map_or((rest, None), |(facts, value)| (facts, Some(value)));
     let facts = facts.split(" expr:").next().unwrap_or_default();
+    let attributes = attributes.replace("INTENT(", "INTENT_");
     let attributes = attributes.split([',', ' ', '(', ')']).filter(|word| !word.is_empty() && !word.contains('='));
     let mut attributes: Vec<_> = attributes.map(str::to_owned).collect();
     attributes
         .extend(facts.split(' ').take(2).filter(|word| matches!(*word, "dummy" | "funcResult")).map(str::to_owned));
-    let entity = match kind {
-        "HostAssoc" => return None,
+    attributes.extend(facts.contains(" ignoreTKR:").then(|| "IgnoreTkr".to_owned()));
+    let entity = match kind.trim_end_matches(':') {
         "Use" => {
             let (original, module) = rest.strip_prefix("from ")?.split_once(" in ")?;
             Entity::Use { original: original.to_owned(), module: module.split(' ').next()?.to_owned() }
@@ -82,11 +128,12 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
             };
             Entity::Object { ty: ty(field(facts, "type: ")?), shape: shape.into_iter().map(str::to_owned).collect() }
         }
-        "CommonBlockDetails" | "CommonBlockDetails:" => {
+        "CommonBlockDetails" => {
             Entity::Common(details.rsplit(':').next()?.split_whitespace().map(str::to_owned).collect())
         }
         "Subprogram" | "ProcEntity" | "Generic" | "SubprogramName" => Entity::Procedure,
-        _ => Entity::Other,
+        other if OTHER_KINDS.contains(&other) => Entity::Other,
+        _ => return None,
     };
     let specifics = match kind {
         "Generic" => field(facts, "procs:"),
@@ -100,6 +147,7 @@ fn symbol(text: &str, scope: ScopeId) -> Option<Symbol> {
     Some(Symbol {
         interface: interface.to_lowercase(),
         cray_pointer: None,
+        passed: field(facts, "passName:").map(str::to_owned),
         name: name.to_owned(),
         scope,
         attributes,
@@ -125,7 +173,7 @@ pub fn integer(text: &str) -> Option<i64> {
     kind.parse::<u8>().ok().and(digits.parse().ok())
 }
 
-fn ty(text: &str) -> Type {
+pub fn ty(text: &str) -> Type {
     let (word, rest) = name(text);
     let inside = parenthesised(rest).map_or("", |(inside, _)| inside);
     let parameters = split(inside, b',');

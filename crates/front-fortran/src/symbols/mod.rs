@@ -13,8 +13,14 @@ use std::collections::HashMap;
 
 pub use held::{ARRAY_INDICES, REDUCTIONS, held_name, held_values, is_transparent};
 pub use probe::{check_plain, probe};
+pub use procedures::Specific;
 pub use uses::{Access, Use, first_uses};
-pub use variable::{Bounds, Path, PathPart, Storage, Variable};
+pub use variable::{Bounds, Path, PathPart, Storage, Variable, real_bytes};
+
+use crate::source::Statement;
+use crate::source::text::name;
+use crate::syntax::Node;
+use crate::syntax::statement::{assignment, is_specification};
 
 pub type ScopeId = usize;
 pub type SymbolId = usize;
@@ -78,6 +84,8 @@ pub struct Symbol {
     interface: String,
     /// A pointee's Cray pointer.
     cray_pointer: Option<SymbolId>,
+    /// The dummy that a binding's `pass` attribute names.
+    passed: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -103,6 +111,8 @@ pub struct Symbols {
     pub warnings: Vec<ferry_diag::Diagnostic>,
     /// The scope of each anchor, where Flang kept it.
     anchors: Vec<Option<ScopeId>>,
+    /// The kind of each type whose name stands alone, under the file's flags.
+    default_kinds: HashMap<String, u8>,
 }
 
 impl Symbol {
@@ -112,6 +122,10 @@ impl Symbol {
 
     pub fn integer(&self) -> Option<i64> {
         dump::integer(self.value.as_deref().filter(|_| self.has("PARAMETER"))?)
+    }
+
+    pub fn truth(&self) -> Option<bool> {
+        self.value.as_deref().filter(|_| self.has("PARAMETER"))?.split('.').nth(1)?.parse().ok()
     }
 }
 
@@ -127,11 +141,43 @@ impl Scope {
     pub fn is_procedure(&self) -> bool {
         self.kind == "Subprogram"
     }
+
+    /// Whether it is that of a `block`, an `associate`, or a case of `select type` or `select rank`.
+    pub fn is_construct(&self) -> bool {
+        self.kind.ends_with("Construct")
+    }
 }
 
 impl Symbols {
     pub fn scope_of(&self, anchor: usize) -> ScopeId {
         self.anchors.get(anchor).copied().flatten().unwrap_or(0)
+    }
+
+    /// The scope in which a probed anchor's own lies.
+    pub fn scope_around(&self, anchor: usize) -> Option<ScopeId> {
+        self.scopes[self.scope_of(anchor)].parent
+    }
+
+    /// Whether the symbol is an index of a `do concurrent` or a `forall`.
+    pub fn is_concurrent_index(&self, id: SymbolId) -> bool {
+        self.scopes[self.all[id].scope].kind == "Forall"
+    }
+
+    /// Whether it is such an index, or is declared inside such a loop.
+    pub fn is_in_concurrent(&self, id: SymbolId) -> bool {
+        self.around(self.all[id].scope).any(|scope| self.scopes[scope].kind == "Forall")
+    }
+
+    /// Some index of that name in the anchor's unit. Nothing shows which loop each belongs to.
+    pub fn concurrent_index(&self, anchor: usize, name: &str) -> Option<Variable> {
+        let mut pending: Vec<_> = self.unit_of(self.scope_of(anchor)).into_iter().collect();
+        while let Some(scope) = pending.pop() {
+            match self.scopes[scope].names.get(name) {
+                Some(&id) if self.is_concurrent_index(id) => return self.object(id, name),
+                _ => pending.extend(&self.scopes[scope].children),
+            }
+        }
+        None
     }
 
     /// `scope`, and those around it from the innermost.
@@ -183,6 +229,18 @@ impl Symbols {
     /// Whether a reference to `name` that is no variable calls code of the program's.
     pub fn is_user_procedure(&self, anchor: usize, name: &str) -> bool {
         self.find(anchor, name).is_some_and(|it| it.entity == Entity::Procedure && !it.has("INTRINSIC"))
+    }
+
+    /// Whether the node belongs before the executable part of its scope.
+    pub fn is_declaration(&self, node: &Node) -> bool {
+        match node {
+            Node::Statement(Statement { code, anchor, .. }) => {
+                let is_function = || self.find(*anchor, name(code).0).is_some_and(|it| it.has("StmtFunction"));
+                is_specification(code) || assignment(code).is_some() && is_function()
+            }
+            Node::Construct(construct) => construct.is_declarative(),
+            node => matches!(node, Node::Declaration(_)),
+        }
     }
 
     /// The symbol of the derived type that `name` stands for in `scope`, and the scope of its components.

@@ -13,9 +13,9 @@ use crate::messages::read_messages;
 use crate::source::{self, Place, Statement};
 use crate::support::Support;
 use crate::syntax::statement::procedure_prefixes;
-use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind, descendants};
+use crate::syntax::{Anchor, Construct, Node, Tree, UnitKind, descendants, is_branch};
 
-/// A variable of each default type stands beside each reduction, for `declare reduction` to be compared with.
+/// A variable of each default type stands at the first anchor.
 const DEFAULT: &str = "__ferry_default_";
 const DEFAULT_TYPES: [&str; 5] = ["integer", "real", "doubleprecision", "complex", "logical"];
 const ANCHOR: &str = "__ferry_anchor_";
@@ -24,6 +24,7 @@ struct Probe<'t> {
     anchors: &'t [Anchor],
     support: &'t mut Support,
     lines: Vec<(Place, String)>,
+    has_defaults: bool,
 }
 
 /// The expressions whose values the rewriter needs.
@@ -56,10 +57,7 @@ impl Probe<'_> {
         lines.push(format!("integer {ANCHOR}{anchor}"));
         let is_tiled = construct.is_some_and(|it| it.directive.kinds().any(|kind| matches!(kind, ClauseKind::Tile(_))));
         lines.extend((kernels.is_some() || is_tiled).then(|| format!("integer(8) {}", ARRAY_INDICES.join(", "))));
-        let reduces = |kind: &ClauseKind| {
-            matches!(kind, ClauseKind::Reduction(_) | ClauseKind::InReduction(_) | ClauseKind::TaskReduction(_))
-        };
-        if construct.is_some_and(|it| it.directive.kinds().any(reduces)) {
+        if !std::mem::replace(&mut self.has_defaults, true) {
             lines.extend(DEFAULT_TYPES.iter().map(|ty| format!("{ty} {DEFAULT}{ty}")));
         }
         let names: std::collections::BTreeSet<_> = associates.iter().collect();
@@ -81,7 +79,16 @@ impl Probe<'_> {
         {
             self.anchor(construct.anchor, &construct.place, Some(construct));
         }
-        node.children().for_each(|child| self.node(child));
+        for child in node.children() {
+            self.node(child);
+            // Each case of `select type` and `select rank` is a scope.
+            if let (Node::Scope(select), Node::Statement(case)) = (node, child)
+                && is_branch(child)
+                && case.anchor != select.head.anchor
+            {
+                self.anchor(case.anchor, &case.place, None);
+            }
+        }
         let end = match node {
             Node::Unit(unit) => &unit.end,
             Node::Scope(group) if group.end.anchor != group.head.anchor => {
@@ -145,11 +152,23 @@ pub fn check_plain(request: &Request, text: &str) -> Result<(), Vec<Diagnostic>>
 }
 
 pub fn probe(request: &Request, tree: &Tree, support: &mut Support) -> Result<Symbols, Vec<Diagnostic>> {
-    let mut probe = Probe { anchors: &tree.anchors, support, lines: Vec::new() };
+    let mut probe = Probe { anchors: &tree.anchors, support, lines: Vec::new(), has_defaults: false };
     tree.nodes.iter().for_each(|node| probe.node(node));
     probe.support.write(request.scratch, &[])?;
     let (printed, warnings) = analyse(request, &source::write(probe.lines))?;
-    let mut symbols = Symbols { warnings, ..dump::read(&printed) };
+    let unknown = |line: &str| {
+        let error = Diagnostic::error(format!("cannot read this line of Flang's symbols: {line:.200}"));
+        vec![error.hint("Ferry needs the Flang of the LLVM that it was built for")]
+    };
+    let mut symbols = Symbols { warnings, ..dump::read(&printed).map_err(unknown)? };
+    let default_kind = |it: &Symbol| match it.entity {
+        Entity::Object {
+            ty: Type::Integer(kind) | Type::Real(kind) | Type::Complex(kind) | Type::Logical(kind),
+            ..
+        } => Some((it.name.strip_prefix(DEFAULT)?.to_owned(), kind)),
+        _ => None,
+    };
+    symbols.default_kinds = symbols.all.iter().filter_map(default_kind).collect();
     let is_renamed = |it: &Symbol| matches!(&it.entity, Entity::Use { original, .. } if *original != it.name);
     let is_variable = |it: &Symbol| {
         let id = symbols.look_up(it.scope, &it.name).filter(|&id| !symbols.all[id].has("PARAMETER"));
@@ -208,14 +227,8 @@ impl Symbols {
     }
 
     /// The kind of a type whose name stands alone, under the file's flags.
-    pub fn default_kind(&self, ty: &str) -> Option<i64> {
-        match self.all.iter().find(|symbol| symbol.name.strip_prefix(DEFAULT) == Some(ty))?.entity {
-            Entity::Object {
-                ty: Type::Integer(kind) | Type::Real(kind) | Type::Complex(kind) | Type::Logical(kind),
-                ..
-            } => Some(kind.into()),
-            _ => None,
-        }
+    pub fn default_kind(&self, ty: &str) -> u8 {
+        self.default_kinds.get(ty).copied().unwrap_or(if ty == "doubleprecision" { 8 } else { 4 })
     }
 
     /// The value of a literal, of a named constant, or of an expression that must be constant.

@@ -5,12 +5,10 @@ use std::collections::HashSet;
 use ferry_directive::{ClauseKind, Operand, Part};
 
 use super::{Symbols, Variable};
-use crate::source::text::{Reference, name, references, split};
+use crate::source::text::{Reference, references, split};
 use crate::source::{Place, Statement};
 use crate::support::{GENERATED, TWIN};
-use crate::syntax::statement::{
-    Concurrent, after, assignment, concurrent, counted, expressions, guarded, is_specification,
-};
+use crate::syntax::statement::{Concurrent, after, assignment, concurrent, counted, expressions, guarded};
 use crate::syntax::{Construct, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,17 +50,6 @@ impl Symbols {
     pub fn is_argument(&self, anchor: usize, reference: &Reference) -> bool {
         let callee = reference.argument_of.filter(|it| !it.starts_with(GENERATED) || it.starts_with(TWIN));
         callee.is_some_and(|it| self.is_user_procedure(anchor, it) || self.find(anchor, it).is_none())
-    }
-
-    /// Whether the node belongs before the executable part of its scope.
-    pub fn is_declaration(&self, node: &Node) -> bool {
-        match node {
-            Node::Statement(Statement { code, anchor, .. }) => {
-                is_specification(code) || assignment(code).is_some() && self.is_user_procedure(*anchor, name(code).0)
-            }
-            Node::Construct(construct) => construct.is_declarative(),
-            node => matches!(node, Node::Declaration(_)),
-        }
     }
 
     fn use_of(&self, anchor: usize, place: &Place, code: &str, reference: &Reference) -> Option<Use> {

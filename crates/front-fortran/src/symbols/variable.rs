@@ -39,6 +39,17 @@ pub struct Variable {
     pub presence: Option<String>,
 }
 
+/// A larger copy lies on the heap, since a thread's stack may be small.
+const MOST_STACK_BYTES: u64 = 1 << 16;
+
+pub fn real_bytes(kind: u8) -> u8 {
+    match kind {
+        3 => 2,
+        10 => 16,
+        kind => kind,
+    }
+}
+
 impl Type {
     /// Whether it is a number or a truth value that LLVM holds in one register.
     pub fn is_simple(&self) -> bool {
@@ -139,7 +150,7 @@ impl Symbols {
     }
 
     /// A procedure pointer is one word, with no descriptor.
-    fn procedure_pointer(&self, id: SymbolId, name: &str) -> Option<Variable> {
+    pub fn procedure_pointer(&self, id: SymbolId, name: &str) -> Option<Variable> {
         let symbol = &self.all[id];
         if symbol.entity != Entity::Procedure || !symbol.has("POINTER") {
             return None;
@@ -210,11 +221,7 @@ impl Symbols {
 
     /// The size of one element, if it is constant.
     pub fn element_bytes(&self, variable: &Variable) -> Option<u64> {
-        let real = |kind: u8| match kind {
-            3 => 2,
-            10 => 16,
-            kind => u64::from(kind),
-        };
+        let real = |kind: u8| u64::from(real_bytes(kind));
         match variable.ty {
             Type::Integer(kind) | Type::Logical(kind) => Some(kind.into()),
             Type::Real(kind) => Some(real(kind)),
@@ -224,6 +231,13 @@ impl Symbols {
             Type::Procedure(_) => Some(8),
             Type::Derived { .. } | Type::Other(_) => None,
         }
+    }
+
+    /// Whether a private copy's elements are few enough for the stack.
+    pub fn fits_stack(&self, variable: &Variable) -> bool {
+        let count = variable.fixed_count().map(|count| count as u64);
+        let bytes = count.zip(self.element_bytes(variable)).map(|(count, bytes)| count.saturating_mul(bytes));
+        variable.rank == 0 || bytes.is_some_and(|bytes| bytes <= MOST_STACK_BYTES)
     }
 
     pub fn is_c_pointer(&self, variable: &Variable) -> bool {
@@ -238,6 +252,28 @@ impl Symbols {
             ["SAVE", "InCommonBlock", "InDataStmt"].iter().any(|it| symbol.has(it)) || symbol.value.is_some();
         let is_elsewhere = ["dummy", "Associated", "CrayPointee"].iter().any(|it| symbol.has(it));
         !is_static && !is_elsewhere && !self.scopes[symbol.scope].is_module()
+    }
+
+    /// Whether assigning an object, or ending its life, may call a procedure that is bound to some type in it.
+    pub fn has_special_bindings(&self, object: SymbolId) -> bool {
+        let (mut pending, mut seen) = (vec![object], Vec::new());
+        while let Some(id) = pending.pop() {
+            let Some(scope) = self.components(id).filter(|scope| !seen.contains(scope)) else {
+                match &self.all[id].entity {
+                    Entity::Object { ty, .. } if ty.is_class() => return true,
+                    _ => continue,
+                }
+            };
+            // Flang lists such procedures in a table of this name.
+            let table = format!(".s.{}", self.scopes[scope].name);
+            let has_table = self.scopes[scope].parent.is_some_and(|parent| self.declares(parent, &table));
+            if has_table || self.object(id, "").is_some_and(|it| it.ty.is_class()) {
+                return true;
+            }
+            seen.push(scope);
+            pending.extend(self.members(scope).into_iter().filter(|&member| !self.all[member].has("POINTER")));
+        }
+        false
     }
 
     /// Whether any component of an object's type is allocatable, at any depth.

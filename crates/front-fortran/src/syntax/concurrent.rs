@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 use ferry_diag::Diagnostic;
 use ferry_directive::{Argument, Association, ClauseKind, Dialect, Directive, Leaf, Standard};
+use ferry_sema::facts::Writer;
 
 use super::statement::{Concurrent, after, concurrent, named, procedure_prefixes};
 use super::{Anchor, Construct, Group, Node, Tree, Unit, change_statements, constructs_in, only_loop, statements_in};
@@ -190,7 +191,8 @@ impl Expander<'_> {
         let mut body = vec![Node::Loop(group.clone())];
         let anchor = self.anchor(&mut body, group.head.anchor);
         let text = if is_offloaded_loop { "kernels loop independent" } else { "loop independent" }.to_owned();
-        Construct { text, anchor, is_offloaded_loop, ..Construct::implied(Leaf::AccLoop, &group.head, body) }
+        let writer = if is_offloaded_loop { Writer::OffloadedConcurrent } else { Writer::Concurrent };
+        Construct { text, anchor, is_offloaded_loop, writer, ..Construct::implied(Leaf::AccLoop, &group.head, body) }
     }
 
     fn construct(&mut self, node: &mut Node, is_implied: bool, outer: Setting, is_in_construct: bool) -> Outcome {
@@ -243,6 +245,9 @@ impl Expander<'_> {
             return Ok(());
         }
         construct.is_concurrent = true;
+        if !is_implied {
+            construct.writer = Writer::UserOverConcurrent;
+        }
         let listed = construct.directive.kinds().filter(|kind| kind.privatises()).flat_map(ClauseKind::items);
         let listed: Vec<_> = listed.filter_map(|item| item.root_name()).collect();
         let mut clauses = if depth.is_none() { format!(" collapse({level})") } else { String::new() };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ferry_directive::Association;
 
-use super::statement::{after, depth_change, guarded, jump_targets, named};
+use super::statement::{after, depth_change, guarded, named};
 use super::{Construct, Node, statements_in};
 use crate::Outcome;
 use crate::source::Statement;
@@ -84,5 +84,5 @@ fn leaves(code: &str, labels: &HashSet<u32>, targets: &[Target]) -> bool {
     after(action, "return").is_some()
         || after(action, "exit").is_some_and(|name| target(name).is_none_or(|target| target.is_associated))
         || after(action, "cycle").is_some_and(|name| target(name).is_none())
-        || jump_targets(code).iter().any(|label| !labels.contains(label))
+        || crate::syntax::labels_named(code).iter().any(|label| !labels.contains(label))
 }

@@ -1,6 +1,6 @@
-//! The program as a tree that is only as deep as directives need: units, loops, scopes and constructs. Every other
-//! statement is a leaf, and so are those of an `if` construct.
+//! The program as a tree of units, constructs and directives, whose leaves are statements.
 
+mod action;
 mod concurrent;
 mod jumps;
 mod limits;
@@ -9,9 +9,11 @@ pub mod statement;
 
 use std::rc::Rc;
 
+pub use action::{Action, labels_named};
 pub use concurrent::{expand_concurrent, localises};
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, Dialect, Directive, Leaf, Span};
+use ferry_sema::facts::Writer;
 pub use jumps::{check_jumps, first_jump_out};
 pub use limits::check_limits;
 pub use parse::{Anchor, Tree, parse};
@@ -24,7 +26,7 @@ pub enum Node {
     Unit(Unit),
     /// A `do` construct. It ends with `end do`, however it was written.
     Loop(Group),
-    /// A `block`, `associate` or `select` construct.
+    /// Any other executable construct. Its `else` and `case` statements stand in its body, between the blocks.
     Scope(Group),
     /// An interface block or a type's definition.
     Declaration(Group),
@@ -72,6 +74,7 @@ pub struct Construct {
     pub is_offloaded_loop: bool,
     /// Whether its loop was a `do concurrent`, whose iterations may each reuse a variable that they define first.
     pub is_concurrent: bool,
+    pub writer: Writer,
 }
 
 /// The argument of the first clause that matches a pattern.
@@ -102,6 +105,7 @@ impl Construct {
             body,
             is_offloaded_loop: false,
             is_concurrent: false,
+            writer: Writer::User,
         }
     }
 
@@ -116,7 +120,7 @@ impl Construct {
 
     /// Whether it may stand among declarations.
     pub fn is_declarative(&self) -> bool {
-        is_declarative(&self.directive)
+        is_declarative(&self.directive) && self.body.is_empty()
     }
 
     pub fn has(&self, kind: &ClauseKind) -> bool {
@@ -149,6 +153,35 @@ impl Construct {
 pub fn significant(nodes: &[Node]) -> Vec<&Node> {
     let is_idle = |it: &Statement| it.code.is_empty() || it.code == "continue" && it.label.is_none();
     nodes.iter().filter(|node| !matches!(node, Node::Statement(statement) if is_idle(statement))).collect()
+}
+
+/// Whether the node is an `else`, a `case` or the like, which starts another block of the construct around it.
+pub fn is_branch(node: &Node) -> bool {
+    const BRANCHES: [&str; 7] = ["else", "case", "typeis(", "classis(", "classdefault", "rank(", "rankdefault"];
+    matches!(node, Node::Statement(it) if BRANCHES.iter().any(|word| statement::after(&it.code, word).is_some()))
+}
+
+/// The same nodes, with the statements of each `if`, `where` and `forall` construct side by side.
+pub fn flatten(nodes: Vec<Node>) -> Vec<Node> {
+    let mut flat = Vec::new();
+    for mut node in nodes {
+        match &mut node {
+            Node::Unit(unit) => {
+                unit.body = flatten(std::mem::take(&mut unit.body));
+                unit.contained = flatten(std::mem::take(&mut unit.contained));
+            }
+            Node::Loop(group) | Node::Scope(group) => group.body = flatten(std::mem::take(&mut group.body)),
+            Node::Construct(construct) => Rc::make_mut(construct).body = flatten(construct.body.clone()),
+            Node::Statement(_) | Node::Declaration(_) => {}
+        }
+        match node {
+            Node::Scope(Group { head, body, end }) if statement::depth_change(&head.code) > 0 => {
+                flat.extend([Node::Statement(head)].into_iter().chain(body).chain([Node::Statement(end)]));
+            }
+            node => flat.push(node),
+        }
+    }
+    flat
 }
 
 /// The loop that is all of `nodes`.

@@ -48,7 +48,7 @@ pub fn guarded(code: &str) -> (Option<&str>, &str) {
     }
 }
 
-/// How a statement changes the depth of `if`, `where` and `forall` constructs, which the tree leaves flat.
+/// How a statement changes the depth of `if`, `where` and `forall` constructs.
 pub fn depth_change(code: &str) -> isize {
     let code = named(code).1;
     let words = ["if", "where", "forall"];
@@ -109,9 +109,28 @@ pub struct Counted<'t> {
 }
 
 pub fn counted(code: &str) -> Option<Counted<'_>> {
-    let (variable, rest) = name(do_control(code)?.1);
-    let bounds = split(rest.strip_prefix('=')?, b',');
-    Some(Counted { variable, first: bounds[0], last: bounds.get(1)?, step: bounds.get(2).copied() })
+    loop_control(&split(do_control(code)?.1, b','))
+}
+
+fn loop_control<'t>(items: &[&'t str]) -> Option<Counted<'t>> {
+    let (variable, first) = keyword(items.first()?);
+    Some(Counted { variable: variable?, first, last: items.get(1)?, step: items.get(2).copied() })
+}
+
+/// `(items, variable = first, last [, step])`
+pub fn implied_do(code: &str) -> Option<(Vec<&str>, Counted<'_>)> {
+    let mut items = split(parenthesised(code).filter(|(_, rest)| rest.is_empty())?.0, b',');
+    let control = items.split_off(items.iter().position(|item| keyword(item).0.is_some())?);
+    Some((items, loop_control(&control)?))
+}
+
+/// The `name =` that an item of a list starts with, and the rest.
+pub fn keyword(item: &str) -> (Option<&str>, &str) {
+    let (word, rest) = name(item);
+    match rest.strip_prefix('=').filter(|value| !word.is_empty() && !value.starts_with('=')) {
+        Some(value) => (Some(word), value),
+        None => (None, item),
+    }
 }
 
 /// The type that a list starts with, as in `real :: a(n)`, and the rest.
@@ -132,19 +151,25 @@ pub struct Concurrent<'t> {
 
 pub fn concurrent(code: &str) -> Option<Concurrent<'_>> {
     let (header, mut rest) = guard(do_control(code)?.1, "concurrent")?;
-    let (ty, header) = typed(header);
-    let mut found = Concurrent { ty, indices: Vec::new(), mask: None, locality: Vec::new() };
-    for item in split(header, b',') {
-        match name(item).1.strip_prefix('=').map(|range| split(range, b':')).filter(|range| range.len() > 1) {
-            Some(range) => found.indices.push((name(item).0, range)),
-            None => found.mask = Some(item),
-        }
-    }
+    let mut found = forall_header(header);
     while let Some((list, after)) = parenthesised(name(rest).1) {
         found.locality.push((name(rest).0, list));
         rest = after;
     }
     Some(found).filter(|found| !found.indices.is_empty())
+}
+
+/// What stands in the parentheses of a `forall` or a `do concurrent`.
+pub fn forall_header(header: &str) -> Concurrent<'_> {
+    let (ty, header) = typed(header);
+    let mut found = Concurrent { ty, indices: Vec::new(), mask: None, locality: Vec::new() };
+    for item in split(header, b',') {
+        match keyword(item) {
+            (Some(index), range) if split(range, b':').len() > 1 => found.indices.push((index, split(range, b':'))),
+            _ => found.mask = Some(item),
+        }
+    }
+    found
 }
 
 impl<'t> Concurrent<'t> {
@@ -238,23 +263,6 @@ pub fn is_specification(code: &str) -> bool {
     code.is_empty() || named(code).0.is_none() && WORDS.iter().chain(&TYPES).any(|word| after(code, word).is_some())
 }
 
-/// The labels that a statement may jump to.
-pub fn jump_targets(code: &str) -> Vec<u32> {
-    let action = guarded(code).1;
-    let list = match after(action, "goto") {
-        Some(rest) => parenthesised(name(rest).1.trim_start_matches(',')).map_or(rest, |(labels, _)| labels),
-        None if !digits(action).0.is_empty() => action,
-        None if assignment(action).is_some() => "",
-        None => {
-            let items = parenthesised(name(action).1).map_or(Vec::new(), |(items, _)| split(items, b','));
-            let label =
-                |item: &str| ["err=", "end=", "eor=", "*"].iter().find_map(|it| item.strip_prefix(it))?.parse().ok();
-            return items.into_iter().filter_map(label).collect();
-        }
-    };
-    list.split(',').filter_map(|label| label.parse().ok()).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -267,7 +275,5 @@ mod tests {
         assert_eq!(expressions("if(1)=callf"), ["if(1)=callf"]);
         assert_eq!(guarded("if(a)b(1)%c=2"), (Some("a"), "b(1)%c=2"));
         assert_eq!(procedure_name("purecharacter*(*)functionf(x)result(y)"), Some("f"));
-        assert_eq!(jump_targets("if(x)10,20,30"), [10, 20, 30]);
-        assert_eq!(jump_targets("read(5,*,end=99)x"), [99]);
     }
 }

@@ -27,8 +27,8 @@ use crate::ir::{SourceLine, Variants};
 use crate::source::{Line, Place, Statement};
 use crate::support::{GENERATED, Support};
 use crate::symbols::Symbols;
-use crate::syntax::statement::{concurrent, depth_change, named};
-use crate::syntax::{Construct, Group, Node, Unit, UnitKind, can_repeat, constructs_in, statements_in};
+use crate::syntax::statement::{concurrent, named};
+use crate::syntax::{Construct, Node, Unit, UnitKind, can_repeat, constructs_in, statements_in};
 use crate::{Outcome, Request};
 
 #[derive(Default)]
@@ -98,7 +98,7 @@ pub fn resolve(
         diagnostics,
     };
     // This tree has each `do concurrent` as it was written.
-    let nodes = nest_conditionals(crate::syntax::parse(lines.to_vec())?.nodes);
+    let nodes = crate::syntax::parse(lines.to_vec())?.nodes;
     let first = statements_in(&nodes).next().map(|it| it.place.clone()).unwrap_or_default();
     resolver.context_number(&Context::default(), &first).map_err(|error| vec![*error])?;
     resolver.nodes(&nodes);
@@ -114,34 +114,6 @@ pub fn resolve(
 /// Whether a statement starts an `if` construct that [`resolve`] wrote to choose among directives.
 pub fn is_choice(head: &Statement) -> bool {
     head.code.strip_prefix("if(").is_some_and(|rest| rest.starts_with(choice::WHEN))
-}
-
-/// Makes a scope of each `if`, `where` and `forall` construct.
-fn nest_conditionals(nodes: Vec<Node>) -> Vec<Node> {
-    let (mut open, mut list) = (Vec::new(), Vec::new());
-    for mut node in nodes {
-        let nest = |body: &mut Vec<Node>| *body = nest_conditionals(std::mem::take(body));
-        match &mut node {
-            Node::Statement(head) if depth_change(&head.code) > 0 => {
-                open.push((head.clone(), std::mem::take(&mut list)));
-                continue;
-            }
-            Node::Statement(end) if depth_change(&end.code) < 0 => {
-                if let Some((head, outer)) = open.pop() {
-                    node = Node::Scope(Group { head, body: std::mem::replace(&mut list, outer), end: end.clone() });
-                }
-            }
-            Node::Unit(unit) => [&mut unit.body, &mut unit.contained].into_iter().for_each(nest),
-            Node::Loop(group) | Node::Scope(group) => nest(&mut group.body),
-            Node::Construct(construct) => nest(&mut Rc::make_mut(construct).body),
-            Node::Statement(_) | Node::Declaration(_) => {}
-        }
-        list.push(node);
-    }
-    while let Some((head, outer)) = open.pop() {
-        list = [outer, vec![Node::Statement(head)], list].concat();
-    }
-    list
 }
 
 impl Resolver<'_> {

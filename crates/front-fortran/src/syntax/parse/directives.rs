@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, Dialect, Directive, Leaf, Standard};
+use ferry_sema::facts::Writer;
 
 use super::{Parser, closes, ends_unit};
 use crate::Outcome;
 use crate::source::text::{self, parenthesised};
 use crate::source::{Line, Place};
-use crate::syntax::statement::{after, depth_change, named};
-use crate::syntax::{Construct, Node, is_declarative};
+use crate::syntax::statement::named;
+use crate::syntax::{Construct, Node, is_branch, is_declarative};
 
 impl Parser {
     /// Keeps the problems of a directive that could be read, and fails for one that could not.
@@ -34,6 +35,9 @@ impl Parser {
             _ => self.anchored(self.probed(), |p| p.body(&directive, &place))?,
         };
         let (name, is_optional) = (directive.name().replace("begin ", ""), end_is_optional(&directive, &body));
+        if body.iter().any(is_branch) {
+            return Err(place.error(format!("the region of `{name}` must end in the block where it starts")));
+        }
         let has_end =
             matches!(directive.association(), Association::Statement | Association::LoopNest | Association::Begin);
         match has_end.then(|| self.end_clauses(&directive)) {
@@ -52,6 +56,7 @@ impl Parser {
             body,
             is_offloaded_loop: false,
             is_concurrent: false,
+            writer: Writer::User,
         }))))
     }
 
@@ -80,7 +85,7 @@ impl Parser {
             Association::Statement if takes_one_statement(directive) => {
                 self.next_statement(&mut body)?;
                 // An `if` with an `else` both updates and captures.
-                let has_else = body.iter().filter_map(Node::head).any(|it| after(&it.code, "else").is_some());
+                let has_else = body.iter().flat_map(Node::children).any(is_branch);
                 if directive.kinds().any(|kind| *kind == ferry_directive::ClauseKind::Capture) && !is_block && !has_else
                 {
                     self.next_statement(&mut body)?;
@@ -102,7 +107,9 @@ impl Parser {
     fn acc_body(&mut self, directive: &Directive, is_block: bool) -> Outcome<Vec<Node>> {
         let (name, mut body) = (text::squeeze(&directive.name()), Vec::new());
         self.open.push(name.clone());
-        is_block.then(|| self.node(&mut body)).transpose()?;
+        if is_block {
+            self.node(&mut body)?;
+        }
         let mut unmatched = self.open.iter().filter(|open| **open == name).count();
         let unit = self.lines.iter().take_while(|line| !matches!(line, Line::Statement(it) if ends_unit(&it.code)));
         let mut later = unit.filter_map(|line| match line {
@@ -121,17 +128,9 @@ impl Parser {
         Ok(body)
     }
 
-    /// One statement, which may be a whole `if` construct.
+    /// One statement or construct, if the list has any left.
     fn next_statement(&mut self, nodes: &mut Vec<Node>) -> Outcome {
-        let mut depth = 0;
-        while self.lines.front().is_some_and(|line| !closes(line)) {
-            depth += self.code().map_or(0, depth_change);
-            self.node(nodes)?;
-            if depth <= 0 {
-                break;
-            }
-        }
-        Ok(())
+        if self.lines.front().is_some_and(|line| !closes(line)) { self.node(nodes) } else { Ok(()) }
     }
 
     /// Takes the directive's `end`, if that is next, and returns its clauses.

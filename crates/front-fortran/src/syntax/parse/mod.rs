@@ -6,8 +6,8 @@ use std::collections::{HashSet, VecDeque};
 
 use ferry_diag::Diagnostic;
 
-use super::statement::{self, after, do_control, named, procedure_name};
-use super::{Group, Node, Unit, UnitKind};
+use super::statement::{after, depth_change, do_control, named, procedure_name};
+use super::{Group, Node, Unit, UnitKind, is_branch, labels_named};
 use crate::Outcome;
 use crate::source::text::{self, name, parenthesised, split};
 use crate::source::{Line, Place, Statement};
@@ -65,8 +65,7 @@ pub fn parse(mut lines: Vec<Line>) -> Result<Tree, Vec<Diagnostic>> {
             statement.number = number;
         }
     }
-    let jumps =
-        |line: &Line| if let Line::Statement(it) = line { statement::jump_targets(&it.code) } else { Vec::new() };
+    let jumps = |line: &Line| if let Line::Statement(it) = line { labels_named(&it.code) } else { Vec::new() };
     let (anchors, anchor, associates, loop_ends, met_end, open, depth, place, errors) = Default::default();
     let targets = lines.iter().flat_map(jumps).collect();
     let mut parser = Parser {
@@ -95,7 +94,8 @@ pub(super) fn ends_unit(code: &str) -> bool {
 
 /// Whether the line ends a list of nodes.
 fn closes(line: &Line) -> bool {
-    const ENDS: [&str; 6] = ["enddo", "endblock", "endassociate", "endselect", "endinterface", "endtype"];
+    const ENDS: [&str; 9] =
+        ["enddo", "endif", "endwhere", "endforall", "endblock", "endassociate", "endselect", "endinterface", "endtype"];
     match line {
         Line::Statement(Statement { code, .. }) => {
             code == "contains" || ends_unit(code) || ENDS.iter().any(|end| after(code, end).is_some())
@@ -231,11 +231,10 @@ impl Parser {
         } else if let Some((list, "")) = after(code, "associate").and_then(parenthesised) {
             Node::Scope(self.scope(head, "endassociate", split(list, b','))?)
         } else if let Some((selector, _)) = selector {
-            Node::Scope(self.scope(
-                head,
-                "endselect",
-                if code.starts_with("selecttype") { vec![selector] } else { vec![] },
-            )?)
+            let associations = if code.starts_with("selecttype") { vec![selector] } else { vec![] };
+            Node::Scope(self.scope(head, "endselect", associations)?)
+        } else if depth_change(code) > 0 {
+            Node::Scope(self.scope(head, &format!("end{}", name(code).0), Vec::new())?)
         } else if after(code, "interface").or(after(code, "abstractinterface")).is_some() {
             let body = self.units(List::Interface)?;
             Node::Declaration(Group {
@@ -259,10 +258,27 @@ impl Parser {
         self.associates.extend(associations.into_iter().map(|association| name(association).0.to_owned()));
         let inside =
             |p: &mut Self| Ok((p.nodes()?, p.expect(&end.replace("end", "end "), |code| code.starts_with(end))?));
-        // Each case of a `select` is a scope of its own, which only a directive in it needs to find.
-        let (body, end) = if end == "endselect" { inside(self)? } else { self.anchored(self.probed(), inside)?.1 };
+        let (body, end) = match name(named(&head.code).1).0 {
+            "block" | "associate" => self.anchored(self.probed(), inside)?.1,
+            "selecttype" | "selectrank" => (self.cases()?, inside(self)?.1),
+            _ => inside(self)?,
+        };
         self.associates.truncate(known);
         Ok(Group { head, body, end })
+    }
+
+    /// The body of a `select` construct in which each case is a scope of its own.
+    fn cases(&mut self) -> Outcome<Vec<Node>> {
+        let (outer, mut body) = (self.anchor, Vec::new());
+        while self.lines.front().is_some_and(|line| !closes(line)) {
+            if matches!(self.lines.front(), Some(Line::Statement(it)) if is_branch(&Node::Statement(it.clone()))) {
+                self.anchors.push(self.probed());
+                self.anchor = Some(self.anchors.len() - 1);
+            }
+            self.node(&mut body)?;
+        }
+        self.anchor = outer;
+        Ok(body)
     }
 
     fn do_loop(&mut self, head: &Statement, label: Option<u32>, control: &str) -> Outcome<Group> {
