@@ -1,24 +1,20 @@
 //! Rewrites Fortran directives into plain code with marker calls (see `include/ferry/markers.h`).
 //!
 //! The folders follow the work: `source` finds statements and directives, `syntax` nests them, `symbols` learns from
-//! Flang what their names mean, `variants` makes plain code of choices, `hosted` shows what procedures reach, `rewriter` copies the text, and `openmp` and `openacc` write each directive out of the
-//! parts in `lower`. After Flang has compiled that text, `ir` finishes what Fortran could not say.
+//! Flang what their names mean, `variants` makes plain code of choices, `hosted` shows what procedures reach, `facts`
+//! describes the code to `ferry_sema`, and `print` writes the plan that comes back. After Flang has compiled that text,
+//! `ir` finishes what Fortran could not say.
 
 mod declared;
-#[allow(dead_code)]
 mod facts;
 mod hosted;
 mod ir;
-mod lower;
 mod messages;
-mod openacc;
-mod openmp;
-mod rewriter;
+mod print;
 mod source;
 mod support;
 mod symbols;
 mod syntax;
-#[allow(dead_code)]
 mod typed;
 mod variants;
 mod zeroes;
@@ -33,7 +29,6 @@ pub use messages::read_messages;
 pub use source::encode;
 
 use declared::Declared;
-use rewriter::Rewriter;
 use source::Line;
 use support::Support;
 pub use support::{GENERATED, module_checksum};
@@ -71,12 +66,16 @@ pub struct Request<'a> {
     pub remarks: bool,
     /// Whether to tell the race check what loops promise, for `-fsanitize=offload`.
     pub check: bool,
+    /// Whether to return the plan as text too, for `-save-temps`.
+    pub shows_plan: bool,
 }
 
 #[derive(Default)]
 pub struct Rewritten {
     /// Free-form source with no directive left, to be read with `-fbackslash`; `None` after an error.
     pub text: Option<String>,
+    /// What each directive was turned into, if that was asked for.
+    pub plan: Option<String>,
     /// Whether Flang's warnings about the program are among the diagnostics already.
     pub has_warned: bool,
     /// For [`prepare`].
@@ -126,7 +125,6 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
         // If the statements do not nest, Flang explains that better.
         let tree = syntax::parse(lines).or_else(|errors| symbols::check_plain(request, &plain).and(Err(errors)))?;
         let tree = syntax::expand_concurrent(tree, request.do_concurrent)?;
-        let tree = syntax::Tree { nodes: syntax::flatten(tree.nodes), ..tree };
         let symbols = symbols::probe(request, &tree, support)?;
         let declared = Declared::collect(&symbols, &tree.nodes, &models);
         Ok::<_, Vec<Diagnostic>>((tree, symbols, declared))
@@ -141,14 +139,40 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     }
     let (lines, (tree, symbols, (declared, _))) = (resolved.lines.unwrap_or(lines), &first);
     let exposed = hosted::expose(&lines, &tree.nodes, symbols, declared, &mut support).map_err(|error| vec![*error])?;
-    let (mut tree, symbols, (declared, mut diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
+    let (mut tree, symbols, (declared, diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
     if request.zeroes_locals {
         zeroes::add(request, &symbols, &declared, &mut tree.nodes);
     }
-    let (lines, mut notes, own) = Rewriter::run(request, &symbols, &declared, &mut support, &tree.nodes);
-    notes.variants = resolved.notes;
+    let diagnostics = [diagnostics, resolved.diagnostics].concat();
+    let mut rewritten = rewrite_tree(request, &tree.nodes, &symbols, &declared, &mut support, diagnostics)?;
+    rewritten.notes.variants = resolved.notes;
+    rewritten.diagnostics.splice(0..0, warnings);
+    Ok(rewritten)
+}
+
+fn unless_failed(found: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    if found.iter().any(Diagnostic::is_error) { Err(found) } else { Ok(found) }
+}
+
+/// Has the finished tree planned, and prints it. `diagnostics` are the messages so far.
+fn rewrite_tree(
+    request: &Request,
+    nodes: &[syntax::Node],
+    symbols: &symbols::Symbols,
+    declared: &Declared,
+    support: &mut Support,
+    diagnostics: Vec<Diagnostic>,
+) -> Result<Rewritten, Vec<Diagnostic>> {
+    let (facts, table, errors) = facts::gather(nodes, symbols, declared);
+    let diagnostics = unless_failed([diagnostics, errors].concat())?;
+    let program = &ferry_sema::Program::new(&facts, &table);
+    let options = ferry_sema::Options { remarks: request.remarks, check: request.check, openacc: request.openacc };
+    let (plans, messages) = ferry_sema::plan(program, options);
+    let diagnostics = unless_failed([diagnostics, messages].concat())?;
+    let input = print::Input { symbols, declared, program, table: &table };
+    let (lines, notes, errors) = print::print(input, support, nodes, &plans);
+    let diagnostics = unless_failed([diagnostics, errors].concat())?;
     support.write(request.scratch, &notes.calls)?;
-    diagnostics.extend([resolved.diagnostics, own].concat());
-    let text = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| source::write(lines));
-    Ok(Rewritten { text, has_warned: true, notes, diagnostics: [warnings, diagnostics].concat() })
+    let plan = if request.shows_plan { Some(ferry_sema::plan::show(program, &plans)) } else { None };
+    Ok(Rewritten { text: Some(source::write(lines)), plan, has_warned: true, notes, diagnostics })
 }

@@ -259,6 +259,11 @@ impl Builder {
         Value(ffi!(LLVMBuildFence(self.0, ordering, 0, UNNAMED)))
     }
 
+    /// A fence against the compiler alone.
+    pub fn signal_fence(&self) -> Value {
+        Value(ffi!(LLVMBuildFence(self.0, Ordering::LLVMAtomicOrderingSequentiallyConsistent, 1, UNNAMED)))
+    }
+
     pub fn call(&self, callee: Function, arguments: &[Value]) -> Value {
         let call = self.call_indirect(callee.value_type(), *callee, arguments);
         call.set_calling_convention(callee.calling_convention());

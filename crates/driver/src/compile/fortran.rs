@@ -164,8 +164,12 @@ impl Job<'_> {
                 zeroes_locals: args.fortran.zeroes_locals,
                 remarks: args.offload.remarks,
                 check: args.offload.check,
+                shows_plan: args.save_temps,
             });
             self.report(outcome.diagnostics)?;
+            if let Some(plan) = outcome.plan {
+                write(&self.scratch("plan"), plan)?;
+            }
             (notes, has_warned) = (outcome.notes, outcome.has_warned);
             write(&rewritten, ferry_front_fortran::encode(&outcome.text.ok_or_else(Failure::default)?))?;
         }

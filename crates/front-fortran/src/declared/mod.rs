@@ -16,7 +16,6 @@ use ferry_directive::{
 
 use crate::Outcome;
 use crate::ir::Notes;
-use crate::rewriter::unsupported;
 use crate::source::Place;
 use crate::source::text::{self, parenthesised, squeeze};
 use crate::symbols::{Entity, ScopeId, SymbolId, Symbols, Type, Variable};
@@ -385,7 +384,7 @@ pub fn check(construct: &Construct) -> Outcome {
                 false => construct.error(message),
             })
         }
-        _ => Err(unsupported(construct, format!("`{}`", construct.name()))),
+        _ => Err(construct.error(format!("`{}` is not supported in Fortran yet", construct.name()))),
     }
 }
 

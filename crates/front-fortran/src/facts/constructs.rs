@@ -64,11 +64,12 @@ impl<'t> Builder<'t, '_> {
         let initial: Vec<_> = header.localities("local_init").flat_map(|list| list.split(',')).collect();
         for local in header.own_variables() {
             let original = self.association(local);
-            let has_fixed_size = self.reader.variable(local).is_some_and(|it| it.fixed.is_some());
+            // Flang describes any other local from its original.
+            let is_plain = self.reader.variable(local).is_some_and(|it| it.rank == 0 && !it.is_dynamic());
             if initial.contains(&local) {
                 self.define_inner(local, vec![original]);
             } else {
-                if !has_fixed_size {
+                if !is_plain {
                     self.evaluate(ExprKind::Inquiry(original.into()), local);
                 }
                 self.declare_inner(local);

@@ -100,6 +100,7 @@ impl Replacer<'_> {
                 builder.call(self.module.declare(&format!("{PREFIX}{name}"), signature), &operands)
             }
             ("address", _) => operands[0],
+            ("compiler_fence", _) => builder.signal_fence(),
             ("clone", _) => {
                 let signature = Type::void().function(&[Type::ptr(), Type::ptr(), Type::ptr(), Type::i32()]);
                 let arguments = [operands[0], operands[1], Value::null(), Type::i32().zero()];

@@ -1,4 +1,4 @@
-//! Puts each placed shadow (see `lower::shadow`) at its address, and removes its initialisation and finalisation.
+//! Puts each placed shadow (see `print::shadow`) at its address, and removes its initialisation and finalisation.
 
 use std::collections::HashMap;
 

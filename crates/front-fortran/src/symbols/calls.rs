@@ -3,9 +3,8 @@
 
 use super::{Entity, Symbol, SymbolId, Symbols, Type};
 use crate::source::Statement;
-use crate::source::text::{is_name, references};
+use crate::source::text::references;
 use crate::syntax::statement::{assignment, expressions, guarded};
-use crate::syntax::{Node, statements_in};
 
 /// The two spellings of each relational operator.
 const RELATIONS: [[&str; 2]; 6] =
@@ -53,31 +52,6 @@ impl Symbols {
             None if alias.starts_with('.') => true,
             None => operands().any(|(parts, ty)| ty.is_none() && parts.iter().any(|part| part.name == alias)),
         }
-    }
-
-    /// The program's own procedures that `nodes` may call, each after any generic name or binding that leads to it.
-    pub fn procedures_called(&self, nodes: &[Node]) -> Vec<SymbolId> {
-        let is_users =
-            |&id: &SymbolId| self.around(self.all[id].scope).all(|it| !self.scopes[it].name.starts_with("__"));
-        let generics: Vec<_> = (0..self.all.len()).filter(|&id| self.is_generic(id)).filter(is_users).collect();
-        let mut called = Vec::new();
-        for statement @ Statement { anchor, code, .. } in statements_in(nodes) {
-            let found: Vec<_> = expressions(code).into_iter().flat_map(references).collect();
-            let named: Vec<_> = found.iter().filter_map(|it| self.look_up(self.scope_of(*anchor), it.name())).collect();
-            let is_called = |&&id: &&SymbolId| {
-                let Symbol { name, scope, .. } = &self.all[id];
-                match is_name(name) && self.scopes[*scope].kind != "DerivedType" {
-                    // It may share its name with a type.
-                    true => named.iter().any(|&it| self.all[it].name == *name && self.all[it].scope == *scope),
-                    false => self.may_call(statement, name),
-                }
-            };
-            let is_own = |&&id: &&SymbolId| self.all[id].entity == Entity::Procedure && !self.all[id].has("INTRINSIC");
-            for &id in named.iter().filter(is_own).chain(generics.iter().filter(is_called)) {
-                self.add_specifics(id, &mut called);
-            }
-        }
-        called
     }
 
     /// Adds `id` and all that it stands for, unless it is there.

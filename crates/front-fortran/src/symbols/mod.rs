@@ -6,15 +6,13 @@ mod held;
 mod probe;
 mod procedures;
 mod spelling;
-mod uses;
 mod variable;
 
 use std::collections::HashMap;
 
-pub use held::{ARRAY_INDICES, REDUCTIONS, held_name, held_values, is_transparent};
+pub use held::{ARRAY_INDICES, held_name, held_values};
 pub use probe::{check_plain, probe};
 pub use procedures::Specific;
-pub use uses::{Access, Use, first_uses};
 pub use variable::{Bounds, Path, PathPart, Storage, Variable, real_bytes};
 
 use crate::source::Statement;

@@ -112,6 +112,15 @@ pub struct PathPart {
 }
 
 impl Path {
+    pub fn whole(object: Variable) -> Self {
+        Self { code: object.name.clone(), parts: vec![PathPart { object, subscripts: Vec::new() }] }
+    }
+
+    /// The rank of what it designates, as far as triplets show.
+    pub fn rank(&self) -> usize {
+        self.parts.iter().map(PathPart::rank).sum()
+    }
+
     pub fn root(&self) -> &Variable {
         &self.parts[0].object
     }
@@ -126,10 +135,14 @@ impl Path {
 }
 
 impl PathPart {
+    fn rank(&self) -> usize {
+        let triplets = self.subscripts.iter().filter(|subscript| split(subscript, b':').len() > 1);
+        if self.subscripts.is_empty() { self.object.rank } else { triplets.count() }
+    }
+
     /// Whether it selects more than one element, as far as triplets show.
     pub fn is_array(&self) -> bool {
-        let is_triplet = |subscript: &String| split(subscript, b':').len() > 1;
-        self.object.rank > 0 && (self.subscripts.is_empty() || self.subscripts.iter().any(is_triplet))
+        self.rank() > 0
     }
 }
 
@@ -233,11 +246,14 @@ impl Symbols {
         }
     }
 
+    /// The size of all its elements, if that is constant.
+    pub fn fixed_bytes(&self, variable: &Variable) -> Option<u64> {
+        Some((variable.fixed_count()? as u64).saturating_mul(self.element_bytes(variable)?))
+    }
+
     /// Whether a private copy's elements are few enough for the stack.
     pub fn fits_stack(&self, variable: &Variable) -> bool {
-        let count = variable.fixed_count().map(|count| count as u64);
-        let bytes = count.zip(self.element_bytes(variable)).map(|(count, bytes)| count.saturating_mul(bytes));
-        variable.rank == 0 || bytes.is_some_and(|bytes| bytes <= MOST_STACK_BYTES)
+        variable.rank == 0 || self.fixed_bytes(variable).is_some_and(|bytes| bytes <= MOST_STACK_BYTES)
     }
 
     pub fn is_c_pointer(&self, variable: &Variable) -> bool {

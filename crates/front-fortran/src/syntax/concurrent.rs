@@ -192,7 +192,7 @@ impl Expander<'_> {
         let anchor = self.anchor(&mut body, group.head.anchor);
         let text = if is_offloaded_loop { "kernels loop independent" } else { "loop independent" }.to_owned();
         let writer = if is_offloaded_loop { Writer::OffloadedConcurrent } else { Writer::Concurrent };
-        Construct { text, anchor, is_offloaded_loop, writer, ..Construct::implied(Leaf::AccLoop, &group.head, body) }
+        Construct { text, anchor, writer, ..Construct::implied(Leaf::AccLoop, &group.head, body) }
     }
 
     fn construct(&mut self, node: &mut Node, is_implied: bool, outer: Setting, is_in_construct: bool) -> Outcome {
@@ -244,7 +244,6 @@ impl Expander<'_> {
         if additions.counters.is_empty() {
             return Ok(());
         }
-        construct.is_concurrent = true;
         if !is_implied {
             construct.writer = Writer::UserOverConcurrent;
         }

@@ -2,7 +2,6 @@
 
 mod action;
 mod concurrent;
-mod jumps;
 mod limits;
 mod parse;
 pub mod statement;
@@ -14,7 +13,6 @@ pub use concurrent::{expand_concurrent, localises};
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, Dialect, Directive, Leaf, Span};
 use ferry_sema::facts::Writer;
-pub use jumps::{check_jumps, first_jump_out};
 pub use limits::check_limits;
 pub use parse::{Anchor, Tree, parse};
 
@@ -70,10 +68,6 @@ pub struct Construct {
     pub place: Place,
     pub anchor: usize,
     pub body: Vec<Node>,
-    /// Whether it stands for a `do concurrent` with no directive, which a flag offloads.
-    pub is_offloaded_loop: bool,
-    /// Whether its loop was a `do concurrent`, whose iterations may each reuse a variable that they define first.
-    pub is_concurrent: bool,
     pub writer: Writer,
 }
 
@@ -97,20 +91,11 @@ impl Construct {
     pub fn implied(leaf: Leaf, at: &Statement, body: Vec<Node>) -> Self {
         let directive =
             Directive { dialect: Dialect::Fortran, ..Directive::new(vec![leaf], Span::default(), Span::default()) };
-        Self {
-            directive,
-            text: String::new(),
-            place: at.place.clone(),
-            anchor: at.anchor,
-            body,
-            is_offloaded_loop: false,
-            is_concurrent: false,
-            writer: Writer::User,
-        }
+        Self { directive, text: String::new(), place: at.place.clone(), anchor: at.anchor, body, writer: Writer::User }
     }
 
     pub fn name(&self) -> String {
-        if self.is_offloaded_loop { "do concurrent".into() } else { self.directive.name() }
+        if self.writer == Writer::OffloadedConcurrent { "do concurrent".into() } else { self.directive.name() }
     }
 
     /// The squeezed code of an expression or item.
@@ -130,23 +115,6 @@ impl Construct {
     pub fn error(&self, message: impl Into<String>) -> Box<Diagnostic> {
         self.place.error(message)
     }
-
-    /// The construct that is all of its body.
-    pub fn only_child(&self) -> Option<&Rc<Construct>> {
-        match significant(&self.body)[..] {
-            [Node::Construct(inner)] => Some(inner),
-            [Node::Scope(block)] if block.head.code == "block" => match significant(&block.body)[..] {
-                [Node::Construct(inner)] => Some(inner),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// The loop that the directive applies to.
-    pub fn associated_loop(&self) -> Option<&Group> {
-        only_loop(&self.body)
-    }
 }
 
 /// The nodes that do something.
@@ -159,29 +127,6 @@ pub fn significant(nodes: &[Node]) -> Vec<&Node> {
 pub fn is_branch(node: &Node) -> bool {
     const BRANCHES: [&str; 7] = ["else", "case", "typeis(", "classis(", "classdefault", "rank(", "rankdefault"];
     matches!(node, Node::Statement(it) if BRANCHES.iter().any(|word| statement::after(&it.code, word).is_some()))
-}
-
-/// The same nodes, with the statements of each `if`, `where` and `forall` construct side by side.
-pub fn flatten(nodes: Vec<Node>) -> Vec<Node> {
-    let mut flat = Vec::new();
-    for mut node in nodes {
-        match &mut node {
-            Node::Unit(unit) => {
-                unit.body = flatten(std::mem::take(&mut unit.body));
-                unit.contained = flatten(std::mem::take(&mut unit.contained));
-            }
-            Node::Loop(group) | Node::Scope(group) => group.body = flatten(std::mem::take(&mut group.body)),
-            Node::Construct(construct) => Rc::make_mut(construct).body = flatten(construct.body.clone()),
-            Node::Statement(_) | Node::Declaration(_) => {}
-        }
-        match node {
-            Node::Scope(Group { head, body, end }) if statement::depth_change(&head.code) > 0 => {
-                flat.extend([Node::Statement(head)].into_iter().chain(body).chain([Node::Statement(end)]));
-            }
-            node => flat.push(node),
-        }
-    }
-    flat
 }
 
 /// The loop that is all of `nodes`.

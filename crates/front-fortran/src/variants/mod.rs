@@ -111,11 +111,6 @@ pub fn resolve(
     Ok(Resolved { lines: is_changed.then_some(lines), notes, diagnostics })
 }
 
-/// Whether a statement starts an `if` construct that [`resolve`] wrote to choose among directives.
-pub fn is_choice(head: &Statement) -> bool {
-    head.code.strip_prefix("if(").is_some_and(|rest| rest.starts_with(choice::WHEN))
-}
-
 impl Resolver<'_> {
     fn report(&mut self, diagnostic: Diagnostic) {
         if !self.diagnostics.contains(&diagnostic) {

@@ -48,16 +48,7 @@ impl Parser {
             Some(None) if !is_optional => return Err(place.error(format!("this `{name}` has no `end {name}`"))),
             _ => {}
         }
-        Ok(Some(Node::Construct(Rc::new(Construct {
-            directive,
-            text,
-            place,
-            anchor,
-            body,
-            is_offloaded_loop: false,
-            is_concurrent: false,
-            writer: Writer::User,
-        }))))
+        Ok(Some(Node::Construct(Rc::new(Construct { directive, text, place, anchor, body, writer: Writer::User }))))
     }
 
     fn body(&mut self, directive: &Directive, place: &Place) -> Outcome<Vec<Node>> {

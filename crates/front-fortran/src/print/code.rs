@@ -1,0 +1,355 @@
+//! Writes generated Fortran: blocks that collect their own declarations, and calls of markers and the runtime.
+//!
+//! Fortran cannot spell those calls, so each is a reference to a stand-in, whose interface (see `support`) shows Flang
+//! how to pass the operands. `ir` turns it into the real call.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use ferry_sema::plan::Entry;
+
+use super::Printer;
+use crate::Outcome;
+use crate::ir::{Call, Passed};
+use crate::source::Place;
+use crate::source::text::squeeze;
+use crate::support::{GENERATED, import_stand_in, intrinsic_name, position_in};
+use crate::symbols::{Storage, Type, Variable};
+use crate::syntax::statement::named;
+
+/// The operations that `ir` builds by itself.
+#[derive(Clone, Copy, Debug)]
+pub enum Primitive {
+    Address,
+    Copy,
+    /// Allocates the components of one object that are allocated in another.
+    Clone,
+    Origin,
+    Place,
+    Leave,
+    Left,
+    Fence,
+    CompilerFence,
+    AtomicLoad,
+    AtomicPeek,
+    AtomicStore,
+    AtomicAdd,
+    AtomicSwap,
+}
+
+/// The markers that start regions.
+#[derive(Clone, Copy, Debug)]
+pub enum Region {
+    Kernel,
+    Teams,
+    Parallel,
+    Task,
+    Loop,
+    Reduce,
+}
+
+/// What generated code can call.
+pub trait Function {
+    /// What `ir` knows it as.
+    fn name(self) -> &'static str;
+}
+
+impl Function for Entry {
+    fn name(self) -> &'static str {
+        Entry::name(self)
+    }
+}
+
+impl Function for Primitive {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Address => "address",
+            Self::Copy => "copy",
+            Self::Clone => "clone",
+            Self::Origin => "origin",
+            Self::Place => "place",
+            Self::Leave => "leave",
+            Self::Left => "left",
+            Self::Fence => "fence",
+            Self::CompilerFence => "compiler_fence",
+            Self::AtomicLoad => "atomic_load",
+            Self::AtomicPeek => "atomic_peek",
+            Self::AtomicStore => "atomic_store",
+            Self::AtomicAdd => "atomic_add",
+            Self::AtomicSwap => "atomic_swap",
+        }
+    }
+}
+
+impl Function for Region {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Kernel => "mark_kernel",
+            Self::Teams => "mark_teams",
+            Self::Parallel => "mark_parallel",
+            Self::Task => "mark_task",
+            Self::Loop => "mark_loop",
+            Self::Reduce => "mark_reduce",
+        }
+    }
+}
+
+/// One operand of a generated call.
+#[derive(Clone, Debug)]
+pub struct Arg(Passed, String);
+
+impl Arg {
+    /// An expression of type `integer(8)`, which may hold an address.
+    pub fn int(code: impl Display) -> Self {
+        Self(Passed::Integer, code.to_string())
+    }
+
+    pub fn number(value: impl Into<i64>) -> Self {
+        Self::int(literal(value.into()))
+    }
+
+    /// A constant that is a C `int` even where a prototype does not say.
+    pub fn small(value: i32) -> Self {
+        Self(Passed::Small, literal(value.into()))
+    }
+
+    /// The address of a scalar that is not polymorphic, or of a contiguous array.
+    pub fn reference(designator: impl Display) -> Self {
+        Self(Passed::Reference, designator.to_string())
+    }
+
+    /// The address of any object's first element; null if it is absent or not allocated.
+    pub fn base(designator: impl Display) -> Self {
+        Self(Passed::Base, designator.to_string())
+    }
+
+    /// The same for a variable, which may be a procedure pointer.
+    pub fn address(variable: &Variable) -> Self {
+        match variable.ty {
+            // No dummy argument takes every procedure pointer.
+            Type::Procedure(_) => Self(Passed::Loaded, format!("{}({})", intrinsic_name("loc"), variable.name)),
+            _ => Self::base(&variable.name),
+        }
+    }
+
+    /// The stack slot of a local variable.
+    pub fn storage(variable: &Variable) -> Self {
+        match variable.ty {
+            Type::Procedure(_) => Self::address(variable),
+            _ if variable.is_dynamic() => Self::holder(variable),
+            _ => Self::reference(&variable.name),
+        }
+    }
+
+    /// A new descriptor of any object; null if it is absent or not allocated.
+    pub fn descriptor(designator: impl Display) -> Self {
+        Self(Passed::Descriptor, designator.to_string())
+    }
+
+    /// The descriptor that an allocatable or a pointer is.
+    pub fn holder(variable: &Variable) -> Self {
+        let is_pointer = variable.storage == Storage::Pointer;
+        let ty = match &variable.ty {
+            Type::Character { is_deferred: true, .. } => "character(:)",
+            Type::Derived { name, .. } if name == "*" => "class(*)",
+            _ if is_pointer => "class(*)",
+            _ => "integer",
+        };
+        let attribute = if is_pointer { "pointer" } else { "allocatable" };
+        Self(Passed::Holder { ty, attribute }, variable.name.clone())
+    }
+}
+
+/// An `integer(8)` constant that may stand anywhere in an expression.
+pub fn literal(value: i64) -> String {
+    match value {
+        i64::MIN => format!("({}_8 - 1)", value + 1),
+        _ if value < 0 => format!("({value}_8)"),
+        _ => format!("{value}_8"),
+    }
+}
+
+/// What goes at the top of a generated `block`.
+#[derive(Default)]
+struct Head {
+    uses: BTreeSet<String>,
+    declarations: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Output {
+    pub lines: Vec<(Place, String)>,
+    /// Of the generated blocks that are open, from the outermost.
+    heads: Vec<Head>,
+    /// How many names and keys have been made.
+    count: u32,
+}
+
+/// Writes one generated statement.
+macro_rules! emit {
+    ($printer:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        $printer.line(line)
+    }};
+}
+pub(super) use emit;
+
+impl Printer<'_> {
+    pub(super) fn line(&mut self, line: String) {
+        self.output.lines.push((self.here.place.clone(), line));
+    }
+
+    /// The name of an intrinsic, whose own name the program may have taken for itself.
+    pub(super) fn intrinsic(&mut self, name: &str) -> String {
+        let import = self.support.import_intrinsic(name);
+        self.import(import);
+        intrinsic_name(name)
+    }
+
+    pub(super) fn fresh(&mut self, stem: &str) -> String {
+        format!("{GENERATED}{stem}_{}", self.fresh_number())
+    }
+
+    pub(super) fn fresh_number(&mut self) -> u32 {
+        self.output.count += 1;
+        self.output.count
+    }
+
+    /// Writes `contents` in a `block`, if they declare anything. A construct's name counts, since code may be written twice.
+    pub(super) fn block<T>(&mut self, contents: impl FnOnce(&mut Self) -> T) -> T {
+        let (start, place) = (self.output.lines.len(), self.here.place.clone());
+        self.output.heads.push(Head::default());
+        let result = contents(self);
+        let Head { uses, declarations } = self.output.heads.pop().unwrap_or_default();
+        let has_name = |(_, line): &(Place, String)| {
+            line.contains(':') && named(squeeze(line).trim_start_matches(|it: char| it.is_ascii_digit())).0.is_some()
+        };
+        if !uses.is_empty() || !declarations.is_empty() || self.output.lines[start..].iter().any(has_name) {
+            let head = ["block".to_owned()].into_iter().chain(uses).chain(declarations);
+            self.output.lines.splice(start..start, head.map(|line| (place.clone(), line)));
+            self.line("end block".into());
+        }
+        result
+    }
+
+    /// Writes `contents` so that it runs only if `condition`, if any, holds. Its temporaries outlast it.
+    pub(super) fn provided<T>(&mut self, condition: Option<&str>, contents: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(condition) = condition else { return contents(self) };
+        emit!(self, "if ({condition}) then");
+        let result = contents(self);
+        emit!(self, "end if");
+        result
+    }
+
+    /// Adds to the declarations of the innermost generated block.
+    pub(super) fn declare(&mut self, declaration: String) {
+        if let Some(head) = self.output.heads.last_mut() {
+            head.declarations.push(declaration);
+        }
+    }
+
+    /// The same for the generated block around that one.
+    pub(super) fn declare_outside(&mut self, declaration: String) {
+        if let Some(head) = self.output.heads.iter_mut().rev().nth(1) {
+            head.declarations.push(declaration);
+        }
+    }
+
+    /// Adds a `use` statement to the outermost generated block.
+    pub(super) fn import(&mut self, statement: String) {
+        if let Some(head) = self.output.heads.first_mut() {
+            head.uses.insert(statement);
+        }
+    }
+
+    /// The same for the innermost, if it could change what the user's code means.
+    pub(super) fn import_here(&mut self, statement: String) {
+        if let Some(head) = self.output.heads.last_mut() {
+            head.uses.insert(statement);
+        }
+    }
+
+    /// Declares a variable of the innermost generated block, and returns its name.
+    pub(super) fn temporary(&mut self, ty: &str, stem: &str) -> String {
+        let name = self.fresh(stem);
+        self.declare(format!("{ty} :: {name}"));
+        name
+    }
+
+    pub(super) fn define(&mut self, ty: &str, stem: &str, value: impl Display) -> String {
+        let name = self.temporary(ty, stem);
+        emit!(self, "{name} = {value}");
+        name
+    }
+
+    /// Evaluates an integer expression of any kind now. Returns an `integer(8)` expression, a literal if it was one.
+    pub(super) fn integer(&mut self, stem: &str, value: impl Display) -> String {
+        let value = value.to_string();
+        let number = value.strip_suffix("_8").unwrap_or(&value).parse();
+        number.map_or_else(|_| self.define("integer(8)", stem, &value), literal)
+    }
+
+    /// A C string.
+    pub(super) fn text(&mut self, text: impl Into<String>) -> Arg {
+        Arg(Passed::Text, literal(position_in(&mut self.notes.texts, text.into()) as i64))
+    }
+
+    fn stand_in(&mut self, function: impl Function, arguments: &[Arg], has_result: bool) -> String {
+        let call =
+            Call { name: function.name().into(), operands: arguments.iter().map(|it| it.0).collect(), has_result };
+        if call.operands.contains(&Passed::Loaded) {
+            self.intrinsic("loc");
+        }
+        let number = position_in(&mut self.notes.calls, call);
+        let stand_in = self.notes.calls[number].stand_in(number);
+        self.import(import_stand_in(&stand_in));
+        format!("{stand_in}({})", arguments.iter().map(|it| it.1.as_str()).collect::<Vec<_>>().join(", "))
+    }
+
+    pub(super) fn call(&mut self, function: impl Function, arguments: &[Arg]) {
+        emit!(self, "call {}", self.stand_in(function, arguments, false));
+    }
+
+    /// A call, as an `integer(8)` expression.
+    pub(super) fn ask(&mut self, function: impl Function, arguments: &[Arg]) -> String {
+        self.stand_in(function, arguments, true)
+    }
+
+    /// The same, evaluated now; returns the variable that holds the result.
+    pub(super) fn get(&mut self, function: impl Function, arguments: &[Arg]) -> String {
+        let value = self.ask(function, arguments);
+        self.integer("result", value)
+    }
+
+    pub(super) fn copy_bytes(&mut self, to: Arg, from: Arg, bytes: Arg) {
+        self.call(Primitive::Copy, &[to, from, bytes]);
+    }
+
+    /// Writes a region. `arguments` are those after its site, and `contents` is given its id.
+    pub(super) fn region(
+        &mut self,
+        kind: Region,
+        arguments: &[Arg],
+        contents: impl FnOnce(&mut Self, &Arg) -> Outcome,
+    ) -> Outcome {
+        let id = Arg::number(self.fresh_number());
+        self.numbered_region(kind, id.clone(), arguments, |p| contents(p, &id))
+    }
+
+    pub(super) fn numbered_region(
+        &mut self,
+        kind: Region,
+        id: Arg,
+        arguments: &[Arg],
+        contents: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let arguments = [&[id.clone(), self.site()], arguments].concat();
+        emit!(self, "if ({} /= 0) then", self.ask(kind, &arguments));
+        self.here.regions += 1;
+        let outcome = self.block(contents);
+        self.here.regions -= 1;
+        self.call(Entry::MarkEnd, &[id]);
+        emit!(self, "end if");
+        outcome
+    }
+}

@@ -1,0 +1,97 @@
+//! Code from a declarative directive, written out where the directive takes effect. The names that it uses belong to the
+//! directive's own scope, and may be missing here or mean something else.
+
+use std::collections::HashMap;
+
+use ferry_directive::{IteratorDef, Span};
+
+use super::{Printer, emit};
+use crate::Outcome;
+use crate::source::text::{references, rename};
+use crate::symbols::{Entity, ScopeId};
+
+impl Printer<'_> {
+    /// A name here for what `name` means in `scope`.
+    pub(super) fn name_from(&mut self, scope: ScopeId, name: &str) -> Outcome<String> {
+        let symbols = self.symbols;
+        let Some(id) = symbols.look_up(scope, name).filter(|&id| !symbols.all[id].has("INTRINSIC")) else {
+            return Ok(name.to_owned());
+        };
+        let (symbol, here) = (&symbols.all[id], symbols.look_up(symbols.scope_of(self.here.anchor), name));
+        let is_same =
+            |here| here == id || symbol.entity == Entity::Procedure && symbols.link_name(here) == symbols.link_name(id);
+        if here.is_some_and(is_same) {
+            return Ok(name.to_owned());
+        }
+        let module = &symbols.scopes[symbol.scope];
+        if !module.is_module() {
+            return Err(
+                self.error(format!("a directive that applies here uses `{name}`, which is not accessible here"))
+            );
+        }
+        let (import, alias) = self.support.import_type(&module.name, &symbol.name);
+        self.import(import);
+        Ok(alias)
+    }
+
+    /// A name for one of `omp_lib`'s routines or types.
+    pub(super) fn routine(&mut self, name: &str) -> String {
+        let alias = self.fresh("routine");
+        self.import(format!("use omp_lib, only: {alias} => {name}"));
+        alias
+    }
+
+    /// Squeezed `code` of `scope`. Each of `own` is a name that the directive declares, and what stands for it.
+    pub(super) fn code_from(&mut self, scope: ScopeId, code: &str, own: &[(&str, &str)]) -> Outcome<String> {
+        let mut names: HashMap<_, _> = own.iter().map(|&(name, new)| (name.to_owned(), new.to_owned())).collect();
+        for reference in references(code) {
+            if !names.contains_key(reference.name()) {
+                names.insert(reference.name().to_owned(), self.name_from(scope, reference.name())?);
+            }
+        }
+        Ok(rename(code, |reference| names.get(reference.name()).cloned()))
+    }
+
+    /// The `use` statements that give the operators and the assignment in `code` the meaning that they have in `scope`.
+    pub(super) fn operators_from(&mut self, scope: ScopeId, code: &str) -> Vec<String> {
+        let (symbols, mut imports) = (self.symbols, Vec::new());
+        for module in symbols.around(scope).filter(|&it| symbols.scopes[it].is_module()) {
+            for name in symbols.members(module).into_iter().map(|id| &symbols.all[id].name) {
+                let (operator, spelling) = match name.split_once('(') {
+                    Some((_, rest)) => (rest.trim_end_matches(')'), name.clone()),
+                    None if name.starts_with('.') && name.ends_with('.') => (&**name, format!("operator({name})")),
+                    None => continue,
+                };
+                let here = symbols.look_up(symbols.scope_of(self.here.anchor), name);
+                if code.contains(operator) && here != symbols.look_up(module, name) {
+                    imports.push(self.support.import_operator(&symbols.scopes[module].name, &spelling));
+                }
+            }
+        }
+        imports
+    }
+
+    /// Writes `contents` in a loop for each iterator. `code` gives that of a part of their directive.
+    pub(super) fn for_iterators(
+        &mut self,
+        iterators: &[IteratorDef],
+        code: &dyn Fn(&mut Self, Span) -> Outcome<String>,
+        contents: &mut dyn FnMut(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let Some((iterator, inner)) = iterators.split_first() else { return contents(self) };
+        let mut bounds = Vec::new();
+        for span in [iterator.begin, iterator.end].into_iter().chain(iterator.step) {
+            let bound = code(self, span)?;
+            bounds.push(self.integer("bound", self.user_code(&bound)));
+        }
+        let name = code(self, iterator.name.span)?;
+        let ty = iterator.type_name.map_or(Ok("integer".into()), |span| code(self, span))?;
+        self.block(|p| {
+            p.declare(format!("{ty} :: {name}"));
+            emit!(p, "do {name} = {}", bounds.join(", "));
+            let outcome = p.for_iterators(inner, code, contents);
+            emit!(p, "end do");
+            outcome
+        })
+    }
+}

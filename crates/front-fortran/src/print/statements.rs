@@ -1,0 +1,190 @@
+//! Copies the user's code, with what the directives around it or before it add to its statements.
+
+use ferry_sema::plan::Temp;
+
+use super::allocate::Allocation;
+use super::mirror::is_masked;
+use super::value::temp;
+use super::{Printer, emit};
+use crate::Outcome;
+use crate::declared::Declared;
+use crate::source::Statement;
+use crate::source::text::{Reference, rename, substitute};
+use crate::support::{GENERATED, TWIN};
+use crate::symbols::SymbolId;
+use crate::syntax::statement::{guarded, map_expressions};
+use crate::syntax::{Node, Unit};
+
+/// What must follow a statement that changes a private copy.
+#[derive(Clone)]
+pub enum Watch {
+    /// Of `lastprivate(conditional:)`: the first is set to the second.
+    Assignment(Temp, Temp),
+    /// Of an allocatable in an `allocate` clause.
+    Allocation(Allocation),
+}
+
+pub struct Watched {
+    variable: SymbolId,
+    /// How many bindings there were. One after them may give the name another meaning.
+    bindings: usize,
+    watch: Watch,
+}
+
+impl<'p> Printer<'p> {
+    pub(super) fn nodes(&mut self, mut nodes: &'p [Node]) {
+        while let Some(first) = nodes.first() {
+            let (count, outcome) = self.allocate_directives(nodes).unwrap_or_else(|| (1, self.node(first)));
+            self.report(outcome);
+            nodes = &nodes[count..];
+        }
+    }
+
+    fn node(&mut self, node: &'p Node) -> Outcome {
+        if let Some(ops) = self.table.statement_of(node).and_then(|id| self.here.plans?.get(&id)) {
+            let Some(head) = node.head() else { return self.ops(ops) };
+            return self.at(&head.place, head.anchor, |p| p.block(|p| p.ops(ops)));
+        }
+        match node {
+            Node::Statement(statement) => return self.statement(node, statement),
+            Node::Unit(unit) => self.unit(unit),
+            Node::Construct(declarative) => {
+                self.output.lines.extend(Declared::implied_saves(self.symbols, declarative))
+            }
+            Node::Loop(group) | Node::Scope(group) | Node::Declaration(group) => {
+                self.copy(&group.head);
+                let outer = self.here.mirrors.is_masked;
+                self.here.mirrors.is_masked |= is_masked(&group.head);
+                self.nodes(&group.body);
+                self.here.mirrors.is_masked = outer;
+                self.copy(&group.end);
+            }
+        }
+        Ok(())
+    }
+
+    fn unit(&mut self, unit: &'p Unit) {
+        self.here.outer_directives = 0;
+        if let Some(head) = &unit.head {
+            self.copy(head);
+        }
+        let outer = self.here.mirrors.clone();
+        self.at(&unit.end.place, unit.anchor, |p| {
+            p.find_local_mirrors(unit);
+            p.nodes(&unit.body);
+            p.free_local_mirrors();
+            for record in Declared::records(p.symbols, unit) {
+                p.line(record);
+            }
+            p.nodes(&unit.contained);
+        });
+        self.here.mirrors = outer;
+        self.copy(&unit.end);
+    }
+
+    /// Writes one of the user's statements, with nothing added.
+    pub(super) fn copy(&mut self, statement: &Statement) {
+        let Some(statement) = self.labels.apply(statement) else { return };
+        let mut text = statement.labelled_text();
+        if !self.here.bindings.is_empty() || !self.here.stand_ins.is_empty() {
+            let code = map_expressions(&statement.code, |code| self.code_at(statement.anchor, code));
+            if code != statement.code {
+                text = statement.replaced(code).labelled_text();
+            }
+        }
+        self.output.lines.push((statement.place.clone(), text));
+    }
+
+    /// A squeezed expression of the user's, as it must read here.
+    pub(super) fn user_code(&self, code: &str) -> String {
+        self.code_at(self.here.anchor, code)
+    }
+
+    /// A variable is declared again under only one of its names. If it is optional, it is then always there, so
+    /// `present` asks its flag, and a procedure is given a pointer that is null if it is absent.
+    pub(super) fn code_at(&self, anchor: usize, code: &str) -> String {
+        let bound = |name: &str| self.binding(self.symbols.look_up(self.symbols.scope_of(anchor), name)?);
+        let code = rename(&self.with_stand_ins(code), |reference| {
+            let variable = bound(reference.name())?;
+            match variable.optional_argument() {
+                Some(pointer) if self.is_passed_whole(anchor, reference) => Some(pointer),
+                _ => Some(variable.name.clone()),
+            }
+        });
+        substitute(&code, |reference| {
+            let argument = reference.parts[0].lists.first().filter(|_| reference.name() == "present")?;
+            let flag = bound(argument.trim_start_matches("a="))?.presence.as_ref()?;
+            self.symbols.find(anchor, "present").is_none_or(|it| it.has("INTRINSIC")).then(|| format!("({flag}/=0)"))
+        })
+    }
+
+    /// Whether the reference is a name that is given to one of the program's procedures, which may be bound to a type.
+    pub(super) fn is_passed_whole(&self, anchor: usize, reference: &Reference) -> bool {
+        let callee = reference.argument_of.filter(|it| !it.starts_with(GENERATED) || it.starts_with(TWIN));
+        let is_users = |name| self.symbols.is_user_procedure(anchor, name) || self.symbols.find(anchor, name).is_none();
+        reference.range.len() == reference.name().len() && callee.is_some_and(is_users)
+    }
+
+    /// Writes `contents` so that each of `watches` follows the statements that change its variable, as it is bound now.
+    pub(super) fn watching(
+        &mut self,
+        watches: Vec<(SymbolId, Watch)>,
+        contents: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let (known, bindings) = (self.here.watched.len(), self.here.bindings.len());
+        self.here.watched.extend(watches.into_iter().map(|(variable, watch)| Watched { variable, bindings, watch }));
+        let outcome = contents(self);
+        self.here.watched.truncate(known);
+        outcome
+    }
+
+    fn watches_on(&self, id: SymbolId) -> impl Iterator<Item = &Watch> {
+        let holds =
+            move |it: &&Watched| it.variable == id && self.here.bindings[it.bindings..].iter().all(|it| it.id != id);
+        self.here.watched.iter().filter(holds).map(|it| &it.watch)
+    }
+
+    fn statement(&mut self, node: &Node, statement: &Statement) -> Outcome {
+        let Some(id) = self.table.statement_of(node).filter(|_| !self.here.watched.is_empty()) else {
+            return self.mirrored_statement(statement);
+        };
+        let mut notes = Vec::new();
+        for found in self.program.uses_in(id).iter().filter(|found| found.assigns()) {
+            for watch in self.watches_on(self.table.variable(found.variable).id) {
+                if let Watch::Assignment(latest, position) = *watch {
+                    notes.push(format!("{} = {}", temp(latest), temp(position)));
+                }
+            }
+        }
+        if !notes.is_empty() {
+            return self.followed(statement, |p| p.line(notes.join("; ")));
+        }
+        self.allocating(statement, |p, path| {
+            p.watches_on(path.root().id).find_map(|watch| match watch {
+                Watch::Allocation(allocation) if path.is_whole_variable() => Some(allocation.clone()),
+                _ => None,
+            })
+        })
+    }
+
+    /// Writes a statement, and `more` to run whenever its action has.
+    pub(super) fn followed(&mut self, statement: &Statement, more: impl FnOnce(&mut Self)) -> Outcome {
+        self.around_action(statement, |p, action| p.mirrored_statement(action).map(|()| more(p)))
+    }
+
+    /// Has `write` write the action of a statement, under the statement's condition if it has one.
+    pub(super) fn around_action(
+        &mut self,
+        statement: &Statement,
+        write: impl FnOnce(&mut Self, &Statement) -> Outcome,
+    ) -> Outcome {
+        let (condition, action) = guarded(&statement.code);
+        self.copy(&statement.replaced("continue"));
+        self.at(&statement.place, statement.anchor, |p| {
+            emit!(p, "if ({}) then", p.user_code(condition.unwrap_or(".true.")));
+            let outcome = p.block(|p| write(p, &statement.beside(action)));
+            emit!(p, "end if");
+            outcome
+        })
+    }
+}
