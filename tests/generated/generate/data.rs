@@ -2,11 +2,11 @@
 
 use std::mem;
 
+use super::Generator;
 use super::nest::{Around, Scope};
-use super::{Generator, TYPES};
 use crate::tree::*;
 
-const STORAGES: [Storage; 8] = [
+const STORAGES: [Storage; 11] = [
     Storage::Local,
     Storage::Static,
     Storage::Automatic,
@@ -15,6 +15,9 @@ const STORAGES: [Storage; 8] = [
     Storage::Pointer,
     Storage::Member,
     Storage::HeapMember,
+    Storage::Common,
+    Storage::Global,
+    Storage::DeviceGlobal,
 ];
 
 #[derive(Clone, PartialEq)]
@@ -72,15 +75,32 @@ impl Generator {
         let free: Vec<_> = (0..self.data.arrays.len()).filter(|&at| is_free(&self.data.arrays[at])).collect();
         let free: Vec<_> = free.into_iter().filter(|&at| fits(&self.data.arrays[at].array)).collect();
         let at = if free.is_empty() || self.one_in(12) {
-            let (ty, storage, lower) = (self.pick(types), self.pick(&STORAGES), self.pick(&[1, 1, 0, -3]));
-            let array = Array { name: self.name('a'), ty, rank, storage, lower };
-            self.data.arrays.push(Tracked { array, used: None, mapped: None });
+            let array = self.new_array(rank, types);
+            let mapped = (array.storage == Storage::DeviceGlobal).then_some(Newest::Host);
+            self.data.arrays.push(Tracked { array, used: None, mapped });
             self.data.arrays.len() - 1
         } else {
             self.pick(&free)
         };
         self.data.arrays[at].used = Some(purpose);
         self.data.arrays[at].array.clone()
+    }
+
+    fn new_array(&mut self, rank: usize, types: &[Type]) -> Array {
+        let is_inherited = self.holder == Holder::Method && self.one_in(3);
+        let storage = if is_inherited { Storage::Inherited(self.qualifier()) } else { self.pick(&STORAGES) };
+        let name = match storage {
+            Storage::Common | Storage::Global | Storage::DeviceGlobal => self.names.global(&mut self.rng),
+            _ => self.names.local(&mut self.rng, 'a'),
+        };
+        Array {
+            name,
+            ty: self.pick(types),
+            rank,
+            storage,
+            lower: self.pick(&[1, 1, 0, -3]),
+            is_target: self.rng.bool(),
+        }
     }
 
     pub fn input(&mut self) -> Array {
@@ -97,14 +117,14 @@ impl Generator {
     }
 
     /// One of two spellings.
-    fn by_standard<T>(&self, openmp: T, openacc: T) -> T {
+    pub fn by_standard<T>(&self, openmp: T, openacc: T) -> T {
         if self.standard == Standard::OpenMp { openmp } else { openacc }
     }
 
     /// Whether the array's name says how large it is.
     fn has_extent(&self, array: &Array) -> bool {
         self.language == Language::Fortran
-            || !matches!(array.storage, Storage::Heap | Storage::Pointer | Storage::HeapMember)
+            || !matches!(array.storage, Storage::Heap | Storage::Pointer | Storage::HeapMember | Storage::Inherited(_))
     }
 
     fn item(&mut self, array: &Array, first_row: i64) -> Expr {
@@ -113,7 +133,7 @@ impl Generator {
     }
 
     /// The clauses that map an array, with OpenMP's name for the map type.
-    fn map(&mut self, kind: &'static str, array: &Array, first_row: i64) -> Vec<Clause> {
+    pub fn map(&mut self, kind: &'static str, array: &Array, first_row: i64) -> Vec<Clause> {
         let item = self.item(array, first_row);
         if self.standard == Standard::OpenMp {
             return vec![Clause::new("map", item).after(kind)];
@@ -121,8 +141,11 @@ impl Generator {
         let names =
             [("to", "copyin"), ("from", "copyout"), ("tofrom", "copy"), ("alloc", "create"), ("release", "delete")];
         let name = names.iter().find(|(openmp, _)| *openmp == kind).map_or("present", |(_, name)| name);
-        let has_holder = matches!(array.storage, Storage::HeapMember);
-        let holder = has_holder.then(|| Clause::word("copyin", &array.name));
+        let holder = match array.storage {
+            Storage::HeapMember => Some(Clause::word("copyin", &array.name)),
+            Storage::Inherited(_) => Some(Clause::word("copyin", "this[0:1]")),
+            _ => None,
+        };
         holder.into_iter().chain([Clause::new(name, item)]).collect()
     }
 
@@ -138,6 +161,11 @@ impl Generator {
             if stale == Newest::Host { self.by_standard("from", "self") } else { self.by_standard("to", "device") };
         let clause = Clause::new(name, self.item(&array, 0));
         Some(Statement::Standalone(Directive::new(self.by_standard("target update", "update"), [clause])))
+    }
+
+    /// Once every region has ended, these are the only arrays that are still mapped.
+    pub fn fetch_device_globals(&mut self) -> Vec<Statement> {
+        (0..self.data.arrays.len()).filter_map(|at| self.refresh(at, Newest::Host)).collect()
     }
 
     /// The clauses for the arrays that the kernel just made uses, and for how it is launched.
@@ -156,7 +184,8 @@ impl Generator {
                 Use::Input => self.pick(&["to", "to", "tofrom"]),
                 _ => "tofrom",
             };
-            let needs_clause = array.storage == Storage::HeapMember || !is_mapped && !self.has_extent(&array);
+            let is_behind_member = matches!(array.storage, Storage::HeapMember | Storage::Inherited(_));
+            let needs_clause = is_behind_member || !is_mapped && !self.has_extent(&array);
             if needs_clause || !self.one_in(3) {
                 let first_row = if used == Use::Output { self.data.first_row } else { 0 };
                 clauses.extend(self.map(kind, &array, first_row));
@@ -177,15 +206,22 @@ impl Generator {
     }
 
     fn kernel(&mut self, scope: &Scope) -> Vec<Statement> {
+        let is_sequential = self.one_in(self.by_standard(12, if self.is_long { 2 } else { 3 }));
+        let has_concurrent = self.language == Language::Fortran && self.standard == Standard::OpenMp;
+        let is_concurrent = has_concurrent && self.one_in(if self.is_long { 2 } else { 6 });
+        let is_plain = is_sequential || is_concurrent;
         let launch = match self.rng.u8(..12) {
+            _ if is_plain => Launch::Device,
             0 => Launch::Fallback,
             1 if self.standard == Standard::OpenMp => Launch::Host,
             2..4 => Launch::Deferred,
             _ => Launch::Device,
         };
-        self.data.first_row = self.pick(&[0, 0, 0, 2]);
+        self.data.first_row = if is_plain { 0 } else { self.pick(&[0, 0, 0, 2]) };
         let (scope, mut around) = (Scope { first_row: self.data.first_row, ..scope.clone() }, Around::default());
         let construct = match self.standard {
+            _ if is_sequential => self.sequential_kernel(scope, &mut around),
+            _ if is_concurrent => self.concurrent_kernel(scope, &mut around),
             Standard::OpenMp => self.omp_kernel(scope, &mut around, &launch),
             Standard::OpenAcc => self.acc_kernel(scope, &mut around, &launch),
         };

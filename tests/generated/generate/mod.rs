@@ -3,47 +3,61 @@
 //! Every stored value is a whole number from 0 to 100, so that each type holds it, and sums are exact in any order.
 
 mod data;
+mod locals;
+mod names;
 mod nest;
 mod openacc;
 mod openmp;
+mod sequential;
 mod values;
 
 use fastrand::Rng;
 
 use self::data::Data;
+use self::names::Names;
 use self::nest::Scope;
 use crate::tree::*;
-
-const TYPES: [Type; 8] = [Type::I8, Type::I16, Type::I32, Type::U32, Type::I64, Type::U64, Type::F32, Type::F64];
 
 struct Generator {
     rng: Rng,
     language: Language,
     standard: Standard,
-    names: usize,
+    holder: Holder,
+    /// Whether the first extent is so large that the CPU device shares loops among threads unasked. Teams then have no
+    /// parallel regions inside, which would take too long.
+    is_long: bool,
+    names: Names,
     /// Variables that the innermost loop being made, or else the program, has yet to declare.
-    locals: Vec<Scalar>,
+    locals: Vec<Variable>,
     data: Data,
 }
 
 pub fn program(seed: u64, language: Language) -> Program {
     let mut rng = Rng::with_seed(seed);
-    let standard = if rng.u8(..5) < 3 { Standard::OpenMp } else { Standard::OpenAcc };
-    let extents = [rng.i64(3..70), rng.i64(1..40), rng.i64(1..6)];
-    let mut generator = Generator { rng, language, standard, names: 0, locals: Vec::new(), data: Data::default() };
+    let standard = if rng.bool() { Standard::OpenMp } else { Standard::OpenAcc };
+    let is_long = rng.u8(..3) == 0;
+    let extents = match is_long {
+        true => [rng.i64(1500..3000), rng.i64(1..5), rng.i64(1..3)],
+        false => [rng.i64(8..70), rng.i64(1..40), rng.i64(1..6)],
+    };
+    let holder = match (language, rng.u8(..4)) {
+        (Language::Cxx, 0) => Holder::Lambda,
+        (Language::Cxx, 1 | 2) => Holder::Method,
+        _ => Holder::Function,
+    };
+    let is_template = language == Language::Cxx && rng.bool();
+    let (names, locals, data) = (Names::new(seed, language), Vec::new(), Data::default());
+    let mut generator = Generator { rng, language, standard, holder, is_long, names, locals, data };
     let (scope, setup) = generator.inputs();
     let steps = generator.steps(&scope, 0);
     let arrays = generator.data.arrays();
     let mut body = setup;
-    for (number, array) in (1..).zip(&arrays) {
-        body.push(generator.each_element(array, |element, sum| Statement::Assign(element, (sum + number) % 101)));
-    }
+    body.extend(arrays.iter().zip(1..).map(|(array, number)| Statement::Fill(array.clone(), number)));
     body.extend(steps);
     body.extend(generator.wait());
-    for array in &arrays {
-        body.push(generator.each_element(array, |element, _| Statement::Observe(element)));
-    }
-    Program { seed, standard, extents, arrays, scalars: generator.locals, body }
+    body.extend(generator.fetch_device_globals());
+    body.extend(arrays.iter().cloned().map(Statement::ObserveAll));
+    Program { seed, standard, extents, arrays, variables: generator.locals, holder, is_template, body }
 }
 
 impl Generator {
@@ -60,32 +74,34 @@ impl Generator {
         choices.into_iter().filter(|_| self.one_in(chances)).collect()
     }
 
-    fn name(&mut self, letter: char) -> String {
-        self.names += 1;
-        format!("{letter}{}", self.names)
+    /// A new variable that is declared by whoever takes it.
+    fn variable(&mut self, letter: char, ty: Type, kind: Kind) -> Variable {
+        Variable { name: self.names.local(&mut self.rng, letter), ty, kind }
     }
 
-    fn local(&mut self, letter: char, types: &[Type]) -> Scalar {
-        let scalar = Scalar { name: self.name(letter), ty: self.pick(types) };
-        self.locals.push(scalar.clone());
-        scalar
+    /// A new variable that is declared with the other [`Self::locals`].
+    fn local_of_kind(&mut self, letter: char, types: &[Type], kind: Kind) -> Variable {
+        let ty = self.pick(types);
+        let variable = self.variable(letter, ty, kind);
+        self.locals.push(variable.clone());
+        variable
+    }
+
+    fn local(&mut self, letter: char, types: &[Type]) -> Variable {
+        self.local_of_kind(letter, types, Kind::Scalar)
+    }
+
+    fn qualifier(&mut self) -> Qualifier {
+        self.pick(&[Qualifier::None, Qualifier::This, Qualifier::Base])
     }
 
     /// Scalars that the program sets once and kernels read.
     fn inputs(&mut self) -> (Scope, Vec<Statement>) {
-        let scalars = [self.local('x', &TYPES), self.local('x', &TYPES)];
+        let scalars = [(); 2].map(|()| {
+            let kind = if self.holder == Holder::Method { Kind::Inherited(self.qualifier()) } else { Kind::Scalar };
+            self.local_of_kind('x', &TYPES, kind)
+        });
         let setup = scalars.iter().map(|it| Statement::Assign(it.into(), Expr::extent(1) + self.rng.i64(0..50)));
         (Scope { scalars: scalars.to_vec(), ..Scope::default() }, setup.collect())
-    }
-
-    /// A plain loop nest. `act` gets an element, and a number that depends on its indices.
-    fn each_element(&mut self, array: &Array, act: impl FnOnce(Expr, Expr) -> Statement) -> Statement {
-        let variables: Vec<_> = (0..array.rank).map(|_| self.local('i', &[Type::I32])).collect();
-        let sum = variables.iter().fold(Expr::Int(1), |sum, variable| (sum + variable) * 7);
-        let innermost = act(Expr::Element(array.clone(), variables.iter().map(Expr::from).collect()), sum);
-        variables.into_iter().enumerate().rfold(innermost, |inner, (dimension, variable)| {
-            let count = Expr::extent(dimension);
-            Statement::Loop(Loop { variable, first: 0.into(), step: 1, count, spelling: 14, body: vec![inner] })
-        })
     }
 }

@@ -6,13 +6,13 @@
 
 use std::mem;
 
+use super::Generator;
 use super::values::small;
-use super::{Generator, TYPES};
 use crate::tree::*;
 
 #[derive(Clone)]
 pub struct Accumulator {
-    pub scalar: Scalar,
+    pub scalar: Variable,
     pub op: Op,
 }
 
@@ -37,13 +37,19 @@ pub enum Level {
 pub struct Scope {
     /// The logical index of each loop around it.
     pub indices: Vec<Expr>,
-    pub scalars: Vec<Scalar>,
+    pub scalars: Vec<Variable>,
     /// Arrays that it may read, each with the number of leading indices that must be this iteration's.
     pub written: Vec<(Array, usize)>,
     pub accumulators: Vec<Accumulator>,
     /// The outermost level that a loop may take.
     pub free: Level,
     pub forbids_atomics: bool,
+    /// Whether a reduction's variable may appear only in its own update, as in `do concurrent`.
+    pub hides_copies: bool,
+    /// Whether the innermost loop has a directive that can make variables private.
+    pub has_directive: bool,
+    /// Where a jump may go.
+    pub labels: Vec<Label>,
     /// Whether an inner loop has left results among the scalars.
     pub has_results: bool,
     /// The row that the outermost loop starts at.
@@ -67,9 +73,9 @@ pub struct Nest {
     pub plan: Plan,
     pub statement: Statement,
     pub collapsed: usize,
-    pub private: Vec<Scalar>,
+    pub private: Vec<Variable>,
     pub reductions: Vec<Accumulator>,
-    pub last: Option<Scalar>,
+    pub last: Option<Variable>,
 }
 
 /// What goes around a loop's construct, for one thread to run.
@@ -77,7 +83,7 @@ pub struct Nest {
 pub struct Around {
     pub before: Vec<Statement>,
     /// The variables that the loop gives values.
-    pub results: Vec<Scalar>,
+    pub results: Vec<Variable>,
 }
 
 impl Around {
@@ -91,6 +97,14 @@ impl Generator {
     pub fn nest(&mut self, outer: &mut Scope, plan: Plan, around: &mut Around) -> Nest {
         let mut scope = Scope { free: plan.free, has_results: false, ..outer.clone() };
         scope.forbids_atomics |= plan.is_concurrent;
+        scope.hides_copies |= plan.leaves.contains(&Directive::CONCURRENT);
+        scope.has_directive = !plan.leaves.is_empty();
+        if scope.has_directive {
+            scope.labels.clear();
+        }
+        if self.is_long && scope.free < Level::Lanes {
+            scope.free = Level::Lanes;
+        }
         scope.accumulators = self.some_of(2, outer.accumulators.clone());
         for _ in 0..self.rng.usize(..3) {
             let (accumulator, start) = self.accumulator();
@@ -106,7 +120,7 @@ impl Generator {
 
         let outer_locals = mem::take(&mut self.locals);
         let array = self.output(scope.indices.len());
-        let mut body = self.body(&mut scope, &array, plan.leaves.is_empty(), last.as_ref());
+        let mut body = self.body(&mut scope, &array, last.as_ref());
         // A variable is either declared in the body, or declared further out and made private.
         let locals = mem::replace(&mut self.locals, outer_locals);
         let (private, declared): (Vec<_>, Vec<_>) = locals.into_iter().partition(|_| self.rng.bool());
@@ -143,24 +157,55 @@ impl Generator {
         Loop { variable, first, step, count, spelling: self.rng.u32(..), body: Vec::new() }
     }
 
-    fn body(&mut self, scope: &mut Scope, array: &Array, is_plain: bool, last: Option<&Scalar>) -> Vec<Statement> {
+    fn body(&mut self, scope: &mut Scope, array: &Array, last: Option<&Variable>) -> Vec<Statement> {
         scope.written.push((array.clone(), array.rank));
         let mut body: Vec<_> = last.iter().map(|&last| Statement::Assign(last.into(), self.value(scope))).collect();
-        if self.one_in(3) {
-            body.push(self.temporary(scope));
+        if self.rng.bool() {
+            body.extend(self.temporary(scope));
         }
-        if self.one_in(8) {
-            let jump = if is_plain && self.rng.bool() { Statement::Break } else { Statement::Continue };
-            body.push(Statement::If(self.condition(scope), vec![jump], Vec::new()));
+        if self.one_in(if scope.labels.is_empty() { 6 } else { 2 }) {
+            let jump = self.jump(scope);
+            body.push(jump.only_if(self.condition(scope)));
         }
         if self.one_in(4) {
             body.push(self.store(scope, array));
         }
-        for _ in 0..if scope.indices.len() < EXTENTS.len() { self.pick(&[0, 0, 1, 1, 1, 2]) } else { 0 } {
+        if self.one_in(5) {
+            // What these statements compute is not used after them.
+            let label = self.label(&[Jump::Goto, Jump::ExitBlock]);
+            let mut inner = scope.clone();
+            inner.labels.push(label);
+            let mut skippable = vec![Statement::Skip(label).only_if(self.condition(scope))];
+            skippable.extend(self.main_part(&mut inner, array));
+            body.push(Statement::Skippable(label, skippable));
+            let own = Expr::Element(array.clone(), scope.indices.clone());
+            body.push(Statement::Assign(own.clone(), small(own + 1)));
+        } else {
+            body.extend(self.main_part(scope, array));
+        }
+        body
+    }
+
+    pub fn label(&mut self, jumps: &[Jump]) -> Label {
+        Label { number: self.names.number(), jump: self.pick(jumps) }
+    }
+
+    pub fn jump(&mut self, scope: &Scope) -> Statement {
+        match self.rng.u8(..3) {
+            0 if !scope.has_directive => Statement::Break,
+            0 | 1 if !scope.labels.is_empty() => Statement::Skip(self.pick(&scope.labels)),
+            _ => Statement::Continue,
+        }
+    }
+
+    /// Inner loops, the updates of reductions, and the iteration's store.
+    fn main_part(&mut self, scope: &mut Scope, array: &Array) -> Vec<Statement> {
+        let mut body = Vec::new();
+        for _ in 0..if scope.indices.len() < EXTENTS.len() { self.pick(&[0, 0, 0, 1, 1, 2]) } else { 0 } {
             body.extend(self.inner_loops(scope));
         }
         for accumulator in scope.accumulators.clone() {
-            body.push(self.accumulate(scope, &accumulator));
+            body.extend(self.accumulate(scope, &accumulator));
         }
         if !scope.forbids_atomics && self.one_in(6) {
             body.push(self.count(scope));
@@ -177,7 +222,7 @@ impl Generator {
         };
         if self.one_in(8) {
             let before = Scope { written: Vec::new(), ..scope.clone() };
-            construct = Statement::If(self.condition(&before), vec![construct], Vec::new());
+            construct = construct.only_if(self.condition(&before));
         }
         scope.scalars.extend(around.results.clone());
         scope.has_results |= !around.results.is_empty();

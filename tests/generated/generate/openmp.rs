@@ -62,6 +62,17 @@ impl Generator {
         self.omp_construct(&scope, nest, Some(target))
     }
 
+    /// A `do concurrent`, whose temporaries no clause names.
+    pub fn concurrent_kernel(&mut self, mut scope: Scope, around: &mut Around) -> Statement {
+        let leaves = vec![Directive::CONCURRENT];
+        let plan = Plan { leaves, free: Level::None, is_concurrent: true, ..Plan::default() };
+        let nest = self.nest(&mut scope, plan, around);
+        let reductions = nest.reductions.iter().map(|it| it.clause());
+        let construct = Directive::new(Directive::CONCURRENT, reductions).over(vec![nest.statement]);
+        let maps = self.kernel_data(&Launch::Device);
+        if maps.is_empty() { construct } else { Directive::new("target data", maps).over(vec![construct]) }
+    }
+
     pub fn omp_inner(&mut self, scope: &mut Scope, around: &mut Around) -> Statement {
         if scope.free == Level::Threads && !scope.forbids_atomics && self.one_in(4) {
             return self.parallel_region(scope, around);
@@ -90,7 +101,8 @@ impl Generator {
         for directive in &mut directives {
             self.add_tuning(scope, directive);
             let copies = ["teams", "parallel", "taskloop"].iter().any(|leaf| directive.has(leaf));
-            let firstprivate = self.some_of(4, scope.scalars.iter().filter(|_| copies));
+            let has_plain_name = |it: &&Variable| matches!(it.kind, Kind::Scalar | Kind::Inherited(Qualifier::None));
+            let firstprivate = self.some_of(4, scope.scalars.iter().filter(|_| copies).filter(has_plain_name));
             directive.clauses.extend(firstprivate.into_iter().map(|scalar| Clause::new("firstprivate", scalar)));
         }
         let reductions = || nest.reductions.iter().map(|it| it.clause());
@@ -147,7 +159,8 @@ impl Generator {
             }
             // Two loops that may run at once share no reduction, and do not read each other's arrays.
             let [first, second] = [(); 2].map(|()| {
-                let mut own = Scope { free: Level::Lanes, accumulators: Vec::new(), ..scope.clone() };
+                let mut own =
+                    Scope { free: Level::Lanes, accumulators: Vec::new(), labels: Vec::new(), ..scope.clone() };
                 vec![self.omp_inner(&mut own, around)]
             });
             let plain = |name| Directive::new(name, []);

@@ -1,7 +1,7 @@
 //! Expressions, and the statements of a loop's body that hold no loop.
 
+use super::Generator;
 use super::nest::{Accumulator, Scope};
-use super::{Generator, TYPES};
 use crate::tree::*;
 
 /// The types that arithmetic is done in.
@@ -37,30 +37,41 @@ impl Generator {
 
     /// A value of at most 100.
     fn operand(&mut self, scope: &Scope, ty: Type) -> Expr {
-        let value = match self.rng.u8(..12) {
+        let value = match self.rng.u8(..18) {
             0 => self.rng.i64(0..10).into(),
-            1..4 => (&self.pick(&scope.scalars)).into(),
-            4 if !scope.indices.is_empty() => self.pick(&scope.indices),
-            5 => Expr::Mix([self.operand(scope, Type::I32), self.operand(scope, Type::I32)].into()),
+            1..4 | 8..11 => (&self.pick(&scope.scalars)).into(),
+            4 if !scope.indices.is_empty() => small(self.pick(&scope.indices)),
+            5 => {
+                let callee = self.pick(&[Callee::Routine, Callee::Routine, Callee::Closure, Callee::Method]);
+                Expr::Call(callee, [self.operand(scope, Type::I32), self.operand(scope, Type::I32)].into())
+            }
+            6 => Expr::Lookup((self.operand(scope, Type::I32) % TABLE_LENGTH).into()),
+            7 => Expr::ByCopy(small(Expr::from(&self.pick(&scope.scalars)) + 1).into()),
             _ => self.element(scope),
         };
         value.cast(ty)
     }
 
+    fn arithmetic_type(&mut self) -> Type {
+        if self.rng.bool() { Type::I32 } else { self.pick(&WIDE) }
+    }
+
     pub fn condition(&mut self, scope: &Scope) -> Expr {
-        let ty = self.pick(&WIDE);
+        let ty = self.arithmetic_type();
         self.operand(scope, ty).with(Op::Less, self.operand(scope, ty))
     }
 
     /// A value of at most 100, from a little arithmetic.
     pub fn value(&mut self, scope: &Scope) -> Expr {
-        let ty = self.pick(&WIDE);
+        let ty = self.arithmetic_type();
+        if self.rng.bool() {
+            return self.operand(scope, ty);
+        }
         let [a, b] = [(); 2].map(|()| self.operand(scope, ty));
-        match self.rng.u8(..7) {
-            0 | 1 => a,
-            2 => a.with(self.pick(&[Op::Min, Op::Max]), b),
-            3 => Expr::Select([self.condition(scope), a, b].into()),
-            4 => (a + b).with(Op::Min, Expr::Int(100).cast(ty)),
+        match self.rng.u8(..5) {
+            0 => a.with(self.pick(&[Op::Min, Op::Max]), b),
+            1 => Expr::Select([self.condition(scope), a, b].into()),
+            2 => (a + b).with(Op::Min, Expr::Int(100).cast(ty)),
             _ => small(a * b + self.operand(scope, ty)),
         }
     }
@@ -78,17 +89,6 @@ impl Generator {
         (Accumulator { scalar, op }, start)
     }
 
-    pub fn accumulate(&mut self, scope: &Scope, Accumulator { scalar, op }: &Accumulator) -> Statement {
-        let update = Statement::Update(scalar.into(), *op, self.value(scope).cast(scalar.ty));
-        if self.one_in(4) { Statement::If(self.condition(scope), vec![update], Vec::new()) } else { update }
-    }
-
-    pub fn temporary(&mut self, scope: &mut Scope) -> Statement {
-        let (scalar, value) = (self.local('t', &TYPES), self.value(scope));
-        scope.scalars.push(scalar.clone());
-        Statement::Assign((&scalar).into(), value)
-    }
-
     /// Writes this iteration's element of `array`, using the newest scalar so that no inner result goes unseen.
     pub fn store(&mut self, scope: &Scope, array: &Array) -> Statement {
         let place = Expr::Element(array.clone(), scope.indices.clone());
@@ -98,6 +98,8 @@ impl Generator {
         match self.rng.u8(..4) {
             0 => Statement::If(self.condition(scope), vec![plain], vec![Statement::Assign(place, mixed)]),
             1 if !scope.has_results => plain,
+            2 if self.one_in(3) => self.through_alias(array.ty, place, |alias| Statement::Assign(alias, mixed)),
+            3 if self.one_in(3) => Statement::Closure(vec![Statement::Assign(place, mixed)]),
             _ => Statement::Assign(place, mixed),
         }
     }
