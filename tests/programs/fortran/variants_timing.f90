@@ -73,7 +73,7 @@ program variants_timing
     j = j + 1
   end do
   got(4) = j
-  !$omp parallel do collapse(2) reduction(+: got)
+  !$omp parallel do collapse(2) reduction(+: got) default(none)
   do j = 1, 2
     do i = 1, lazy()
       got(5) = got(5) + 1

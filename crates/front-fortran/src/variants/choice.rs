@@ -164,6 +164,7 @@ impl Resolver<'_> {
     fn dynamic_test(&mut self, at: &Statement, dynamic: &Dynamic, text: &str, scope: ScopeId) -> Outcome<String> {
         let Dynamic { candidate: _, condition, target_device } = dynamic;
         self.import_markers();
+        self.foreign_conditions += usize::from(scope != self.symbols.scope_of(at.anchor));
         let mut tests = Vec::new();
         if let Some(condition) = condition {
             tests.push(format!("({})", self.code_from(at, scope, condition.of(text))?));

@@ -18,7 +18,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use ferry_diag::Diagnostic;
-use ferry_directive::{Association, Leaf, Standard};
+use ferry_directive::{Association, ClauseKind, DefaultKind, Leaf, Standard};
 use ferry_sema::variants::{Context, File, Metadirective, doubts};
 
 use self::calls::{Base, Hold};
@@ -55,6 +55,8 @@ struct Resolver<'p> {
     /// The `use` statements that the unit being written needs.
     imports: BTreeSet<String>,
     names: usize,
+    /// How many conditions have been written outside their own scopes.
+    foreign_conditions: usize,
     is_changed: bool,
     lines: Vec<Line>,
     notes: Variants,
@@ -88,6 +90,7 @@ pub fn resolve(
         bases,
         context,
         repeats: 1,
+        foreign_conditions: 0,
         contexts,
         marked,
         imports,
@@ -160,8 +163,17 @@ impl Resolver<'_> {
             Node::Construct(construct) => {
                 let Construct { directive, text, place, .. } = &**construct;
                 self.doubt(construct);
+                let (start, conditions) = (self.lines.len(), self.foreign_conditions);
                 self.directive(place, directive.standard(), directive.span.of(text));
                 self.children(node, hold)?;
+                // The user need not list what a `declare variant`'s condition uses.
+                let demand = directive.clauses.iter().find(|it| it.kind == ClauseKind::Default(DefaultKind::None));
+                if let (Some(demand), Line::Directive { standard: Standard::OpenMp, text: written, .. }) =
+                    (demand, &mut self.lines[start])
+                    && self.foreign_conditions > conditions
+                {
+                    *written = written.replacen(demand.span.of(text), "default(shared)", 1);
+                }
                 if matches!(directive.association(), Association::Statement | Association::LoopNest) {
                     self.directive(place, directive.standard(), &format!("end {}", directive.name()));
                 }
