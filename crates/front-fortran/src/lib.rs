@@ -150,10 +150,6 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     Ok(rewritten)
 }
 
-fn unless_failed(found: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
-    if found.iter().any(Diagnostic::is_error) { Err(found) } else { Ok(found) }
-}
-
 /// Has the finished tree planned, and prints it. `diagnostics` are the messages so far.
 fn rewrite_tree(
     request: &Request,
@@ -161,17 +157,21 @@ fn rewrite_tree(
     symbols: &symbols::Symbols,
     declared: &Declared,
     support: &mut Support,
-    diagnostics: Vec<Diagnostic>,
+    mut diagnostics: Vec<Diagnostic>,
 ) -> Result<Rewritten, Vec<Diagnostic>> {
     let (facts, table, errors) = facts::gather(nodes, symbols, declared);
-    let diagnostics = unless_failed([diagnostics, errors].concat())?;
+    diagnostics.extend(errors);
     let program = &ferry_sema::Program::new(&facts, &table);
     let options = ferry_sema::Options { remarks: request.remarks, check: request.check, openacc: request.openacc };
     let (plans, messages) = ferry_sema::plan(program, options);
-    let diagnostics = unless_failed([diagnostics, messages].concat())?;
+    diagnostics.extend(messages);
+    // After an error, the printer runs only to find more.
     let input = print::Input { symbols, declared, program, table: &table };
     let (lines, notes, errors) = print::print(input, support, nodes, &plans);
-    let diagnostics = unless_failed([diagnostics, errors].concat())?;
+    diagnostics.extend(errors);
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Err(diagnostics);
+    }
     support.write(request.scratch, &notes.calls)?;
     let plan = if request.shows_plan { Some(ferry_sema::plan::show(program, &plans)) } else { None };
     Ok(Rewritten { text: Some(source::write(lines)), plan, has_warned: true, notes, diagnostics })

@@ -1,7 +1,7 @@
 ! OpenACC's choices heed calls through bindings, generic names and operators, and inner loops that are cut short.
 ! flags: -Rpass=offload
-! says: sequential, because it calls `next`
-! says: sequential, because it calls `operator(+)`
+! says: sequential, because several iterations may write the same `c`
+! says: sequential, because it calls `+`
 ! expect: counted 1 5000
 ! expect: routines 1280
 ! expect: triangles 45 45
@@ -27,6 +27,7 @@ contains
   integer function add(self, i)
     type(counter), intent(in) :: self
     integer, intent(in) :: i
+    if (i > 0) print *, 'out of order'
     add = self%n + i
   end function
   subroutine bump(self)

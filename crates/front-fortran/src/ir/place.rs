@@ -4,9 +4,15 @@ use std::collections::HashMap;
 
 use ferry_llvm::{Builder, Module, Opcode, Type, Value};
 
-pub fn prototypes() -> [(String, Type); 4] {
+pub fn prototypes() -> [(String, Type); 5] {
     let (key, address) = (Type::i64(), Type::ptr());
-    let all = [("origin", &[key, address][..]), ("place", &[key, address, key]), ("leave", &[key]), ("left", &[key])];
+    let all = [
+        ("origin", &[key, address][..]),
+        ("place", &[key, address, key]),
+        ("leave", &[key]),
+        ("left", &[key]),
+        ("optional", &[address, key]),
+    ];
     all.map(|(name, parameters)| (name.to_owned(), Type::void().function(parameters)))
 }
 
@@ -20,6 +26,9 @@ fn by_key(module: &Module, name: &str) -> HashMap<(Value, Option<i64>), Value> {
 }
 
 pub fn place_shadows(module: &Module) -> Result<(), String> {
+    for call in module.calls_of("__ferry_optional") {
+        pass_as_absent(call.operand(0), call.operand(1));
+    }
     let origins = by_key(module, "__ferry_origin");
     for call in module.calls_of("__ferry_place") {
         let (origin, slot) = (origins.get(&key(call)), stack_slot(call.operand(1)));
@@ -44,6 +53,16 @@ pub fn place_shadows(module: &Module) -> Result<(), String> {
     }
     module.definitions().into_iter().for_each(|function| function.remove_unreachable_blocks());
     Ok(())
+}
+
+/// Gives the program's procedures a null pointer in place of a shadow's descriptor, if `presence` is zero.
+fn pass_as_absent(slot: Value, presence: Value) {
+    let is_library = |name: String| ["llvm.", "_Fortran", "__ferry_"].iter().any(|it| name.starts_with(it));
+    for call in slot.users().into_iter().filter(|it| it.is_call() && !it.callee_name().is_some_and(is_library)) {
+        let builder = Builder::before(call);
+        let passed = builder.select(builder.is_not_zero(presence), slot, Value::null());
+        call.map_operands(|operand| (operand == slot).then_some(passed));
+    }
 }
 
 /// Looks through the pair of address and length that Flang passes a character variable in.

@@ -11,13 +11,12 @@ use ferry_sema::plan::{self, Code, Entry, Value};
 
 use super::ops::Rest;
 use super::shadow::{Shadow, Shape};
-use super::statements::Watch;
 use super::task::descriptor_bytes;
 use super::{Arg, Primitive, Printer, emit, literal};
 use crate::Outcome;
 use crate::source::Statement;
 use crate::source::text::{designator, parenthesised, split};
-use crate::symbols::{Entity, Path, Storage, Variable};
+use crate::symbols::{Entity, Path, Storage, SymbolId, Variable};
 use crate::syntax::statement::{after, guarded};
 use crate::syntax::{Construct, Node, significant};
 
@@ -30,6 +29,14 @@ pub struct Allocation {
     site: Arg,
     alignment: Arg,
     allocator: Arg,
+}
+
+/// A private allocatable, whose `allocate` statements heed an `allocate` clause.
+pub struct Allocatable {
+    id: SymbolId,
+    /// How many bindings there were. One after them may give the name another meaning.
+    bindings: usize,
+    allocation: Allocation,
 }
 
 /// The arguments of `allocator` and `align`, as clauses or as modifiers.
@@ -120,13 +127,14 @@ impl<'p> Printer<'p> {
         allocations: Vec<(VarId, Allocation)>,
         contents: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
-        let (mut shadows, mut moves, mut watches) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut shadows, mut moves, known) = (Vec::new(), Vec::new(), self.here.allocatables.len());
         for (id, allocation) in allocations {
             let variable = self.variable(id);
             let is_allocatable = self.symbols.all[variable.id].has("ALLOCATABLE") || variable.ty.is_class();
             if variable.storage == Storage::Allocatable && is_allocatable {
                 self.move_storage(&variable, allocation.clone());
-                watches.push((variable.id, Watch::Allocation(allocation)));
+                let bindings = self.here.bindings.len();
+                self.here.allocatables.push(Allocatable { id: variable.id, bindings, allocation });
                 continue;
             }
             let (placed, own, bytes, shape) = match variable.storage {
@@ -141,12 +149,19 @@ impl<'p> Printer<'p> {
             shadows.push(Shadow::placed(placed, shape, memory.clone()));
             moves.push((own, memory, Arg::int(bytes)));
         }
-        self.shadowed(&shadows, |p| p.watching(watches, contents))?;
+        let outcome = self.shadowed(&shadows, contents);
+        self.here.allocatables.truncate(known);
         for (own, memory, bytes) in moves {
             self.copy_bytes(own, memory.clone(), bytes);
             self.call(Entry::PrivateFree, &[memory]);
         }
-        Ok(())
+        outcome
+    }
+
+    /// Where an `allocate` clause wants an object of an `allocate` statement.
+    pub(super) fn clause_allocation(&self, path: &Path) -> Option<Allocation> {
+        let own = self.here.allocatables.iter().rfind(|it| it.id == path.root().id && path.is_whole_variable())?;
+        (!self.is_bound_after(own.bindings, own.id)).then(|| own.allocation.clone())
     }
 
     /// Binds a variable to an allocator that `uses_allocators` defines with a memory space and traits.

@@ -113,7 +113,7 @@ impl<'p> Printer<'p> {
     /// Whether the variable, as it is bound now, lies on the stack of the code that is being written, in one piece.
     fn is_local(&self, id: VarId, variable: &Variable) -> bool {
         let (outside, within) = self.here.isolated.map_or((0, None), |(outside, directive)| (outside, Some(directive)));
-        let is_own = self.here.bindings[outside..].iter().any(|it| it.id == variable.id)
+        let is_own = self.is_bound_after(outside, variable.id)
             || self.symbols.is_automatic(variable.id) && within.is_none_or(|it| self.program.is_declared_in(id, it));
         is_own
             && (variable.is_dynamic() || variable.fixed.is_some())

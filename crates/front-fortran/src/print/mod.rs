@@ -7,6 +7,7 @@ mod allocate;
 mod atomic;
 mod broadcast;
 mod code;
+mod conditional;
 mod device;
 mod kernel;
 mod labels;
@@ -72,7 +73,9 @@ struct Context<'p> {
     /// The components that a variable stands for, each with that variable's name.
     stand_ins: Vec<(String, String)>,
     copies: Vec<private::Private>,
-    watched: Vec<statements::Watched>,
+    conditionals: Vec<conditional::Conditional>,
+    /// The private allocatables of `allocate` clauses.
+    allocatables: Vec<allocate::Allocatable>,
     mirrors: mirror::Mirrors,
     /// How many directives of the unit have been written outside any region.
     outer_directives: u32,
@@ -162,6 +165,11 @@ impl<'p> Printer<'p> {
 
     fn binding(&self, id: SymbolId) -> Option<&Variable> {
         self.here.bindings.iter().rfind(|variable| variable.id == id)
+    }
+
+    /// Whether the variable has been declared again since there were this many bindings.
+    fn is_bound_after(&self, bindings: usize, id: SymbolId) -> bool {
+        self.here.bindings[bindings..].iter().any(|variable| variable.id == id)
     }
 
     /// A variable as it is declared at this point of the generated code.

@@ -66,8 +66,8 @@ impl<'p> Printer<'p> {
                 Op::Fence(order) => self.call(Primitive::Fence, &[Arg::number(*order as i64)]),
                 Op::CompilerFence => self.call(Primitive::CompilerFence, &[]),
 
-                Op::Code(code) => self.block(|p| p.code(code)),
-                Op::Iteration { of, code } => self.block(|p| p.iteration(*of, code)),
+                Op::Code(code) => self.block(|p| p.noting_assignments(code, |p| p.code(code))),
+                Op::Iteration { of, code } => self.block(|p| p.noting_assignments(code, |p| p.iteration(*of, code))),
                 Op::Unroll { factor, is_full: _, code } => self.block(|p| {
                     emit!(p, "!dir$ unroll {}", factor.map_or(String::new(), |factor| factor.to_string()));
                     p.code(code)

@@ -3,9 +3,9 @@
 use ferry_sema::facts::VarId;
 use ferry_sema::plan::{Copy, Value};
 
+use super::conditional::Conditional;
 use super::ops::Rest;
 use super::shadow::{Shadow, Shape};
-use super::statements::Watch;
 use super::{Arg, Primitive, Printer, emit};
 use crate::Outcome;
 use crate::symbols::{Storage, Type, Variable};
@@ -102,11 +102,9 @@ impl<'p> Printer<'p> {
             shadows.push(Shadow::private(copy, shape));
             privates.push(Private { id, original, keeps_original, exists, start });
         }
-        let (mut allocations, mut watches) = (Vec::new(), Vec::new());
+        let mut allocations = Vec::new();
         for copy in copies {
             allocations.extend(self.planned_allocation(copy.variable, copy.allocation.as_ref())?);
-            let id = self.table.variable(copy.variable).id;
-            watches.extend(copy.watch.map(|(latest, position)| (id, Watch::Assignment(latest, position))));
         }
         let known = self.here.copies.len();
         self.here.copies.extend(privates.clone());
@@ -121,10 +119,26 @@ impl<'p> Printer<'p> {
                         }
                     });
                 }
-                p.with_allocations(allocations, |p| p.watching(watches, |p| p.ops(rest)))
+                p.with_allocations(allocations, |p| p.with_conditionals(copies, rest))
             })
         });
         self.here.copies.truncate(known);
+        outcome
+    }
+
+    fn with_conditionals(&mut self, copies: &[&Copy], rest: Rest<'p>) -> Outcome {
+        let (known, bindings) = (self.here.conditionals.len(), self.here.bindings.len());
+        for &&Copy { variable: id, is_first, watch, .. } in copies {
+            self.here.conditionals.extend(watch.map(|watch| Conditional {
+                id,
+                bindings,
+                watch,
+                is_first,
+                is_open: false,
+            }));
+        }
+        let outcome = self.ops(rest);
+        self.here.conditionals.truncate(known);
         outcome
     }
 

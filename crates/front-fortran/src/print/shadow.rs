@@ -284,7 +284,13 @@ impl Printer<'_> {
         self.described_in(&[self.directive()?]).contains(&variable.id).then_some(pointer)
     }
 
+    /// Lets procedures see that the shadow of an optional argument stands for an absent one.
     fn point_at_optional(&mut self, Shadow { variable, shape, .. }: &Shadow) -> Outcome {
+        if let Some(flag) =
+            variable.presence.as_ref().filter(|_| variable.is_dynamic() || variable.is_procedure_pointer())
+        {
+            self.call(Primitive::Optional, &[Arg::storage(variable), Arg::int(flag)]);
+        }
         let Some((name, flag)) = self.passes_on(variable).zip(variable.presence.as_ref()) else { return Ok(()) };
         let pointer = variable.with_storage(Storage::Pointer).renamed(&name);
         let ty = self.type_spec(&pointer, shape.length.as_deref())?;

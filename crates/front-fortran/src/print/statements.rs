@@ -1,35 +1,14 @@
 //! Copies the user's code, with what the directives around it or before it add to its statements.
 
-use ferry_sema::plan::Temp;
-
-use super::allocate::Allocation;
 use super::mirror::is_masked;
-use super::value::temp;
 use super::{Printer, emit};
 use crate::Outcome;
 use crate::declared::Declared;
 use crate::source::Statement;
 use crate::source::text::{Reference, rename, substitute};
 use crate::support::{GENERATED, TWIN};
-use crate::symbols::SymbolId;
 use crate::syntax::statement::{guarded, map_expressions};
 use crate::syntax::{Node, Unit};
-
-/// What must follow a statement that changes a private copy.
-#[derive(Clone)]
-pub enum Watch {
-    /// Of `lastprivate(conditional:)`: the first is set to the second.
-    Assignment(Temp, Temp),
-    /// Of an allocatable in an `allocate` clause.
-    Allocation(Allocation),
-}
-
-pub struct Watched {
-    variable: SymbolId,
-    /// How many bindings there were. One after them may give the name another meaning.
-    bindings: usize,
-    watch: Watch,
-}
 
 impl<'p> Printer<'p> {
     pub(super) fn nodes(&mut self, mut nodes: &'p [Node]) {
@@ -125,46 +104,12 @@ impl<'p> Printer<'p> {
         reference.range.len() == reference.name().len() && callee.is_some_and(is_users)
     }
 
-    /// Writes `contents` so that each of `watches` follows the statements that change its variable, as it is bound now.
-    pub(super) fn watching(
-        &mut self,
-        watches: Vec<(SymbolId, Watch)>,
-        contents: impl FnOnce(&mut Self) -> Outcome,
-    ) -> Outcome {
-        let (known, bindings) = (self.here.watched.len(), self.here.bindings.len());
-        self.here.watched.extend(watches.into_iter().map(|(variable, watch)| Watched { variable, bindings, watch }));
-        let outcome = contents(self);
-        self.here.watched.truncate(known);
-        outcome
-    }
-
-    fn watches_on(&self, id: SymbolId) -> impl Iterator<Item = &Watch> {
-        let holds =
-            move |it: &&Watched| it.variable == id && self.here.bindings[it.bindings..].iter().all(|it| it.id != id);
-        self.here.watched.iter().filter(holds).map(|it| &it.watch)
-    }
-
     fn statement(&mut self, node: &Node, statement: &Statement) -> Outcome {
-        let Some(id) = self.table.statement_of(node).filter(|_| !self.here.watched.is_empty()) else {
-            return self.mirrored_statement(statement);
-        };
-        let mut notes = Vec::new();
-        for found in self.program.uses_in(id).iter().filter(|found| found.assigns()) {
-            for watch in self.watches_on(self.table.variable(found.variable).id) {
-                if let Watch::Assignment(latest, position) = *watch {
-                    notes.push(format!("{} = {}", temp(latest), temp(position)));
-                }
-            }
+        let notes = self.assignment_notes(node);
+        if notes.is_empty() {
+            return self.allocating(statement, Self::clause_allocation);
         }
-        if !notes.is_empty() {
-            return self.followed(statement, |p| p.line(notes.join("; ")));
-        }
-        self.allocating(statement, |p, path| {
-            p.watches_on(path.root().id).find_map(|watch| match watch {
-                Watch::Allocation(allocation) if path.is_whole_variable() => Some(allocation.clone()),
-                _ => None,
-            })
-        })
+        self.followed(statement, |p| p.line(notes.join("; ")))
     }
 
     /// Writes a statement, and `more` to run whenever its action has.

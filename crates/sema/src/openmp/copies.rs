@@ -98,7 +98,10 @@ impl<'f> Planner<'_, 'f> {
         if !last.is_empty() {
             copies.last = Some((last, self.variable(0u32)));
         }
-        let reads_last = made.iter().any(|copy| copy.keeps_original && (copy.is_first || copy.is_linear));
+        // A Fortran copy is allocated as its original is.
+        let takes_shape = |copy: &Copy| self.program.is_fortran() && self.program[copy.variable].owns_memory;
+        let reads_last =
+            made.iter().any(|copy| copy.keeps_original && (copy.is_first || copy.is_linear || takes_shape(copy)));
         self.copies(made);
         if reads_last && (construct.has(Leaf::For) || construct.has(Leaf::Sections)) {
             // No thread may copy out before every thread has copied in.

@@ -4,7 +4,7 @@ use ferry_abi::data::{ANCESTOR_DEVICE, DEFAULT_DEVICE, MapFlags, OpFlags};
 use ferry_directive::{DeviceModifier, IteratorDef, Leaf};
 
 use super::{Construct, part};
-use crate::facts::{RegionId, Storage};
+use crate::facts::{Class, Expr, RegionId, Storage};
 use crate::leaves::{Device, Motion};
 use crate::plan::{Entry, Listed, Mapped, Mapping, Op, Value};
 use crate::planner::{Outcome, Planner};
@@ -53,6 +53,12 @@ impl<'f> Planner<'_, 'f> {
             self.add_items(construct, &op, motion)?;
         }
         for &(item, flags) in actions {
+            let is_object =
+                |it: &Expr| it.ty.class == Class::Unknown || it.ty.bytes == Some(8) && it.ty.class != Class::Real;
+            if self.program.is_fortran() && !self.program.places(region, item).iter().all(is_object) {
+                let message = format!("`{}` is not an `integer(omp_interop_kind)`", self.text(region, item.span));
+                return Err(self.program.error_at(region, item.span, message));
+            }
             self.call(Entry::OpInterop, [op.clone(), flags.bits().into(), Value::Address(Listed::new(region, item))]);
         }
         Ok(op)
