@@ -206,7 +206,7 @@ impl Generator {
     }
 
     fn kernel(&mut self, scope: &Scope) -> Vec<Statement> {
-        let is_sequential = self.one_in(self.by_standard(12, if self.is_long { 2 } else { 3 }));
+        let is_sequential = self.one_in(self.by_standard(12, 2));
         let has_concurrent = self.language == Language::Fortran && self.standard == Standard::OpenMp;
         let is_concurrent = has_concurrent && self.one_in(if self.is_long { 2 } else { 6 });
         let is_plain = is_sequential || is_concurrent;
@@ -287,6 +287,7 @@ impl Generator {
     pub fn steps(&mut self, scope: &Scope, depth: usize) -> Vec<Statement> {
         let mut steps = self.kernel(scope);
         match self.rng.u8(..4) {
+            _ if !self.has_room() => {}
             0 => {}
             1 | 2 if depth == 0 => steps.extend(self.region(scope, depth)),
             1 if depth == 1 => steps.extend(self.region(scope, depth)),

@@ -18,6 +18,9 @@ use self::names::Names;
 use self::nest::Scope;
 use crate::tree::*;
 
+/// A program with this many loops starts no more nests, which keeps it quick to build and to read.
+const ENOUGH_LOOPS: usize = 6;
+
 struct Generator {
     rng: Rng,
     language: Language,
@@ -27,6 +30,8 @@ struct Generator {
     /// parallel regions inside, which would take too long.
     is_long: bool,
     names: Names,
+    /// How many nests and sequential loops it has so far.
+    loops: usize,
     /// Variables that the innermost loop being made, or else the program, has yet to declare.
     locals: Vec<Variable>,
     data: Data,
@@ -47,7 +52,7 @@ pub fn program(seed: u64, language: Language) -> Program {
     };
     let is_template = language == Language::Cxx && rng.bool();
     let (names, locals, data) = (Names::new(seed, language), Vec::new(), Data::default());
-    let mut generator = Generator { rng, language, standard, holder, is_long, names, locals, data };
+    let mut generator = Generator { rng, language, standard, holder, is_long, names, loops: 0, locals, data };
     let (scope, setup) = generator.inputs();
     let steps = generator.steps(&scope, 0);
     let arrays = generator.data.arrays();
@@ -63,6 +68,10 @@ pub fn program(seed: u64, language: Language) -> Program {
 impl Generator {
     fn one_in(&mut self, chances: u32) -> bool {
         self.rng.u32(..chances) == 0
+    }
+
+    fn has_room(&self) -> bool {
+        self.loops < ENOUGH_LOOPS
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {

@@ -44,6 +44,7 @@ pub struct Scope {
     /// The outermost level that a loop may take.
     pub free: Level,
     pub forbids_atomics: bool,
+    pub forbids_calls: bool,
     /// Whether a reduction's variable may appear only in its own update, as in `do concurrent`.
     pub hides_copies: bool,
     /// Whether the innermost loop has a directive that can make variables private.
@@ -96,6 +97,7 @@ impl Generator {
     /// Makes a loop over the next dimension. Its array joins those that `outer` may read.
     pub fn nest(&mut self, outer: &mut Scope, plan: Plan, around: &mut Around) -> Nest {
         let mut scope = Scope { free: plan.free, has_results: false, ..outer.clone() };
+        self.loops += 1;
         scope.forbids_atomics |= plan.is_concurrent;
         scope.hides_copies |= plan.leaves.contains(&Directive::CONCURRENT);
         scope.has_directive = !plan.leaves.is_empty();
@@ -201,7 +203,9 @@ impl Generator {
     /// Inner loops, the updates of reductions, and the iteration's store.
     fn main_part(&mut self, scope: &mut Scope, array: &Array) -> Vec<Statement> {
         let mut body = Vec::new();
-        for _ in 0..if scope.indices.len() < EXTENTS.len() { self.pick(&[0, 0, 0, 1, 1, 2]) } else { 0 } {
+        for _ in
+            0..if scope.indices.len() < EXTENTS.len() && self.has_room() { self.pick(&[0, 0, 0, 1, 1, 2]) } else { 0 }
+        {
             body.extend(self.inner_loops(scope));
         }
         for accumulator in scope.accumulators.clone() {

@@ -26,8 +26,10 @@ impl Generator {
         let mut state = self.state(around);
         let view = self.view(&state.arrays[0]);
         state.arrays.extend(view.iter().map(|view| view.array.clone()));
+        // A call that Ferry cannot see into would keep a loop in order, whatever else it holds.
+        let scope = Scope { forbids_calls: !self.one_in(5), ..scope };
         let mut body = Vec::new();
-        for _ in 0..self.rng.usize(1..4) {
+        for _ in 0..self.rng.usize(2..5) {
             body.extend(self.outer_part(&scope, &state));
         }
 
@@ -46,8 +48,11 @@ impl Generator {
     }
 
     fn state(&mut self, around: &mut Around) -> State {
-        let second_rank = self.rng.usize(1..=2);
-        let arrays = vec![self.output(1), self.output(second_rank)];
+        let mut arrays = vec![self.output(1)];
+        if self.rng.bool() {
+            let rank = self.rng.usize(1..=2);
+            arrays.push(self.output(rank));
+        }
         let mut scalars = vec![self.local('s', &TYPES), self.local('s', &TYPES)];
         if self.standard == Standard::OpenAcc && self.one_in(3) {
             scalars.push(self.local_of_kind('u', &TYPES, Kind::Overlay { by_second_name: false }));
@@ -86,7 +91,7 @@ impl Generator {
         let (mut scope, mut part) = (outer.clone(), Vec::new());
         match self.rng.u8(..6) {
             0 => part.push(self.assign_scalar(&mut scope, state)),
-            1 => part.push(self.assign_element(&scope, state)),
+            1 => part.push(self.assign_element(&scope, state, 1)),
             2 if self.language == Language::Fortran => {
                 let rows: Vec<_> = state.arrays.iter().filter(|array| array.rank == 1).cloned().collect();
                 part.push(Statement::AssignSection([(); 2].map(|()| {
@@ -115,6 +120,7 @@ impl Generator {
         count: Expr,
         depth: usize,
     ) -> Statement {
+        self.loops += 1;
         let variable = self.local('i', &[Type::I32]);
         let mut scope = Scope { has_directive: self.standard == Standard::OpenAcc && self.one_in(5), ..outer.clone() };
         scope.indices.push((&variable).into());
@@ -123,8 +129,10 @@ impl Generator {
         }
         let label = self.one_in(4).then(|| self.label(&[Jump::Goto, Jump::ExitBlock, Jump::CycleLoop]));
         scope.labels.extend(label);
-        let mut body = self.statements(&mut scope, state, depth + 1);
-        body.push(self.assign_element(&scope, state));
+        // With few statements, one thing alone decides whether the iterations are independent.
+        let length = self.pick(&[0, 0, 0, 1, 1, 1, 1, 2]);
+        let mut body = self.statements(&mut scope, state, length, depth + 1);
+        body.push(self.assign_element(&scope, state, if length == 0 { 2 } else { 10 }));
         if let Some(label) = label {
             body = vec![Statement::Skippable(label, body)];
         }
@@ -136,14 +144,14 @@ impl Generator {
         Directive::new("loop", self.some_of(2, [Clause::bare("auto")])).over(vec![statement])
     }
 
-    fn statements(&mut self, scope: &mut Scope, state: &State, depth: usize) -> Vec<Statement> {
+    fn statements(&mut self, scope: &mut Scope, state: &State, length: usize, depth: usize) -> Vec<Statement> {
         let mut body = Vec::new();
-        for _ in 0..self.rng.usize(1..=if depth == 1 { 3 } else { 2 }) {
+        for _ in 0..length {
             match self.rng.u8(..14) {
                 0..3 => body.push(self.assign_scalar(scope, state)),
                 3 | 4 if depth < DEEPEST => {
                     let condition = self.condition(scope);
-                    let then = self.statements(&mut scope.clone(), state, depth + 1);
+                    let then = self.statements(&mut scope.clone(), state, 1, depth + 1);
                     let otherwise = self.some_of(2, [()]).into_iter().map(|()| self.assign_scalar(scope, state));
                     body.push(Statement::If(condition, then, otherwise.collect()));
                 }
@@ -165,9 +173,9 @@ impl Generator {
                 }
                 11 if self.one_in(2) => {
                     let running = small((&state.accumulator.scalar).into());
-                    body.push(Statement::Assign(self.own_element(scope, state), running));
+                    body.push(Statement::Assign(self.own_element(scope, state, 10), running));
                 }
-                _ => body.push(self.assign_element(scope, state)),
+                _ => body.push(self.assign_element(scope, state, 4)),
             }
         }
         body
@@ -186,28 +194,29 @@ impl Generator {
         }
     }
 
-    fn assign_element(&mut self, scope: &Scope, state: &State) -> Statement {
+    fn assign_element(&mut self, scope: &Scope, state: &State, chances: u32) -> Statement {
         let newest = Expr::from(scope.scalars.last().expect("there are inputs")).cast(Type::I32);
         let mut sum = self.value(scope).cast(Type::I32) + newest;
         if !self.one_in(3) {
-            sum = sum + self.own_element(scope, state).cast(Type::I32);
+            sum = sum + self.own_element(scope, state, chances).cast(Type::I32);
         }
-        Statement::Assign(self.own_element(scope, state), small(sum))
+        Statement::Assign(self.own_element(scope, state, 2 * chances), small(sum))
     }
 
-    /// An element that the kernel writes: mostly this iteration's, and sometimes another's.
-    fn own_element(&mut self, scope: &Scope, state: &State) -> Expr {
+    /// An element that the kernel writes: with a chance of one in `chances` another iteration's, and else this one's.
+    fn own_element(&mut self, scope: &Scope, state: &State, chances: u32) -> Expr {
         let (array, length) = (self.pick(&state.arrays), Expr::extent(0) - VIEW_MARGIN);
-        let row = match (scope.indices.first().cloned(), self.rng.u8(..24)) {
+        let is_own = !self.one_in(chances);
+        let row = match (scope.indices.first().cloned(), self.rng.u8(..10)) {
+            (Some(index), _) if is_own => index,
             (None, _) | (_, 0) => self.rng.i64(0..3).into(),
             (Some(index), 1) => index + 1,
-            (Some(index), 2) => index - 1,
             (Some(index), 3) => length - 1 - index,
             (Some(index), 4) => index / 2,
             (Some(index), 5) => index * 2 % length,
             (Some(index), 6) => index + Expr::from(&self.pick(&scope.scalars)).cast(Type::I32) % 2,
             (Some(_), 7) => self.value(scope).cast(Type::I32) % length,
-            (Some(index), _) => index,
+            (Some(index), _) => index - 1,
         };
         let column = match scope.indices.get(1).cloned() {
             Some(index) if self.one_in(5) => Expr::extent(1) - 1 - index,

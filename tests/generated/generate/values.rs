@@ -41,12 +41,12 @@ impl Generator {
             0 => self.rng.i64(0..10).into(),
             1..4 | 8..11 => (&self.pick(&scope.scalars)).into(),
             4 if !scope.indices.is_empty() => small(self.pick(&scope.indices)),
-            5 => {
+            5 if !scope.forbids_calls => {
                 let callee = self.pick(&[Callee::Routine, Callee::Routine, Callee::Closure, Callee::Method]);
                 Expr::Call(callee, [self.operand(scope, Type::I32), self.operand(scope, Type::I32)].into())
             }
             6 => Expr::Lookup((self.operand(scope, Type::I32) % TABLE_LENGTH).into()),
-            7 => Expr::ByCopy(small(Expr::from(&self.pick(&scope.scalars)) + 1).into()),
+            7 if !scope.forbids_calls => Expr::ByCopy(small(Expr::from(&self.pick(&scope.scalars)) + 1).into()),
             _ => self.element(scope),
         };
         value.cast(ty)
