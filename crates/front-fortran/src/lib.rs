@@ -1,11 +1,13 @@
 //! Rewrites Fortran directives into plain code with marker calls (see `include/ferry/markers.h`).
 //!
 //! The folders follow the work: `source` finds statements and directives, `syntax` nests them, `symbols` learns from
-//! Flang what their names mean, `variants` makes plain code of choices, `hosted` shows what procedures reach, `facts`
-//! describes the code to `ferry_sema`, and `print` writes the plan that comes back. After Flang has compiled that text,
-//! `ir` finishes what Fortran could not say.
+//! Flang what their names mean, `variants` makes plain code of choices, `hosted` shows what procedures reach, `expand`
+//! writes out the loops that are only implied, `facts` describes the code to `ferry_sema`, and `print` writes the plan
+//! that comes back. `typed` reads expressions for those steps. After Flang has compiled the text, `ir` finishes what
+//! Fortran could not say.
 
 mod declared;
+mod expand;
 mod facts;
 mod hosted;
 mod ir;
@@ -139,11 +141,17 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     }
     let (lines, (tree, symbols, (declared, _))) = (resolved.lines.unwrap_or(lines), &first);
     let exposed = hosted::expose(&lines, &tree.nodes, symbols, declared, &mut support).map_err(|error| vec![*error])?;
-    let (mut tree, symbols, (declared, diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
+    let (mut tree, mut symbols, (mut declared, diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
     if request.zeroes_locals {
         zeroes::add(request, &symbols, &declared, &mut tree.nodes);
     }
-    let diagnostics = [diagnostics, resolved.diagnostics].concat();
+    let expanded = expand::run(&mut tree, &symbols, &declared, &mut support);
+    if expanded.has_new_names {
+        symbols = symbols::probe(request, &tree, &mut support)?;
+        declared = Declared::collect(&symbols, &tree.nodes, &models).0;
+    }
+    let remarks = if request.remarks { expanded.remarks } else { Vec::new() };
+    let diagnostics = [diagnostics, resolved.diagnostics, expanded.errors, remarks].concat();
     let mut rewritten = rewrite_tree(request, &tree.nodes, &symbols, &declared, &mut support, diagnostics)?;
     rewritten.notes.variants = resolved.notes;
     rewritten.diagnostics.splice(0..0, warnings);

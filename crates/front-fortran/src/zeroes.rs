@@ -83,12 +83,9 @@ impl Zeroes<'_> {
     fn locals(&self, scope: ScopeId) -> Vec<Variable> {
         let (symbols, members) = (self.symbols, self.symbols.members(scope));
         let has = |id: SymbolId, attribute| symbols.all[id].has(attribute);
-        // Then any equivalenced name may lie in that block.
-        let overlays_common = members.iter().any(|&id| has(id, "Equivalenced") && has(id, "InCommonBlock"));
         let is_local = |&id: &SymbolId| {
             let is_static = self.declared.is_threadprivate(symbols, id)
-                || self.declared.is_on_device(symbols, id)
-                || overlays_common && has(id, "Equivalenced");
+                || self.declared.is_on_device(symbols, id);
             symbols.is_automatic(id) && !is_static && !has(id, "CrayPointee")
         };
         let variables =

@@ -1,6 +1,6 @@
 //! Loops, branches and scopes.
 
-use ferry_sema::facts::{Counted, Expr, ExprKind, Jump, StmtId, StmtKind};
+use ferry_sema::facts::{Counted, Expr, ExprKind, Jump, StmtKind};
 
 use super::{Builder, Exit};
 use crate::source::text::{name, parenthesised, references, split};
@@ -121,11 +121,16 @@ impl<'t> Builder<'t, '_> {
             }),
             _ => self.add_whole(code, |builder, _| {
                 let is_case = code.starts_with("selectcase");
-                if !is_case {
+                if is_case {
+                    let selector = builder.value(list);
+                    builder.add(StmtKind::Eval(selector), list);
+                } else {
                     builder.associate(list);
                 }
                 let first = group.body.iter().position(is_branch).unwrap_or(group.body.len());
-                builder.cases(Some(list).filter(|_| is_case), &group.body[first..]);
+                let mut cases = group.body.iter().filter(|it| is_branch(it)).filter_map(Node::head);
+                let has_default = cases.any(|case| !case.code.contains('('));
+                builder.cases(Some(list).filter(|_| is_case), &group.body[first..], has_default);
             }),
         }
         self.exits.pop();
@@ -147,24 +152,29 @@ impl<'t> Builder<'t, '_> {
     }
 
     /// The rest of a `select` construct, from a case's first statement. Only `select case` has a `selector` here.
-    fn cases(&mut self, selector: Option<&str>, nodes: &'t [Node]) {
+    /// The tests do not show which case they choose, so a default may as well be the last.
+    fn cases(&mut self, selector: Option<&str>, nodes: &'t [Node], has_default: bool) {
         let [Node::Statement(case), nodes @ ..] = nodes else { return };
         let (own, rest) = nodes.split_at(nodes.iter().position(is_branch).unwrap_or(nodes.len()));
-        let operands = selector.map(|code| self.value(code)).into_iter().collect();
-        let test = self.untyped(ExprKind::Pure(operands), &case.code);
-        let is_certain = rest.is_empty() && !case.code.contains('(');
-        let inside = |builder: &mut Self, _: StmtId| {
+        let block = |builder: &mut Self| {
             builder.add_with(StmtKind::Block, &case.code, |builder, _| {
-                match selector {
-                    Some(_) if is_certain => builder.add(StmtKind::Eval(test.clone()), &case.code),
-                    Some(_) => {}
-                    None => builder.declare_within(case.anchor),
+                if selector.is_none() {
+                    builder.declare_within(case.anchor);
                 }
                 builder.body(own);
             });
-            builder.cases(selector, rest);
         };
-        self.add_with(if is_certain { StmtKind::Block } else { StmtKind::If(test.clone()) }, &case.code, inside);
+        if rest.is_empty() && has_default {
+            return block(self);
+        }
+        let anchor = self.reader.anchor;
+        let operands = selector.map(|code| self.value(code)).into_iter().collect();
+        let test = self.untyped(ExprKind::Pure(operands), &case.code);
+        self.add_with(StmtKind::If(test), &case.code, |builder, _| {
+            block(builder);
+            builder.reader.anchor = anchor;
+            builder.cases(selector, rest, has_default);
+        });
     }
 
     /// Evaluates selectors, which the construct's names then reach.

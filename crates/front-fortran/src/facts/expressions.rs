@@ -118,7 +118,7 @@ impl Builder<'_, '_> {
                 ("-", [only]) => ExprKind::Negate(self.lower(only).into()),
                 _ => self.operation(op, &operands.iter().collect::<Vec<_>>(), ty),
             },
-            Kind::Intrinsic(name, arguments) => self.intrinsic(name, arguments, ty),
+            Kind::Intrinsic { name, arguments, .. } => self.intrinsic(name, arguments, ty),
             Kind::Call(call) => self.call(call),
             Kind::Index | Kind::Triplet(_) | Kind::Constructor(_) => ExprKind::Pure(self.lower_all(expr.operands())),
             Kind::Unknown(mentioned) => {

@@ -109,7 +109,6 @@ impl<'t, 's> Builder<'t, 's> {
             let jump = labels.get(&label).copied().filter(is_sound).unwrap_or(Jump::Anywhere);
             self.facts.statements[goto.0].kind = StmtKind::Jump(jump);
         }
-        self.find_overlays();
     }
 
     fn go_to(&mut self, statement: &Statement) {

@@ -3,6 +3,7 @@
 use ferry_sema::facts::{Argument, Callee, Class, Effects, Expr, ExprKind, Intent, Jump, StmtKind};
 
 use super::Builder;
+use crate::expand::MISFIT;
 use crate::source::text::{designator, name, parenthesised, references, split};
 use crate::symbols::Type;
 use crate::syntax::Action;
@@ -47,6 +48,8 @@ impl Builder<'_, '_> {
                 builder.branch(&labels);
             }),
             Action::Return(value) => self.jump_after(code, value, Jump::Out(self.procedure)),
+            // Any iteration may stop the program for this reason, in any order.
+            Action::Stop(message) if message.starts_with(MISFIT) => self.evaluate(ExprKind::Constant, code),
             Action::Stop(values) => self.jump_after(code, values, Jump::Stop),
             Action::Listed { verb, controls, items } => self.add_whole(code, |builder, _| {
                 builder.controls(code, verb, &controls);

@@ -7,7 +7,9 @@ use ferry_diag::{Diagnostic, Location};
 use ferry_directive::{Item, Span};
 use ferry_sema::facts::{Origin, RegionId, Source, StmtId, VarId};
 
+use crate::expand::index_name;
 use crate::source::Place;
+use crate::support::GENERATED;
 use crate::symbols::{Path, Variable};
 use crate::syntax::statement::counted;
 use crate::syntax::{Construct, Group, Node};
@@ -86,7 +88,9 @@ impl Source for Table<'_> {
     }
 
     fn quote(&self, origin: Origin) -> String {
-        self.piece(origin).code().to_owned()
+        let code = self.piece(origin).code();
+        // An element of an array statement is easier to read so.
+        if code.contains(&index_name(0)) { code.replace(GENERATED, "") } else { code.to_owned() }
     }
 
     fn clause_location(&self, region: RegionId, _: Span) -> Location {

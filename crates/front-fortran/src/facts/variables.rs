@@ -7,6 +7,7 @@ use ferry_sema::facts::{self, Class, Descriptor, ExprKind, Residence, StmtKind, 
 use super::Builder;
 use super::expressions::fact_type;
 use crate::source::text::references;
+use crate::support::GENERATED;
 use crate::symbols::{self, Entity, ScopeId, SymbolId, Symbols, Variable};
 use crate::syntax::{Unit, constructs_in};
 
@@ -69,7 +70,7 @@ impl Builder<'_, '_> {
             "funcResult",
             "InNamelist",
             "HostAssociated",
-            "Equivalenced",
+            "Overlaid",
             "CrayPointer",
             "BIND",
         ];
@@ -103,6 +104,7 @@ impl Builder<'_, '_> {
             storage,
             descriptor: descriptor(variable),
             residence,
+            overlay: symbol.has("Overlaid").then_some(0),
             is_exposed: EXPOSING.iter().any(|it| symbol.has(it)) || self.names.in_inner_directives.contains(&id),
             is_argument: is_own && symbol.has("dummy"),
             is_in_main_program: symbols.scopes[symbol.scope].is_program(),
@@ -110,6 +112,7 @@ impl Builder<'_, '_> {
             is_target: variable.is_target,
             is_const: symbol.has("INTENT_IN") && !is_pointer && !variable.is_target && symbols.type_of(id).is_none(),
             owns_memory: !is_pointer && (has_parts || variable.is_dynamic() || !symbols.fits_stack(variable)),
+            is_generated: variable.name.starts_with(GENERATED),
             has_unknown_size: variable.storage == symbols::Storage::AssumedSize,
             ..facts::Variable::default()
         }
@@ -171,25 +174,5 @@ impl Builder<'_, '_> {
         let id = self.add_variable(&variable, facts);
         self.names.inner.push(id);
         self.add(StmtKind::Declare(id), name);
-    }
-
-    /// Puts in one overlay all the unit's variables that are equivalenced, or lie in a common block that has such a
-    /// variable or a second layout.
-    pub(super) fn find_overlays(&mut self) {
-        let symbols = self.symbols;
-        let mut layouts: HashMap<&str, HashSet<SymbolId>> = HashMap::new();
-        let blocks: HashMap<_, _> =
-            self.names.known.keys().filter_map(|&id| Some((id, symbols.common_block(id)?))).collect();
-        for &block in blocks.values() {
-            layouts.entry(&symbols.all[block].name).or_default().insert(block);
-        }
-        let is_equivalenced = |id: SymbolId| symbols.all[id].has("Equivalenced");
-        let has_equivalence = self.names.known.keys().any(|&id| is_equivalenced(id));
-        for (&symbol, id) in &self.names.known {
-            let is_shared = |&block: &SymbolId| has_equivalence || layouts[symbols.all[block].name.as_str()].len() > 1;
-            if is_equivalenced(symbol) || blocks.get(&symbol).is_some_and(is_shared) {
-                self.facts.variables[id.0].overlay = Some(0);
-            }
-        }
     }
 }

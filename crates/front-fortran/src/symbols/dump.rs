@@ -5,7 +5,9 @@
 //!     g, ALLOCATABLE, PUBLIC size=48 offset=0: ObjectEntity type: REAL(8) shape: :
 //! ```
 
-use super::{Entity, Scope, ScopeId, Symbol, Symbols, Type};
+use std::collections::HashMap;
+
+use super::{Entity, Scope, ScopeId, Symbol, SymbolId, Symbols, Type};
 use crate::source::text::{name, parenthesised, split};
 
 /// The kinds of entity that are neither data nor procedures.
@@ -38,10 +40,36 @@ pub fn read(dump: &str) -> Result<Symbols, &str> {
             parent.and_then(|scope| symbols.add_line(text, scope)).ok_or(text)?;
         }
     }
+    symbols.mark_overlaid_blocks();
     Ok(symbols)
 }
 
 impl Symbols {
+    /// Another name reaches the variables of a common block if one of them is equivalenced, or if some scope may see
+    /// two declarations of the block.
+    fn mark_overlaid_blocks(&mut self) {
+        let mut blocks: HashMap<&str, Vec<(ScopeId, Vec<SymbolId>)>> = HashMap::new();
+        for Symbol { name, scope, entity, .. } in &self.all {
+            if let Entity::Common(members) = entity {
+                let members = members.iter().filter_map(|member| self.look_up(*scope, member)).collect();
+                blocks.entry(name).or_default().push((*scope, members));
+            }
+        }
+        let reaches = |one: ScopeId, other| self.scopes[one].is_module() || self.around(other).any(|it| it == one);
+        let mut overlaid = Vec::<SymbolId>::new();
+        for layouts in blocks.values() {
+            for &(scope, ref members) in layouts {
+                let meets = |&(other, _): &(ScopeId, _)| other != scope && (reaches(scope, other) || reaches(other, scope));
+                if layouts.iter().any(meets) || members.iter().any(|&id| self.all[id].has("Overlaid")) {
+                    overlaid.extend(members);
+                }
+            }
+        }
+        for id in overlaid {
+            self.all[id].attributes.push("Overlaid".into());
+        }
+    }
+
     fn add_scope(&mut self, kind: &str, details: &str, parent: Option<ScopeId>) -> ScopeId {
         let name = details.split(' ').next().filter(|name| !name.contains('=')).unwrap_or_default().to_lowercase();
         let (id, bytes) = (self.scopes.len(), number(details, "size=").unwrap_or(0));
@@ -64,7 +92,7 @@ impl Symbols {
                 // They last as long as any of them does.
                 let is_saved = members.iter().any(|&id| !self.is_automatic(id));
                 for id in members {
-                    self.all[id].attributes.push("Equivalenced".into());
+                    self.all[id].attributes.push("Overlaid".into());
                     self.all[id].attributes.extend(is_saved.then(|| "SAVE".into()));
                 }
             }

@@ -2,7 +2,6 @@
 
 mod calls;
 mod dump;
-mod held;
 mod probe;
 mod procedures;
 mod spelling;
@@ -10,7 +9,6 @@ mod variable;
 
 use std::collections::HashMap;
 
-pub use held::{ARRAY_INDICES, held_name, held_values};
 pub use probe::{check_plain, probe};
 pub use procedures::Specific;
 pub use variable::{Bounds, Path, PathPart, Storage, Variable, real_bytes};

@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use ferry_diag::Diagnostic;
-use ferry_directive::{ClauseKind, Expr, Leaf};
+use ferry_directive::{ClauseKind, Expr};
 
-use super::{ARRAY_INDICES, Entity, Scope, Symbol, SymbolId, Symbols, Type, dump, held_name, held_values};
+use super::{Entity, Scope, Symbol, SymbolId, Symbols, Type, dump};
 use crate::Request;
 use crate::messages::read_messages;
 use crate::source::{self, Place, Statement};
@@ -39,24 +39,12 @@ fn constants(construct: &Construct) -> Vec<Expr> {
     construct.directive.kinds().flat_map(of_clause).collect()
 }
 
-/// Whether the directive's array statements become loops.
-fn shares_arrays(directive: &ferry_directive::Directive) -> bool {
-    directive.has(Leaf::AccKernels) || directive.has(Leaf::Workshare)
-}
-
 impl Probe<'_> {
     fn anchor(&mut self, anchor: usize, place: &Place, construct: Option<&Construct>) {
         let Anchor::Probed { associates } = &self.anchors[anchor] else { return };
-        let kernels = construct.filter(|it| shares_arrays(&it.directive));
-        let held = kernels.map_or(Vec::new(), |it| held_values(&it.body)).into_iter().enumerate();
-        let held: Vec<_> = held.map(|(number, value)| format!("{} => {value}", held_name(number))).collect();
-        let mut lines: Vec<_> =
-            (!held.is_empty()).then(|| format!("associate ({})", held.join(", "))).into_iter().collect();
-        lines.push("block".to_owned());
+        let mut lines = vec!["block".to_owned()];
         lines.extend((!associates.is_empty()).then(|| self.support.import_intrinsic("rank")));
         lines.push(format!("integer {ANCHOR}{anchor}"));
-        let is_tiled = construct.is_some_and(|it| it.directive.kinds().any(|kind| matches!(kind, ClauseKind::Tile(_))));
-        lines.extend((kernels.is_some() || is_tiled).then(|| format!("integer(8) {}", ARRAY_INDICES.join(", "))));
         if !std::mem::replace(&mut self.has_defaults, true) {
             lines.extend(DEFAULT_TYPES.iter().map(|ty| format!("{ty} {DEFAULT}{ty}")));
         }
@@ -68,7 +56,6 @@ impl Probe<'_> {
             lines.push(format!("integer(8), parameter :: __ferry_constant_{} = {}", span.start, construct.code(span)));
         }
         lines.push("end block".to_owned());
-        lines.extend((!held.is_empty()).then(|| "end associate".to_owned()));
         self.lines.extend(lines.into_iter().map(|line| (place.clone(), line)));
     }
 

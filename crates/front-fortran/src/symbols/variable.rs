@@ -211,7 +211,7 @@ impl Symbols {
             is_contiguous: shape.is_empty() || !may_have_gaps || symbol.has("CONTIGUOUS"),
             is_optional: symbol.has("OPTIONAL"),
             is_target: symbol.has("TARGET"),
-            is_aliased: symbol.has("Associated") || symbol.has("Equivalenced") || symbol.has("CrayPointee"),
+            is_aliased: symbol.has("Associated") || symbol.has("Overlaid") || symbol.has("CrayPointee"),
             presence: None,
         })
     }

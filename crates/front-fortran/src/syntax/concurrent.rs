@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use ferry_diag::Diagnostic;
-use ferry_directive::{Argument, Association, ClauseKind, Dialect, Directive, Leaf, Standard};
+use ferry_directive::{Argument, Association, ClauseKind, Directive, Leaf};
 use ferry_sema::facts::Writer;
 
 use super::statement::{Concurrent, after, concurrent, named, procedure_prefixes};
@@ -109,7 +109,7 @@ fn named_depth(construct: &Construct) -> Option<usize> {
 }
 
 /// Puts the index that comes first in subscripts, and so walks through memory, last.
-fn order_for_memory(header: &mut Concurrent, body: &[Node]) {
+pub fn order_for_memory(header: &mut Concurrent, body: &[Node]) {
     let all = statements_in(body).flat_map(|statement| references(&statement.code));
     let lists: Vec<_> = all.flat_map(|it| it.parts).flat_map(|part| part.lists).map(|list| split(list, b',')).collect();
     header.indices.sort_by_cached_key(|&(index, _)| {
@@ -257,16 +257,8 @@ impl Expander<'_> {
                 clauses += &clause;
             }
         }
-        // After a `device_type` they would not be allowed.
-        let at = if is_implied { construct.text.len() } else { construct.directive.name_span.end };
-        construct.text.insert_str(at, &format!("{clauses} "));
-        let standard = if is_implied { Standard::OpenAcc } else { construct.directive.standard() };
-        let parsed = ferry_directive::parse(&construct.text, standard, Dialect::Fortran);
-        if let Some(problem) = parsed.problems.first() {
-            return Err(construct.error(format!("this `do concurrent` cannot be shared out: {}", problem.message)));
-        }
-        parsed.directive.into_iter().for_each(|directive| construct.directive = directive);
-        Ok(())
+        let outcome = construct.add_clauses(&clauses);
+        outcome.map_err(|problem| construct.error(format!("this `do concurrent` cannot be shared out: {problem}")))
     }
 
     /// Replaces a `do concurrent` by a nest of counted loops.

@@ -9,7 +9,7 @@ pub mod statement;
 use std::rc::Rc;
 
 pub use action::{Action, labels_named};
-pub use concurrent::{expand_concurrent, localises};
+pub use concurrent::{expand_concurrent, localises, order_for_memory};
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, Dialect, Directive, Leaf, Span};
 use ferry_sema::facts::Writer;
@@ -101,6 +101,18 @@ impl Construct {
     /// The squeezed code of an expression or item.
     pub fn code(&self, span: Span) -> String {
         text::squeeze(span.of(&self.text))
+    }
+
+    /// Reads the directive again with more clauses, or gives the problem with them.
+    pub fn add_clauses(&mut self, clauses: &str) -> Result<(), String> {
+        // After a `device_type` they would not be allowed.
+        let at = if self.directive.name_span.end == 0 { self.text.len() } else { self.directive.name_span.end };
+        self.text.insert_str(at, &format!(" {clauses} "));
+        let parsed = ferry_directive::parse(&self.text, self.directive.standard(), Dialect::Fortran);
+        if let Some(directive) = parsed.directive {
+            self.directive = directive;
+        }
+        parsed.problems.into_iter().next().map_or(Ok(()), |problem| Err(problem.message))
     }
 
     /// Whether it may stand among declarations.

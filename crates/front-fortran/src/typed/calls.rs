@@ -6,6 +6,7 @@ use std::mem::discriminant;
 use super::parse::RELATIONS;
 use super::{Argument, Call, Expr, Kind, Reader, common_rank};
 use crate::source::text::designator;
+use crate::support::GENERATED;
 use crate::symbols::{Entity, Specific, Storage, SymbolId, Type, Variable};
 
 impl Reader<'_> {
@@ -34,9 +35,9 @@ impl Reader<'_> {
         list: &'t str,
     ) -> Expr<'t> {
         let (symbols, arguments) = (self.symbols, self.arguments(list));
-        // Flang has not seen a name that only a directive uses.
+        // Flang has not seen a name that only a directive or new code uses.
         let Some(id) = symbols.look_up(symbols.scope_of(self.anchor), name) else {
-            return self.intrinsic(code, name, None, arguments);
+            return self.intrinsic(code, name.trim_start_matches(GENERATED), None, arguments);
         };
         let symbol = &symbols.all[id];
         if symbol.has("INTRINSIC") && !symbols.is_generic(id) {

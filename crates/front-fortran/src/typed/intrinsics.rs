@@ -102,7 +102,7 @@ impl Reader<'_> {
         }
         let rank = if is_elemental { common_rank(arguments.iter().map(|it| &it.value)) } else { own_rank };
         let ty = self.result_type(name, is_elemental, &arguments);
-        Expr { code, kind: Kind::Intrinsic(name.to_owned(), arguments), ty, rank }
+        Expr { code, kind: Kind::Intrinsic { name: name.to_owned(), arguments, is_elemental }, ty, rank }
     }
 
     fn result_type(&self, name: &str, is_elemental: bool, arguments: &[Argument]) -> Option<Type> {

@@ -6,7 +6,7 @@ mod calls;
 mod intrinsics;
 mod parse;
 
-pub use intrinsics::is_inquiry;
+pub use intrinsics::{argument, is_inquiry, reduction_arguments};
 
 use crate::symbols::{SymbolId, Symbols, Type, Variable};
 
@@ -37,7 +37,7 @@ pub enum Kind<'t> {
     Triplet(Box<[Option<Expr<'t>>; 3]>),
     /// An intrinsic operator, or `()`, and one or two operands.
     Operation(&'t str, Vec<Expr<'t>>),
-    Intrinsic(String, Vec<Argument<'t>>),
+    Intrinsic { name: String, arguments: Vec<Argument<'t>>, is_elemental: bool },
     /// Defined operators and assignments are calls too.
     Call(Call<'t>),
     /// An array, a structure, a complex number or an implied `do`, and all that it is made from.
@@ -97,7 +97,7 @@ impl<'t> Expr<'t> {
             Kind::Subscripted(base, rest) | Kind::Part(base, rest) => [&**base].into_iter().chain(rest).collect(),
             Kind::Triplet(bounds) => bounds.iter().flatten().collect(),
             Kind::Operation(_, all) | Kind::Constructor(all) | Kind::Unknown(all) => all.iter().collect(),
-            Kind::Intrinsic(_, arguments) | Kind::Call(Call { arguments, .. }) => {
+            Kind::Intrinsic { arguments, .. } | Kind::Call(Call { arguments, .. }) => {
                 arguments.iter().map(|argument| &argument.value).collect()
             }
         }
@@ -106,6 +106,11 @@ impl<'t> Expr<'t> {
     /// Whether it, or anything inside it, passes a test.
     pub fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
         test(self) || self.operands().into_iter().any(|operand| operand.any(test))
+    }
+
+    /// Whether it may call one of the program's procedures.
+    pub fn has_calls(&self) -> bool {
+        self.any(&|part| matches!(part.kind, Kind::Call(_) | Kind::Unknown(_)))
     }
 
     /// This designator, and each that it is taken from in turn.

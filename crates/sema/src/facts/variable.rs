@@ -94,7 +94,7 @@ pub struct Variable {
     /// Whether a copy of it is more than bytes on the stack: it has constructors, allocatable parts or a dynamic type, or
     /// is a Fortran array whose copy lies on the heap.
     pub owns_memory: bool,
-    /// Whether the front end made it, to hold the value of an array statement.
+    /// Whether the front end made it, as for the loops of an array statement.
     pub is_generated: bool,
     /// An assumed-size or incomplete array.
     pub has_unknown_size: bool,

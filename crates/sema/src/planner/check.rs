@@ -4,15 +4,18 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, Dialect, Leaf, check_nesting};
 
 use crate::Program;
-use crate::facts::{Jump, RegionId, StmtId, StmtKind};
+use crate::facts::{Jump, RegionId, StmtId, StmtKind, Writer};
 
 /// Directives may be nested this deep.
 const MAX_DEPTH: usize = 200;
 
 pub fn check(program: &Program) -> Vec<Diagnostic> {
     let mut errors = Vec::new();
-    for region in (0..program.regions.len()).map(RegionId) {
-        let around = program.regions_around(program[region].statement).map(|outer| program.directive(outer));
+    // What the front end makes of an array statement may stand wherever that can.
+    let is_checked = |&region: &RegionId| program[region].writer != Writer::ArrayStatement;
+    for region in (0..program.regions.len()).map(RegionId).filter(is_checked) {
+        let around = program.regions_around(program[region].statement).filter(is_checked);
+        let around = around.map(|outer| program.directive(outer));
         let mut around: Vec<_> = around.filter(|outer| !outer.has(Leaf::AccDeclare)).collect();
         if around.len() >= MAX_DEPTH {
             return vec![*program.error(region, format!("directives are nested more than {MAX_DEPTH} deep"))];

@@ -1,0 +1,98 @@
+//! An assignment to all of an allocatable gives it the value's shape. A kernel cannot do that to the host's variable.
+
+use super::{Expander, statement, when};
+use crate::source::Statement;
+use crate::support::GENERATED;
+use crate::symbols::{Storage, Type};
+use crate::syntax::{Action, Node};
+use crate::typed::{Expr, Kind, Reader};
+
+/// Starts the message with which the program stops.
+pub const MISFIT: &str = "'ferry: a kernel cannot allocate";
+
+/// An assignment that may allocate its variable.
+pub struct Reallocation<'t> {
+    at: &'t Statement,
+    pub target: Expr<'t>,
+    pub value: Expr<'t>,
+    /// The value's extents, unless only evaluating it shows them.
+    pub extents: Option<Vec<String>>,
+}
+
+/// Whether the value is made from the target element by element, and so has its shape.
+fn conforms(target: &Expr, value: &Expr) -> bool {
+    let is_elemental = matches!(value.kind, Kind::Operation(..) | Kind::Intrinsic { is_elemental: true, .. });
+    value.code == target.code || is_elemental && value.operands().into_iter().any(|it| conforms(target, it))
+}
+
+impl Expander<'_> {
+    pub(super) fn reallocation<'t>(&mut self, at: &'t Statement) -> Option<Reallocation<'t>> {
+        let Action::Assign(assigned) = Action::of(&at.code) else { return None };
+        let reader = Reader::new(self.symbols, at.anchor);
+        let target = reader.expression(assigned.left);
+        target.whole().filter(|it| it.storage == Storage::Allocatable)?;
+        let value = reader.expression(assigned.right);
+        let is_deferred = matches!(target.ty, Some(Type::Character { is_deferred: true, .. }));
+        let keeps_shape = conforms(&target, &value) || value.rank == Some(0) && target.rank != Some(0);
+        let is_defined = match reader.defined_assignment(&at.code, &target, &value).map(|call| call.kind) {
+            Some(Kind::Call(call)) => !call.procedures.is_empty(),
+            _ => false,
+        };
+        if keeps_shape && !is_deferred || is_defined {
+            return None;
+        }
+        let extents = match value.rank {
+            Some(0) => Some(Vec::new()),
+            _ => self.scalariser(at).element(&value).map(|element| element.extents),
+        };
+        Some(Reallocation { at, target, value, extents })
+    }
+}
+
+impl Reallocation<'_> {
+    /// The condition under which the assignment allocates, as far as that shows with no call of the program's.
+    pub fn condition(&self) -> String {
+        let (target, value) = (self.target.code, self.value.code);
+        let mut tests = vec![format!(".not. {GENERATED}allocated({target})")];
+        let has_calls = self.value.has_calls();
+        for at in 0..self.target.rank.unwrap_or(0) {
+            let extent = match &self.extents {
+                Some(extents) => extents.get(at).map(|it| format!("{GENERATED}max(0_8, {GENERATED}int({it}, 8))")),
+                None => (!has_calls).then(|| format!("{GENERATED}size({value}, {}, 8)", at + 1)),
+            };
+            tests.extend(extent.map(|extent| format!("{GENERATED}size({target}, {}, 8) /= {extent}", at + 1)));
+        }
+        if matches!(self.target.ty, Some(Type::Character { is_deferred: true, .. })) && !has_calls {
+            tests.push(format!("{GENERATED}len({target}) /= {GENERATED}len({value})"));
+        }
+        tests.join(" .or. ")
+    }
+
+    fn stop(&self) -> String {
+        let plain = |text: &str| text.replace(['\'', '"', '\\'], "");
+        let (target, file, line) = (plain(self.target.code), plain(&self.at.place.file), self.at.place.line);
+        format!("error stop {MISFIT} `{target}` as the assignment at {file}:{line} needs: give it that shape first'")
+    }
+
+    /// Stops the program if the assignment would allocate.
+    pub fn check(&self) -> Node {
+        statement(self.at, format!("if ({}) {}", self.condition(), self.stop()))
+    }
+
+    /// Allocates as the assignment would, given its `extents`. With `is_present`, the name of OpenACC's routine, it
+    /// stops the program instead if the old storage is on the device.
+    pub fn allocation(&self, is_present: Option<&str>) -> Node {
+        let (at, target, value) = (self.at, self.target.code, self.value.code);
+        let range = |(at, extent): (usize, &String)| match self.value.whole() {
+            Some(array) if array.rank > 0 => format!("{GENERATED}lbound({value},{0},8):{GENERATED}ubound({value},{0},8)", at + 1),
+            _ => extent.clone(),
+        };
+        let ranges: Vec<_> = self.extents.iter().flatten().enumerate().map(range).collect();
+        let bounds = if ranges.is_empty() { String::new() } else { format!("({})", ranges.join(",")) };
+        let refusal = is_present.filter(|_| !ranges.is_empty());
+        let refusal = refusal.map(|it| format!("if ({GENERATED}size({target}) > 0 .and. {it}({target})) {}", self.stop()));
+        let old = refusal.into_iter().chain([format!("deallocate({target})")]).map(|code| statement(at, code)).collect();
+        let renewal = [when(at, &format!("{GENERATED}allocated({target})"), old), statement(at, format!("allocate({target}{bounds})"))];
+        when(at, &self.condition(), renewal.into())
+    }
+}
