@@ -21,9 +21,9 @@ pub fn is_plain_declaration(function: Function) -> bool {
     if function.is_intrinsic() {
         return !function.name().starts_with("llvm.threadlocal");
     }
-    // One with no parameters, such as `pthread_self`, can only be asking about its surroundings.
+    // One with no parameters, such as `pthread_self`, may be asking which thread runs it.
     let has_no_effect = function.attribute(Place::Function, "memory") == Some(Attribute::no_memory());
-    (has_no_effect && !function.parameters().is_empty())
+    (has_no_effect && (!function.parameters().is_empty() || function.has_flag("speculatable")))
         || crate::check::is_hook(function)
         || math::is_pure(&function.name())
 }
