@@ -23,6 +23,15 @@
 //! void __ferry_reduce_enter(unsigned reduce_flags, const void *original);
 //! void __ferry_reduce_exit(unsigned reduce_flags, const void *original);
 //!
+//! /* In a region with the flag SPLIT: the threads that this call of the body runs, and `__ferry_loop_start` under a
+//!  * static schedule for one of them. Such a body meets each barrier, and each reduction that all threads reach, once. */
+//! struct range __ferry_split_threads(void);
+//! struct range __ferry_split_loop_start(void *state, unsigned loop_flags, long chunk, long team_chunk,
+//!                                       unsigned long count, unsigned thread);
+//!
+//! /* Now and then gives way to the other threads that share this system thread, if there are any. */
+//! void __ferry_poll(void);
+//!
 //! /* Which of the CPU devices this thread works for, from 0; 0 on the host. It is constant during any one call of a
 //!  * kernel or routine, so calls may be merged and hoisted. */
 //! unsigned __ferry_cpu_ordinal(void);

@@ -14,11 +14,18 @@ bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct ParallelFlags: u32 {
         /// No directive asked for these threads (`loop` and OpenACC make such regions), so the code cannot tell how
-        /// many there are and a back end may run the body inline.
+        /// many there are and a back end may run the body inline. The CPU lowering sets it wherever it proves that.
         const OPTIONAL = 1;
         const BIND_PRIMARY = 1 << 1;
         const BIND_CLOSE = 1 << 2;
         const BIND_SPREAD = 1 << 3;
+        /// The rest are set by the CPU lowering. With this, the code calls `__ferry_poll` in any loop that may wait for
+        /// another thread, so in a kernel its threads may take turns on fewer system threads.
+        const POLLS = 1 << 4;
+        /// The code cannot tell a team of the size that it asks for from one whose size divides that.
+        const DIVISIBLE = 1 << 5;
+        /// One call of the body runs all of the threads that `__ferry_split_threads` gives it.
+        const SPLIT = 1 << 6;
     }
 
     /// Who shares a loop nest's iterations. With no level, the thread that meets the nest runs all of it in order.

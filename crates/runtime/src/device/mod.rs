@@ -43,7 +43,7 @@ use std::sync::LazyLock;
 use ferry_abi::gpu;
 
 pub use self::catalog::{KindSurvey, survey};
-pub(crate) use self::check::fewest_workers;
+pub(crate) use self::check::{FibreChecks, fewest_workers};
 pub(crate) use self::lifetime::{finish_work, forget_other_threads, hold_for_fork};
 pub use self::plugin::DeviceFacts;
 use crate::env;

@@ -44,6 +44,8 @@ pub struct Group<'a> {
     pub domain: Domain,
     pub settings: &'static DeviceSettings,
     pub thread_limit: u32,
+    /// The system threads that it should keep busy.
+    pub cores: u32,
     /// Threads at work, which `thread_limit` bounds.
     pub busy: AtomicU32,
     pub league: Option<&'a League>,
@@ -54,7 +56,8 @@ pub struct Group<'a> {
 
 impl Group<'_> {
     pub fn new(domain: Domain, settings: &'static DeviceSettings, thread_limit: u32) -> Self {
-        Group { domain, settings, thread_limit, busy: 1.into(), league: None, team_number: 0, reductions: 0.into() }
+        let (cores, busy, reductions) = (settings.initial.threads, 1.into(), 0.into());
+        Group { domain, settings, thread_limit, cores, busy, league: None, team_number: 0, reductions }
     }
 
     pub fn teams(&self) -> u32 {
@@ -66,7 +69,11 @@ pub struct Team<'a> {
     pub group: &'a Group<'a>,
     /// The enclosing team, and the number in it of this team's primary thread.
     pub parent: Option<(&'a Team<'a>, u32)>,
+    /// Its seats. Each stands for one of its `threads`, or in a split region for several.
     pub size: u32,
+    pub threads: u32,
+    /// The system threads that a team nested in one seat should keep busy.
+    pub cores: u32,
     pub level: u32,
     pub active_level: u32,
     pub region_cancelled: AtomicBool,
@@ -82,6 +89,8 @@ impl<'a> Team<'a> {
             group,
             parent: None,
             size: 1,
+            threads: 1,
+            cores: group.cores,
             level: 0,
             active_level: 0,
             region_cancelled: false.into(),
@@ -96,6 +105,8 @@ impl<'a> Team<'a> {
         Team {
             parent: Some((seat.team, seat.number)),
             size,
+            threads: size,
+            cores: if size == 1 { seat.team.cores } else { (seat.team.cores / size).max(1) },
             level: seat.team.level + 1,
             active_level: seat.team.active_level + u32::from(size > 1),
             shared,
@@ -200,6 +211,21 @@ impl<'a> Frame<'a> {
         let mut icvs = self.icvs.get();
         change(&mut icvs);
         self.icvs.set(icvs);
+    }
+}
+
+/// The innermost frame of a fibre that is not running.
+pub struct Suspended(*const Frame<'static>);
+
+impl Suspended {
+    /// For a fibre that will end within the current frame.
+    pub fn here() -> Self {
+        Self(CURRENT.get())
+    }
+
+    /// To be called on both sides of each of the fibre's turns.
+    pub fn exchange(&mut self) {
+        self.0 = CURRENT.with(|current| current.replace(self.0));
     }
 }
 

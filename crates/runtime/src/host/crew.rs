@@ -166,6 +166,7 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> JoinHandle<()>
 fn try_spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
     thread::Builder::new().name(name.to_owned()).stack_size(PROCESS.stack_bytes).spawn(|| {
         affinity::unbind();
+        super::fibres::provide_signal_stack();
         work();
     })
 }

@@ -8,9 +8,14 @@ use ferry_abi::parallel::{ParallelFlags, TeamsFlags};
 use super::affinity::{self, Binding, Placement};
 use super::context::{Device, Domain, Frame, Group, Seat, Team, current};
 use super::crew::{self, Pass, with_crew};
-use super::settings::{DeviceSettings, HOST, Icvs, PROCESS, cores};
-use super::tasks;
-use super::team::{LeagueTurns, Shared};
+use super::settings::{DeviceSettings, HOST, Icvs, cores};
+use super::team::{LeagueTurns, MOST_ORDERED_TEAMS};
+use super::threads::Fork;
+use super::{fibres, tasks};
+
+/// A thread claims a large league's teams in batches, but often enough for all threads to finish together.
+const LARGEST_BATCH: u32 = 32;
+const FEWEST_BATCHES: u32 = 64;
 
 /// The limit that a `thread_limit` clause gets. Code written for a GPU asks for far more than a processor can run.
 fn granted(asked: u32) -> u32 {
@@ -25,9 +30,11 @@ pub fn run_initial(device: Option<Device>, thread_limit: u32, kernel: impl FnOnc
         Some(device) => (Domain::Device(device), DeviceSettings::of_device(device.number)),
         None => (Domain::Fallback, &*HOST),
     };
+    fibres::provide_signal_stack();
+    let icvs = Icvs { fills_limit: thread_limit != 0, ..settings.initial };
     let thread_limit = if thread_limit == 0 { settings.thread_limit } else { granted(thread_limit) };
     let placement = current(|frame| frame.seat.placement).map(Placement::with_all_places);
-    run_alone(&Team::initial(&Group::new(domain, settings, thread_limit)), placement, settings.initial, kernel);
+    run_alone(&Team::initial(&Group::new(domain, settings, thread_limit)), placement, icvs, kernel);
 }
 
 /// Runs the implicit task of a team of one.
@@ -47,23 +54,40 @@ pub fn parallel(flags: ParallelFlags, requested: u32, body: impl Fn() + Sync) {
     current(|frame| {
         let (seat, group) = (frame.seat, frame.group());
         let mut icvs = frame.icvs.get();
-        let size = reserve_threads(seat.team, &icvs, requested);
+        // Only a kernel's threads take turns, and only if their code lets them.
+        let takes_turns = group.domain != Domain::Host && flags.contains(ParallelFlags::POLLS);
+        let cores = if takes_turns { seat.team.cores } else { u32::MAX };
+        let mut wanted = match requested {
+            0 if takes_turns && icvs.fills_limit => group.thread_limit,
+            0 => icvs.threads,
+            _ => requested,
+        };
+        if wanted > cores && flags.contains(ParallelFlags::OPTIONAL) {
+            wanted = cores;
+        } else if wanted > cores && flags.contains(ParallelFlags::DIVISIBLE) {
+            let asked = wanted.min(group.thread_limit);
+            wanted = (1..=cores).rfind(|&fewer| asked.is_multiple_of(fewer)).unwrap_or(1);
+        }
+        let threads = reserve_threads(seat.team, &icvs, wanted);
         if let Some(&threads) = group.settings.threads.get(seat.team.level as usize + 1) {
             icvs.threads = threads;
         }
-        if size == 1 {
-            run_alone(&Team::under(seat, 1, None), seat.placement, icvs, body);
+        let (carriers, is_split) = (threads.min(cores), flags.contains(ParallelFlags::SPLIT));
+        if threads == 1 || (carriers == 1 && is_split) {
+            run_alone(&Team { threads, ..Team::under(seat, 1, None) }, seat.placement, icvs, body);
         } else {
-            run_team(seat, flags, size, icvs, &body);
-            group.busy.fetch_sub(size - 1, Relaxed);
+            let binding = group.settings.binding(seat.team.level).overridden_by(flags);
+            Fork { primary: seat, icvs, binding, threads, carriers, is_split, body: &body }.run();
+        }
+        if threads > 1 {
+            group.busy.fetch_sub(threads - 1, Relaxed);
         }
     });
 }
 
 /// The size of a team forked from `team`, by the algorithm of OpenMP 5.2 §10.1.1. Its workers are counted as busy.
 #[inline]
-fn reserve_threads(team: &Team, icvs: &Icvs, requested: u32) -> u32 {
-    let wanted = if requested == 0 { icvs.threads } else { requested };
+fn reserve_threads(team: &Team, icvs: &Icvs, wanted: u32) -> u32 {
     if wanted == 1 || team.active_level >= icvs.max_active_levels.into() {
         return 1;
     }
@@ -72,32 +96,6 @@ fn reserve_threads(team: &Team, icvs: &Icvs, requested: u32) -> u32 {
     let workers = |busy: u32| (wanted - 1).min(limit.saturating_sub(busy));
     let (Ok(busy) | Err(busy)) = group.busy.fetch_update(Relaxed, Relaxed, |busy| Some(busy + workers(busy)));
     workers(busy) + 1
-}
-
-#[inline(never)]
-fn run_team(primary: &Seat, flags: ParallelFlags, size: u32, icvs: Icvs, body: &(dyn Fn() + Sync)) {
-    let binding = primary.team.group.settings.binding(primary.team.level).overridden_by(flags);
-    let placement = primary.placement;
-    with_crew(size, |crew| {
-        crew.seat_team(size);
-        let shared = Shared::new(crew, size);
-        let team = Team::under(primary, size, Some(&shared));
-        let job = move |team: &Team, number, pass| {
-            let seat = Seat::new(team, number, affinity::take_place(placement, binding, size, number));
-            let frame = Frame::implicit(&seat, icvs);
-            frame.enter(|| match pass {
-                Pass::First => {
-                    if PROCESS.display_affinity {
-                        affinity::display_if_changed(&seat);
-                    }
-                    body();
-                }
-                Pass::Recalled => seat.finish_region(),
-            });
-        };
-        // SAFETY: the crew is lent to this closure alone.
-        unsafe { crew.run(size, &|number, pass| job(&team, number, pass)) };
-    });
 }
 
 /// What the clauses of a `teams` directive ask for; 0 where they are silent.
@@ -120,7 +118,7 @@ pub struct League {
 /// Runs `body` on the initial thread of each team of a new league.
 ///
 /// The league shares the threads that one parallel region would get. Teams beyond that run one after another and are
-/// begun in rising order, so a team may wait for a lower one: that one is running or done.
+/// claimed in rising order, so a team may wait for a lower one: no higher team holds that one up.
 pub fn teams(request: LeagueRequest, body: impl Fn() + Sync) {
     current(|frame| {
         let (outer, mut icvs, placement) = (frame.group(), frame.icvs.get(), frame.seat.placement);
@@ -137,21 +135,25 @@ pub fn teams(request: LeagueRequest, body: impl Fn() + Sync) {
             None => given(outer.settings.teams.load(Relaxed)).unwrap_or(natural.max(outer.settings.fewest)),
         };
         icvs.threads = (width / teams).max(outer.settings.fewest).min(thread_limit);
+        icvs.fills_limit |= request.thread_limit != 0 && outer.domain != Domain::Host;
         let runners = teams.min(width);
         let league = League { teams, unclaimed: runners.into(), turns: LeagueTurns::default() };
 
+        // Teams that queue for a reduction must run side by side.
+        let batch =
+            if teams > MOST_ORDERED_TEAMS { (teams / runners / FEWEST_BATCHES).clamp(1, LARGEST_BATCH) } else { 1 };
+
         let run_teams = |runner: u32, _| {
             let placement = affinity::take_place(placement, Binding::Spread, runners, runner);
-            let mut team_number = runner;
-            while team_number < teams {
-                let group = Group::new(outer.domain, outer.settings, thread_limit);
-                run_alone(
-                    &Team::initial(&Group { league: Some(&league), team_number, ..group }),
-                    placement,
-                    icvs,
-                    &body,
-                );
-                team_number = if teams == runners { teams } else { league.unclaimed.fetch_add(1, Relaxed) };
+            let mut claimed = runner..runner + 1;
+            while !claimed.is_empty() {
+                for team_number in claimed {
+                    let group = Group::new(outer.domain, outer.settings, thread_limit);
+                    let group = Group { league: Some(&league), team_number, cores: icvs.threads, ..group };
+                    run_alone(&Team::initial(&group), placement, icvs, &body);
+                }
+                let first = if teams == runners { teams } else { league.unclaimed.fetch_add(batch, Relaxed) };
+                claimed = first..teams.min(first + batch);
             }
         };
         match runners {

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use super::context::{Domain, current};
+use super::fibres;
 use super::once_map::OnceMap;
 use crate::sync::{Padded, futex, stripe};
 
@@ -31,6 +32,9 @@ impl Lock {
     /// Looks ever more rarely, which leaves the word in the holder's cache, and then sleeps.
     #[cold]
     fn contend(&self) {
+        if fibres::is_running() {
+            return fibres::wait_until(&mut || self.0.load(Relaxed) == FREE && self.try_lock());
+        }
         for round in 1..9 {
             (0..1 << round).for_each(|_| std::hint::spin_loop());
             if self.0.load(Relaxed) == FREE && self.try_lock() {

@@ -4,7 +4,8 @@
 //! |---|---|
 //! | `settings`, `context` | The control variables, and where the current thread stands |
 //! | `crew` | The persistent worker threads |
-//! | `fork` | Starting kernels, leagues and teams |
+//! | `fork`, `threads` | Choosing the sizes of leagues and teams, and running them |
+//! | `fibres` | Threads that take turns on one system thread |
 //! | `team` | What a team's threads do together: barriers, loops, `ordered`, reductions |
 //! | `tasks` | Explicit tasks, dependences and deferred target tasks |
 //! | `locks`, `allocators`, `affinity`, `display` | The other families of routines |
@@ -18,6 +19,7 @@ mod context;
 mod crew;
 mod display;
 mod exports;
+pub(crate) mod fibres;
 mod fork;
 mod locks;
 #[cfg(all(test, feature = "models"))]
@@ -28,6 +30,7 @@ mod tasks;
 mod team;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 pub use context::{
     Device, current_device, default_device, finish_own_tasks, forget_other_threads, is_in_kernel, label, position,

@@ -56,6 +56,7 @@ pub struct ProcessSettings {
     pub display_affinity: bool,
     pub max_task_priority: u32,
     pub stack_bytes: usize,
+    pub is_stack_size_set: bool,
     pub wait_policy: WaitPolicy,
 }
 
@@ -70,6 +71,7 @@ impl ProcessSettings {
             display_affinity: env::flag("OMP_DISPLAY_AFFINITY").unwrap_or(false),
             max_task_priority: env::number("OMP_MAX_TASK_PRIORITY", 0).unwrap_or(0),
             stack_bytes: stack_bytes.unwrap_or(DEFAULT_STACK_BYTES).max(LEAST_STACK_BYTES),
+            is_stack_size_set: stack_bytes.is_some(),
             wait_policy: env::choice(&name("OMP_WAIT_POLICY"), &policies).unwrap_or(WaitPolicy::Adaptive),
         }
     }
@@ -115,6 +117,7 @@ impl DeviceSettings {
             initial: Icvs {
                 label: Label::default(),
                 threads: threads.first().copied().unwrap_or_else(affinity::default_threads).max(fewest),
+                fills_limit: false,
                 dynamic: env::flag(&name("OMP_DYNAMIC")).unwrap_or(false),
                 max_active_levels: levels.try_into().unwrap_or(SUPPORTED_ACTIVE_LEVELS),
                 schedule: env::parse(&name("OMP_SCHEDULE"), schedule, RunSchedule::parse).unwrap_or_default(),
@@ -151,6 +154,8 @@ pub fn spelling(name: &str, device: Option<i32>) -> String {
 #[derive(Clone, Copy)]
 pub struct Icvs {
     pub threads: u32,
+    /// Whether a `thread_limit` clause in a kernel stands in for `threads`, as it does on a GPU.
+    pub fills_limit: bool,
     pub dynamic: bool,
     pub max_active_levels: u8,
     pub schedule: RunSchedule,

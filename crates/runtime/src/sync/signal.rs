@@ -1,4 +1,4 @@
-//! The one way that threads wait for each other: spin for a moment, then sleep on a futex.
+//! The one way that threads wait for each other: spin for a moment, then sleep on a futex. A fibre gives way instead.
 //!
 //! # No wake-up is lost
 //!
@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 use super::atomic::fence;
 use super::{Futex, HAS_CLOCK};
-use crate::host::{WaitPolicy, wait_policy};
+use crate::host::{WaitPolicy, fibres, wait_policy};
 use crate::process;
 use crate::report::{Site, fatal};
 
@@ -60,6 +60,14 @@ impl Signal {
     }
 
     fn wait(&self, ready: &mut dyn FnMut() -> bool) {
+        if fibres::is_running() {
+            return fibres::wait_until(&mut || {
+                ready() || {
+                    self.check_generation();
+                    false
+                }
+            });
+        }
         if HAS_CLOCK && self.spin(ready) {
             return;
         }
@@ -69,14 +77,18 @@ impl Signal {
             if ready() {
                 return;
             }
-            if self.generation.load(Relaxed) != process::generation() {
-                let advice = "a child that was forked inside a parallel region must exit or exec before that ends";
-                fatal(Site::NONE, format_args!("the child of a `fork` waits for its parent's threads; {advice}"));
-            }
+            self.check_generation();
             self.futex.wait(word);
             if ready() {
                 return;
             }
+        }
+    }
+
+    fn check_generation(&self) {
+        if self.generation.load(Relaxed) != process::generation() {
+            let advice = "a child that was forked inside a parallel region must exit or exec before that ends";
+            fatal(Site::NONE, format_args!("the child of a `fork` waits for its parent's threads; {advice}"));
         }
     }
 
@@ -170,7 +182,7 @@ impl Fenced {
 pub fn rest(time: Duration, done: &dyn Fn() -> bool) -> bool {
     let start = Instant::now();
     while !done() {
-        if start.elapsed() > time {
+        if start.elapsed() > time || fibres::is_running() {
             return false;
         }
         std::thread::yield_now();

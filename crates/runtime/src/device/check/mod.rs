@@ -42,6 +42,7 @@ use ferry_abi::image::{GlobalFlags, Requires};
 use ferry_abi::plugin::DeviceAddress;
 
 pub use self::pending::{Order, join_queues, runs_at_once, settle, unfinished, unfinished_task};
+pub use self::races::FibreChecks;
 use self::region::{Origin, Region};
 pub use self::report::OPTIONS;
 use super::mapping::{Action, Allocation, Name, Plan, Rules, Span, Transfer};

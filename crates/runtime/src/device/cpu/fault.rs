@@ -13,6 +13,9 @@ use crate::report::{Site, fatal};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 
+/// A fault this near to the stack pointer is the stack's end, since device code touches each page of a new frame.
+const NEAR_THE_STACK: usize = 16 << 10;
+
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 /// Each device's latest launch, which is all that the other threads of a kernel can go by.
 static LATEST: [AtomicPtr<c_char>; MAX_CPU_DEVICES] = [const { AtomicPtr::new(std::ptr::null_mut()) }; MAX_CPU_DEVICES];
@@ -50,10 +53,16 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         let latest = LATEST[device.cpu_ordinal as usize].load(Ordering::Relaxed);
         // SAFETY: `blame` stored a site.
         let site = LAUNCHED.get().unwrap_or(unsafe { Site::from_ptr(latest) });
+        // SAFETY: the system passes the interrupted thread's registers.
+        let top = unsafe { (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs[libc::REG_RSP as usize] };
+        let is_overflow = signal == libc::SIGSEGV && address.abs_diff(top as usize) <= NEAR_THE_STACK;
         // The fault is the kernel's own doing, so the code that it interrupted holds none of the runtime's locks.
         let cause = match signal {
             libc::SIGFPE => "an arithmetic fault, such as an integer division by zero".to_owned(),
             libc::SIGILL => "a trap or an illegal instruction".to_owned(),
+            _ if is_overflow => {
+                "a stack overflow; if its recursion does end, raise `ulimit -s` and OMP_STACKSIZE".to_owned()
+            }
             _ => format!("an invalid memory access at {address:#x}"),
         };
         fatal(site, format_args!("the kernel failed on device {} (cpu) with {cause}", device.number));

@@ -26,13 +26,13 @@ fn change(change: impl FnOnce(&mut Icvs)) {
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_omp_set_num_threads(threads: c_int) {
     if threads > 0 {
-        change(|icvs| icvs.threads = threads as u32);
+        change(|icvs| (icvs.threads, icvs.fills_limit) = (threads as u32, false));
     }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_omp_get_num_threads() -> u32 {
-    current(|frame| frame.seat.team.size)
+    current(|frame| frame.seat.team.threads)
 }
 
 #[unsafe(no_mangle)]
@@ -42,7 +42,7 @@ extern "C" fn __ferry_omp_get_thread_num() -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_omp_get_max_threads() -> u32 {
-    current(|frame| frame.icvs.get().threads)
+    current(|frame| if frame.icvs.get().fills_limit { frame.group().thread_limit } else { frame.icvs.get().threads })
 }
 
 #[unsafe(no_mangle)]

@@ -9,9 +9,10 @@ use ferry_abi::parallel::{CancelKind, LoopFlags, ParallelFlags, ReduceFlags, Sch
 use super::{Region, clause_value};
 use crate::host::context::{current, current_device};
 use crate::host::fork::{self, LeagueRequest};
-use crate::host::locks;
 use crate::host::settings::cancellation;
 use crate::host::team::{Loop, LoopRequest};
+use crate::host::threads::share_of;
+use crate::host::{fibres, locks};
 use crate::report::{Site, fatal};
 
 const _: () = assert!(size_of::<Loop>() <= size_of::<LoopState>() && align_of::<Loop>() <= align_of::<LoopState>());
@@ -59,6 +60,12 @@ fn range_or_empty(range: Option<std::ops::Range<u64>>) -> Range {
 }
 
 /// A chunk size below 1 breaks the standard's rules; it gets the schedule's default.
+#[inline]
+fn loop_request(flags: u32, schedule: Schedule, chunk: i64, team_chunk: i64, count: u64) -> LoopRequest {
+    let [chunk, team_chunk] = [chunk, team_chunk].map(|chunk| chunk.max(0) as u64);
+    LoopRequest { flags: LoopFlags::from_bits_retain(flags), schedule, chunk, team_chunk, count }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_loop_start(
     state: &mut MaybeUninit<Loop>,
@@ -68,9 +75,32 @@ extern "C" fn __ferry_loop_start(
     team_chunk: i64,
     count: u64,
 ) -> Range {
-    let [chunk, team_chunk] = [chunk, team_chunk].map(|chunk| chunk.max(0) as u64);
-    let request = LoopRequest { flags: LoopFlags::from_bits_retain(flags), schedule, chunk, team_chunk, count };
+    let request = loop_request(flags, schedule, chunk, team_chunk, count);
     current(|frame| range_or_empty(state.write(Loop::new(frame, request)).next(frame.seat)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_split_loop_start(
+    state: &mut MaybeUninit<Loop>,
+    flags: u32,
+    chunk: i64,
+    team_chunk: i64,
+    count: u64,
+    thread: u32,
+) -> Range {
+    let request = loop_request(flags, Schedule::Static, chunk, team_chunk, count);
+    current(|frame| range_or_empty(state.write(Loop::for_thread(frame, request, thread)).next(frame.seat)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_split_threads() -> Range {
+    let share = current(|frame| share_of(frame.seat.team.threads, frame.seat.team.size, frame.seat.number));
+    Range { begin: share.start.into(), end: share.end.into() }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_poll() {
+    fibres::poll();
 }
 
 #[unsafe(no_mangle)]

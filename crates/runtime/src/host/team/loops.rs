@@ -24,7 +24,7 @@ pub struct LoopRequest {
 
 /// Part `number` of `range` cut into `parts` whose lengths differ by at most 1.
 #[inline]
-fn even_part(range: Range<u64>, parts: u32, number: u32) -> Range<u64> {
+pub fn even_part(range: Range<u64>, parts: u32, number: u32) -> Range<u64> {
     if parts == 1 {
         return range;
     }
@@ -94,10 +94,16 @@ pub struct Loop {
 impl Loop {
     #[inline]
     pub fn new(frame: &Frame, request: LoopRequest) -> Loop {
+        Loop::for_thread(frame, request, frame.seat.number)
+    }
+
+    /// The same for any of the threads that a seat stands for. Those of a split region have static schedules.
+    #[inline]
+    pub fn for_thread(frame: &Frame, request: LoopRequest, thread: u32) -> Loop {
         let (seat, group) = (frame.seat, frame.group());
         let at_level = |level, size, number| if request.flags.contains(level) { (size, number) } else { (1, 0) };
         let (teams, team_number) = at_level(LoopFlags::TEAMS, group.teams(), group.team_number);
-        let (threads, number) = at_level(LoopFlags::THREADS, seat.team.size, seat.number);
+        let (threads, number) = at_level(LoopFlags::THREADS, seat.team.threads, thread);
         // Threads divide each of the team's chunks separately, even if the one team has them all.
         let blocks = match request.team_chunk {
             chunk @ 1.. if teams == 1 && threads > 1 && request.flags.contains(LoopFlags::TEAMS) => {

@@ -17,9 +17,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use ferry_abi::parallel::CancelKind;
 
-pub use self::loops::{Loop, LoopRequest};
+pub use self::loops::{Loop, LoopRequest, even_part};
 use self::ordered::{Doacross, Ordered};
-pub use self::reduce::LeagueTurns;
+pub use self::reduce::{LeagueTurns, MOST_ORDERED_TEAMS};
 use self::slots::Slots;
 use super::context::{Frame, Seat};
 use super::crew::Crew;
@@ -36,6 +36,8 @@ pub struct Shared<'a> {
     arrivals: Tally,
     arrived: Padded<AtomicU32>,
     slots: Slots,
+    /// Whether barriers pass without the threads that have ended, as a GPU's do.
+    excuses_departed: bool,
 }
 
 #[derive(Default)]
@@ -44,6 +46,8 @@ struct Counters {
     barriers: AtomicU32,
     /// Threads that have reached the end of a region with tasks, and one more once those are complete.
     ended: AtomicU32,
+    /// Threads that are excused from barriers, and so always count as arrived.
+    departed: AtomicU32,
     singles: AtomicU64,
     /// Null after each barrier.
     broadcast: AtomicPtr<c_void>,
@@ -64,9 +68,20 @@ pub struct Progress {
 
 impl<'a> Shared<'a> {
     /// Must be used only by the job that `crew` runs next.
-    pub fn new(crew: &'a Crew, threads: u32) -> Self {
+    pub fn new(crew: &'a Crew, threads: u32, excuses_departed: bool) -> Self {
         let (counters, arrived, slots) = Default::default();
-        Shared { crew, counters, arrivals: Tally::new(threads), arrived, slots }
+        let arrivals = Tally::new(if excuses_departed { 0 } else { threads });
+        Shared { crew, counters, arrivals, arrived, slots, excuses_departed }
+    }
+
+    /// Whether the team has had a task.
+    pub fn is_recalled(&self) -> bool {
+        self.crew.is_recalled()
+    }
+
+    /// Whether all threads have been through [`Seat::finish_region`].
+    pub fn has_ended(&self) -> bool {
+        self.counters.0.ended.load(Acquire) > self.scheduler().threads()
     }
 
     fn scheduler(&self) -> &'a Arc<Scheduler> {
@@ -114,19 +129,7 @@ impl Seat<'_> {
         // Each arrival releases the thread's writes to the last one, whose `barriers` store passes them on to all.
         let is_last = |count| shared.arrived.0.fetch_add(count, AcqRel) + count == self.team.size;
         if shared.arrivals.arrive(self.number).is_some_and(is_last) {
-            if shared.crew.is_recalled() {
-                tasks::finish_all(self);
-            }
-            shared.slots.reset(slots_used);
-            if self.team.worksharing_cancelled.load(Relaxed) {
-                self.team.worksharing_cancelled.store(false, Relaxed);
-                shared.slots.reset(u64::MAX);
-            }
-            counters.broadcast.store(ptr::null_mut(), Relaxed);
-            counters.combined.store(0, Relaxed);
-            shared.arrived.0.store(0, Relaxed);
-            counters.barriers.store(barrier.wrapping_add(1), Release);
-            scheduler.idlers().notify();
+            self.open_barrier(shared, slots_used);
             return false;
         }
         let over = || passed() || self.region_cancelled();
@@ -134,6 +137,38 @@ impl Seat<'_> {
         tasks::help_until(self, over);
         // A cancellation that came after the barrier was passed is left for the next cancellation point.
         !passed()
+    }
+
+    /// Lets the other threads, which have all arrived or departed, go on.
+    fn open_barrier(&self, shared: &Shared, slots_used: u64) {
+        let counters = &shared.counters.0;
+        if shared.crew.is_recalled() {
+            tasks::finish_all(self);
+        }
+        shared.slots.reset(slots_used);
+        if self.team.worksharing_cancelled.load(Relaxed) {
+            self.team.worksharing_cancelled.store(false, Relaxed);
+            shared.slots.reset(u64::MAX);
+        }
+        counters.broadcast.store(ptr::null_mut(), Relaxed);
+        counters.combined.store(0, Relaxed);
+        shared.arrived.0.store(if shared.excuses_departed { counters.departed.load(Relaxed) } else { 0 }, Relaxed);
+        counters.barriers.store(counters.barriers.load(Relaxed).wrapping_add(1), Release);
+        shared.scheduler().idlers().notify();
+    }
+
+    /// Says that this thread has reached the end of the region.
+    #[inline]
+    pub fn depart(&self) {
+        let Some(shared) = self.team.shared.filter(|it| it.excuses_departed && !self.region_cancelled()) else {
+            return;
+        };
+        // Whoever completes the count has acquired every departure that is in it.
+        let departed = &shared.counters.0.departed;
+        departed.fetch_add(1, Relaxed);
+        if shared.arrived.0.fetch_add(1, AcqRel) + 1 == self.team.size && departed.load(Relaxed) < self.team.size {
+            self.open_barrier(shared, u64::MAX);
+        }
     }
 
     /// The barrier at the end of a region that had tasks. Unlike the others it holds after a cancellation too.

@@ -14,7 +14,7 @@ use crate::host::settings::PROCESS;
 use crate::sync::Signal;
 
 /// In a larger league, the teams would spend their time in the queue.
-const MOST_ORDERED_TEAMS: u32 = 1024;
+pub const MOST_ORDERED_TEAMS: u32 = 1024;
 const MOST_ORDERED_REDUCTIONS: usize = 24;
 
 /// For each of a league's first reductions, the team whose turn it is. One count for all would not do: a team's second

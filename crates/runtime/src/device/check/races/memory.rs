@@ -20,7 +20,7 @@ use crate::report::Site;
 #[derive(Clone, Copy)]
 pub struct Birth {
     pub forks: [u32; LEVELS],
-    /// The address of the thread's [`Racer`], and the time by its clock.
+    /// The identity of the thread's [`Racer`], and the time by its clock.
     thread: usize,
     time: u64,
 }
@@ -28,7 +28,7 @@ pub struct Birth {
 impl Birth {
     /// 0 if the memory is another thread's.
     pub fn time(&self, racer: &Racer) -> u64 {
-        if self.thread == std::ptr::from_ref(racer).addr() { self.time } else { 0 }
+        if self.thread == racer.identity() { self.time } else { 0 }
     }
 }
 
@@ -55,7 +55,7 @@ impl Local {
 impl Racer {
     fn birth(&mut self) -> Birth {
         let forks = self.now.levels.map(|level| level.fork);
-        Birth { forks, time: self.strands.tick(), thread: std::ptr::from_ref(self).addr() }
+        Birth { forks, time: self.strands.tick(), thread: self.identity() }
     }
 
     pub(super) fn add_local(&mut self, name: Name, span: Span) {

@@ -32,7 +32,7 @@ use self::memory::Local;
 pub use self::memory::{Birth, adopt, allocate, follow_block, forget_block, release};
 use self::standing::{LEVELS, Standing, TEAMS};
 use self::strands::{Strands, Target};
-use super::access::Access;
+use super::access::{Access, with_thread};
 use super::fault;
 use super::region::{Origin, Region};
 use super::report::{self, OPTIONS};
@@ -60,6 +60,8 @@ pub struct Race {
 
 /// One thread's part in the race check.
 pub struct Racer {
+    /// The address of the [`FibreChecks`] that it belongs to, or 0 for a system thread's own.
+    fibre: usize,
     now: Standing,
     outer: Vec<Standing>,
     /// What the members of the leagues and teams that it has started begin with. They read it where it is.
@@ -73,8 +75,29 @@ pub struct Racer {
     locals: Vec<Local>,
 }
 
+/// Holds a fibre's [`Racer`], or its carrier's while the fibre runs.
+#[derive(Default)]
+pub struct FibreChecks(Option<Box<Racer>>);
+
+impl FibreChecks {
+    /// To be called on both sides of each of the fibre's turns.
+    #[inline]
+    pub fn exchange(&mut self) {
+        if !super::is_on() {
+            return;
+        }
+        let held = self.0.get_or_insert_with(|| {
+            let mut racer = Box::new(Racer::NEW);
+            racer.fibre = std::ptr::from_ref(&*racer).addr();
+            racer
+        });
+        with_thread(|thread| std::mem::swap(&mut thread.racer, held));
+    }
+}
+
 impl Racer {
     pub const NEW: Racer = Racer {
+        fibre: 0,
         now: Standing::OUTSIDE,
         outer: Vec::new(),
         forks: Vec::new(),
@@ -84,6 +107,11 @@ impl Racer {
         groups: Vec::new(),
         locals: Vec::new(),
     };
+
+    /// Differs between any two threads or fibres.
+    fn identity(&self) -> usize {
+        if self.fibre == 0 { std::ptr::from_ref(self).addr() } else { self.fibre }
+    }
 
     pub fn set_operation(&mut self, number: u32) {
         self.now.operation = number;
