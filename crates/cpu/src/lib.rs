@@ -13,7 +13,9 @@ pub use image::{CpuObject, image};
 pub use registration::{Image, registration};
 
 use ferry_llvm::TargetMachine;
-use ferry_middle::{Options, Result, internal_error};
+use ferry_middle::{DEVICE_SECTION, Options, Region, Result, internal_error, kernel_site};
+
+use self::lower::Role;
 
 /// Takes unoptimised bitcode with markers to the host's bitcode, which is still to be optimised.
 pub fn compile(marked: &[u8], options: &Options) -> Result<Vec<u8>> {
@@ -25,13 +27,26 @@ pub fn compile(marked: &[u8], options: &Options) -> Result<Vec<u8>> {
         if !options.debug {
             module.strip_debug_info();
         }
-        lower::lower(&module)?;
+        let has_kernel = |function| kernel_site(function).is_some() && Region::around(function).is_none();
+        let serves_kernels =
+            module.assembly().contains(DEVICE_SECTION) || module.definitions().into_iter().any(has_kernel);
+        let role = if serves_kernels { Role::Fallback } else { Role::Host };
+        let has_large_variables = tune::frames::mark(&module);
+        let loops = lower::lower(&module, role, options.level > 0 && !options.check)?;
+        if has_large_variables {
+            module.run_passes("always-inline", None).map_err(internal_error)?;
+        }
         let tunes_checks = options.check && options.level > 0;
         if tunes_checks || tune::has_work(&module) {
             let machine = TargetMachine::new(&module.triple(), "", "", options.level).map_err(internal_error)?;
             let simplify = || tune::simplify(&module, &machine, options.level);
             if tunes_checks { check::around(&module, simplify) } else { simplify() }.map_err(internal_error)?;
+            tune::split::split_all(&module, &machine, false, loops.len()).map_err(internal_error)?;
         }
+        if serves_kernels {
+            tune::waiting::insert_polls(&module, false);
+        }
+        tune::frames::move_to_heap(&module, false);
         lower::breaks::insert(&module);
         ferry_middle::check(&module)?;
         Ok(module.to_bitcode())

@@ -191,6 +191,11 @@ impl Builder {
         slot
     }
 
+    /// Room for `count` values of the type, at this very place.
+    pub fn alloca_array(&self, ty: Type, count: Value) -> Value {
+        Value(ffi!(LLVMBuildArrayAlloca(self.0, ty.0, count.0, UNNAMED)))
+    }
+
     pub fn load(&self, ty: Type, pointer: Value) -> Value {
         assert!(pointer.ty().is_pointer());
         Value(ffi!(LLVMBuildLoad2(self.0, ty.0, pointer.0, UNNAMED)))

@@ -193,10 +193,17 @@ impl Value {
         self.is(Opcode::LLVMFCmp).then(|| ffi!(LLVMGetFCmpPredicate(self.0)))
     }
 
-    pub fn has_no_signed_wrap(self) -> bool {
+    fn can_wrap(self) -> bool {
         use Opcode::*;
-        let can = matches!(self.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMTrunc));
-        can && self.is_instruction() && ffi!(LLVMGetNSW(self.0)) != 0
+        self.is_instruction() && matches!(self.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMTrunc))
+    }
+
+    pub fn has_no_unsigned_wrap(self) -> bool {
+        self.can_wrap() && ffi!(LLVMGetNUW(self.0)) != 0
+    }
+
+    pub fn has_no_signed_wrap(self) -> bool {
+        self.can_wrap() && ffi!(LLVMGetNSW(self.0)) != 0
     }
 
     /// Whether this is a `zext` of a number that is known not to be negative.

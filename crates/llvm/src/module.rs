@@ -90,6 +90,10 @@ impl Module {
         ffi!(LLVMSetDataLayout(self.0, c_string(layout).as_ptr()));
     }
 
+    pub fn assembly(&self) -> String {
+        crate::text_from(|length| ffi!(LLVMGetModuleInlineAsm(self.0, length)))
+    }
+
     pub fn set_assembly(&self, text: &str) {
         ffi!(LLVMSetModuleInlineAsm2(self.0, text.as_ptr().cast(), text.len()));
     }

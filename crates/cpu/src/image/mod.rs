@@ -11,6 +11,7 @@ use ferry_llvm::{Module, Output, TargetMachine, Type, Value, Visibility};
 use ferry_middle::{DeviceCode, Program, Result, TRANSLATE, internal_error};
 
 use self::processor::Processor;
+use crate::lower::Role;
 use crate::registration::{Image, table};
 use crate::{check, lower, tune};
 
@@ -43,9 +44,10 @@ pub fn image(program: &Program, arch: &str) -> Result<CpuObject> {
     if !program.debug {
         module.strip_debug_info();
     }
-    let loops = lower::lower(module)?;
-    optimise(module, program, &processor, &machine).map_err(internal_error)?;
-    remarks.extend(remarks::loops(module, &loops));
+    let loops = lower::lower(module, Role::Device, program.level > 0 && !program.check)?;
+    let teams = optimise(module, program, &processor, &machine, loops.len()).map_err(internal_error)?;
+    tune::frames::move_to_heap(module, true);
+    remarks.extend(remarks::loops(module, &loops, &teams));
 
     let refused = |why| vec![Diagnostic::error(format!("device code cannot be compiled for `{arch}`: {why}"))];
     let object = machine.emit(module, Output::Object).map_err(refused)?;
@@ -68,14 +70,17 @@ fn add_tables(code: &DeviceCode, program: &Program, processor: &Processor, symbo
     Ok(())
 }
 
+/// Loops over threads are numbered after the `loops` that lowering made.
 fn optimise(
     module: &Module,
     program: &Program,
     processor: &Processor,
     machine: &TargetMachine,
-) -> std::result::Result<(), String> {
+    loops: usize,
+) -> std::result::Result<Vec<tune::split::Outcome>, String> {
     if program.level == 0 && !tune::has_work(module) {
-        return module.run_passes("default<O0>", Some(machine));
+        tune::waiting::insert_polls(module, true);
+        return module.run_passes("default<O0>", Some(machine)).map(|()| Vec::new());
     }
     // Kernels are a program's hot code, so `-O2` gets the loop transformations of `-O3`.
     let level = if program.level > 1 { 3 } else { 1 };
@@ -85,8 +90,11 @@ fn optimise(
         (false, 1) => simplify(),
         (false, _) => tune::prepare(module, machine).and_then(|()| simplify()),
     }?;
+    let teams = tune::split::split_all(module, machine, true, loops)?;
+    tune::waiting::insert_polls(module, true);
     match level {
         1 => module.run_passes("default<O1>", Some(machine)),
         _ => tune::optimise(module, machine, &tune::math::VectorUnit::new(&processor.features, program.vector_math)),
-    }
+    }?;
+    Ok(teams)
 }

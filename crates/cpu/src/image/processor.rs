@@ -47,6 +47,8 @@ impl Processor {
         function.set_text_attribute("target-features", &features.join(","));
         function.set_text_attribute("target-cpu", &self.name);
         function.remove_flag("tune-cpu");
+        // No frame may step over the page that guards the end of its stack.
+        function.set_text_attribute("probe-stack", "inline-asm");
         if function.text_attribute("prefer-vector-width").is_none() {
             function.set_text_attribute("prefer-vector-width", "512");
         }

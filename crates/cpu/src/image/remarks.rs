@@ -11,7 +11,7 @@ use ferry_middle::{DeviceCode, Program, kernel_site, parse_site};
 use super::processor::Processor;
 use crate::lower::{LOOP_NUMBER, LoweredLoop};
 use crate::tune::across::ACROSS;
-use crate::tune::{latches, loop_property};
+use crate::tune::{latches, loop_property, split};
 
 pub fn kernels(code: &DeviceCode, program: &Program, processor: &Processor) -> Vec<Diagnostic> {
     let remark = |site: String| {
@@ -23,7 +23,7 @@ pub fn kernels(code: &DeviceCode, program: &Program, processor: &Processor) -> V
 }
 
 /// Reads the optimised code.
-pub fn loops(module: &Module, loops: &[LoweredLoop]) -> Vec<Diagnostic> {
+pub fn loops(module: &Module, loops: &[LoweredLoop], teams: &[split::Outcome]) -> Vec<Diagnostic> {
     let outcomes = outcomes(module);
     let remark = |(number, lowered): (usize, &LoweredLoop)| {
         let spread = match (lowered.flags.contains(LoopFlags::TEAMS), lowered.flags.contains(LoopFlags::THREADS)) {
@@ -43,7 +43,19 @@ pub fn loops(module: &Module, loops: &[LoweredLoop]) -> Vec<Diagnostic> {
         let message = format!("on the CPU device, the loop of this `{}` {spread}; {vectors}", lowered.directive);
         Diagnostic::remark(message).at(lowered.location.clone())
     };
-    loops.iter().enumerate().map(remark).collect()
+    let of_team = |team: &split::Outcome| {
+        let (location, directive) = parse_site(&team.site);
+        let how = match team.loops.clone() {
+            Ok(numbers) => {
+                let left: Vec<_> = numbers.filter_map(|number| outcomes.get(&number)).collect();
+                let vectorised = left.iter().filter(|&&&vectors| vectors != Vectors::None).count();
+                format!("run as loops, split at its barriers; {vectorised} of {} are vectorised", left.len())
+            }
+            Err(obstacle) => format!("take turns on fibres, since {obstacle}"),
+        };
+        Diagnostic::remark(format!("on the CPU device, the threads of this `{directive}` {how}")).at(location)
+    };
+    loops.iter().enumerate().map(remark).chain(teams.iter().map(of_team)).collect()
 }
 
 /// Where a loop has vectors, and of how many lanes.

@@ -16,6 +16,44 @@ const INDIFFERENT: &[&str] =
 const LOCKS: &[&str] =
     &["__ferry_atomic_enter", "__ferry_atomic_exit", "__ferry_critical_enter", "__ferry_critical_exit"];
 
+/// These tell teams apart, but not a team's threads.
+const LEAGUE_QUERIES: &[&str] = &[
+    "__ferry_cpu_translate",
+    "__ferry_omp_get_device_num",
+    "__ferry_omp_get_num_teams",
+    "__ferry_omp_get_team_num",
+    "__ferry_omp_get_wtime",
+];
+/// The starts of the names of library functions that only handle the memory that they are given, or give or take some.
+const MEMORY_ROUTINES: &[&str] = &["_Zda", "_Zdl", "_Zna", "_Znw", "_FortranAAssign", "_FortranAAllocatable"];
+const C_MEMORY_ROUTINES: &[&str] = &[
+    "aligned_alloc",
+    "bcmp",
+    "calloc",
+    "free",
+    "malloc",
+    "memcmp",
+    "memcpy",
+    "memmove",
+    "memset",
+    "realloc",
+    "strlen",
+];
+
+fn is_memory_routine(name: &str) -> bool {
+    C_MEMORY_ROUTINES.contains(&name) || MEMORY_ROUTINES.iter().any(|start| name.starts_with(start))
+}
+
+/// Whether a function with no body knows nothing of teams. Only a whole program shows that of all but the runtime's.
+pub fn is_library_function(function: Function, is_whole_program: bool) -> bool {
+    let name = function.name();
+    let is_known = is_plain_declaration(function)
+        || is_memory_routine(&name)
+        || INDIFFERENT.contains(&name.as_str())
+        || ["_Fortran", "_ZSt", "__cxa_"].iter().any(|start| name.starts_with(start));
+    !name.starts_with("__ferry_") && (is_whole_program || is_known)
+}
+
 /// Whether a function with no body is an intrinsic, or has no effect, and does the same in every thread.
 pub fn is_plain_declaration(function: Function) -> bool {
     if function.is_intrinsic() {
@@ -42,13 +80,32 @@ pub fn own_calls(body: Function) -> Vec<Value> {
 /// Judges instructions, and remembers the functions that it has examined.
 pub struct Indifference {
     allows_turns: bool,
+    /// If only the size of the thread's team matters, whether the module is a whole program.
+    to_team_size: Option<bool>,
     examined: HashMap<Function, bool>,
 }
 
 impl Indifference {
     /// For code that may take turns, by atomic operations and critical sections, or else for code that may not.
     pub fn new(allows_turns: bool) -> Self {
-        Self { allows_turns, examined: HashMap::new() }
+        Self { allows_turns, to_team_size: None, examined: HashMap::new() }
+    }
+
+    /// The same for code that may tell teams apart, and own memory. Output is a way of taking turns.
+    pub fn to_team_size(allows_turns: bool, is_whole_program: bool) -> Self {
+        Self { to_team_size: Some(is_whole_program), ..Self::new(allows_turns) }
+    }
+
+    fn holds_for_declaration(&self, callee: Function) -> bool {
+        let name = callee.name();
+        let is_in = |names: &[&str]| names.contains(&name.as_str());
+        let is_listed = is_plain_declaration(callee) || is_in(INDIFFERENT) || (self.allows_turns && is_in(LOCKS));
+        match self.to_team_size {
+            None => is_listed,
+            Some(_) if is_in(LEAGUE_QUERIES) || is_memory_routine(&name) => true,
+            Some(is_whole_program) if self.allows_turns => is_listed || is_library_function(callee, is_whole_program),
+            Some(_) => is_listed && !is_in(&["printf", "__ferry_report"]),
+        }
     }
 
     /// Whether that holds for all of a body and of the regions in it.
@@ -69,8 +126,7 @@ impl Indifference {
         }
         let Some(callee) = instruction.callee() else { return false };
         if callee.is_declaration() {
-            let is_in = |names: &[&str]| names.contains(&callee.name().as_str());
-            return is_plain_declaration(callee) || is_in(INDIFFERENT) || (self.allows_turns && is_in(LOCKS));
+            return self.holds_for_declaration(callee);
         }
         if let Some(&known) = self.examined.get(&callee) {
             return known;

@@ -8,9 +8,9 @@ use ferry_middle::{Construct, Region};
 
 use super::indifference::{Indifference, own_calls};
 
-pub fn prefer_teams(region: &Region) -> Option<()> {
+pub fn prefer_teams(region: &Region, is_free: &dyn Fn(&Region) -> bool) -> Option<()> {
     let Construct::Teams(teams) = region.construct else { return None };
-    let is_unsized = |inner: &Region| matches!(inner.construct, Construct::Parallel(team) if team.threads.is_zero());
+    let is_unsized = |inner: &Region| matches!(inner.construct, Construct::Parallel(team) if team.threads.is_zero() || is_free(inner));
     let parallel = Region::within(region.body).into_iter().find(is_unsized)?;
     let (mut indifference, mut is_static) = (Indifference::new(true), false);
     for call in own_calls(parallel.body) {

@@ -6,18 +6,20 @@ mod league;
 mod nest;
 mod ownership;
 mod serial;
+mod sizing;
 mod tiny;
 mod unwinding;
 
 use std::collections::HashMap;
 
-use ferry_abi::parallel::{LoopFlags, ReduceFlags};
+use ferry_abi::parallel::{LoopFlags, ParallelFlags, ReduceFlags};
 use ferry_diag::Location;
-use ferry_llvm::{Builder, Module, Type, Value};
+use ferry_llvm::{Builder, Function, Module, Type, Value};
 use ferry_middle::region::{self, Reduce};
 use ferry_middle::{Construct, Environment, Region, Result, internal_error};
 
-pub use self::indifference::is_plain_declaration;
+pub use self::indifference::{is_library_function, is_plain_declaration};
+use self::sizing::{Freedom, Sizer};
 use crate::tune;
 
 /// What became of one loop nest, for remarks. The nest's innermost loop carries its number as [`LOOP_NUMBER`].
@@ -32,13 +34,45 @@ pub struct LoweredLoop {
 /// The name of a loop property.
 pub const LOOP_NUMBER: &str = "ferry.loop";
 
-pub fn lower(module: &Module) -> Result<Vec<LoweredLoop>> {
+/// The attribute of the function that the runtime calls for a region, which holds the region's site.
+pub const ENTRY_POINT: &str = "ferry-entry";
+
+/// What a module's code is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Host,
+    /// It has kernels that may fall back to the host, or routines that those may call.
+    Fallback,
+    /// It is all of the CPU device's code.
+    Device,
+}
+
+/// With `may_split`, regions that need many threads become candidates for [`tune::split`].
+pub fn lower(module: &Module, role: Role, may_split: bool) -> Result<Vec<LoweredLoop>> {
     region::propagate_constants(module).map_err(internal_error)?;
-    let serial = serial::serialise(module);
+    let (mut sizer, mut freedoms, mut candidates) = (Sizer::new(role == Role::Device), HashMap::new(), HashMap::new());
+    for region in Region::outer_first(module).into_iter().filter_map(Region::of).filter(|_| role != Role::Host) {
+        let Construct::Parallel(parallel) = region.construct else { continue };
+        let freedom = sizer.freedom(&region, parallel);
+        freedoms.insert(region.call, freedom);
+        let may_be_large = match sizing::is_in_kernel(&region) {
+            true => sizing::is_sized(&region, parallel),
+            false => role == Role::Device,
+        };
+        if may_split && may_be_large && freedom == Freedom::None && !region.body.has_flag("optnone") {
+            candidates.insert(region.call, own_variables(module, &region));
+        }
+    }
+    // On the host itself, a region gets the threads that it asks for.
+    let is_free = |region: &Region| {
+        (role == Role::Device || sizing::is_in_kernel(region))
+            && freedoms.get(&region.call).is_some_and(|&freedom| freedom != Freedom::None)
+    };
+    let serial = serial::serialise(module, &is_free);
     let forks = Region::outer_first(module).into_iter().filter(|call| !serial.contains(call));
     for region in forks.filter_map(Region::of) {
-        league::prefer_teams(&region);
-        tiny::limit(&region);
+        league::prefer_teams(&region, &is_free);
+        tiny::limit(&region, is_free(&region));
     }
     // This reads the regions around each loop, which are gone by the time that it is lowered.
     let properties_of = |region: Region| match &region.construct {
@@ -61,7 +95,18 @@ pub fn lower(module: &Module) -> Result<Vec<LoweredLoop>> {
                 Builder::replace(region.call, |builder| region.call_body(builder, &[]));
             }
             Construct::Parallel(parallel) => {
-                fork(module, &region, "__ferry_fork_parallel", &[word(parallel.flags.bits()), parallel.threads]);
+                let flags = match freedoms.get(&region.call) {
+                    None => ParallelFlags::empty(),
+                    Some(Freedom::None) => ParallelFlags::POLLS,
+                    Some(Freedom::Divisors) => ParallelFlags::POLLS | ParallelFlags::DIVISIBLE,
+                    Some(Freedom::Any) => ParallelFlags::POLLS | ParallelFlags::OPTIONAL,
+                };
+                let own_variables = candidates.remove(&region.call);
+                let arguments = [word((parallel.flags | flags).bits()), parallel.threads];
+                let entry = fork(module, &region, "__ferry_fork_parallel", &arguments);
+                if let Some(own_variables) = own_variables {
+                    entry.set_text_attribute(tune::split::CANDIDATE, &own_variables);
+                }
             }
             Construct::Task { task } => submit(module, &region, *task),
             Construct::Loop(nest) => {
@@ -79,6 +124,31 @@ pub fn lower(module: &Module) -> Result<Vec<LoweredLoop>> {
     Ok(loops)
 }
 
+/// The offsets in a parallel region's environment of the pointers to its team's own variables, with commas between.
+fn own_variables(module: &Module, region: &Region) -> String {
+    let is_only_team = sizing::is_in_kernel(region)
+        && sizing::enclosing(region)
+            .skip(1)
+            .all(|outer| matches!(outer.construct, Construct::Teams(_) | Construct::Loop(_)));
+    let (environment, parameters) = (Environment::of(region), region.body.parameters());
+    let fields = parameters.iter().zip(&region.live_ins).filter(|(parameter, _)| parameter.is_used()).enumerate();
+    let own = fields.filter(|(_, (_, value))| is_only_team && is_teams_variable(**value));
+    own.map(|(field, _)| module.offset_of(environment.ty, field).to_string()).collect::<Vec<_>>().join(",")
+}
+
+/// Whether a pointer leads into a variable that is declared within the innermost league, or a kernel that has none.
+fn is_teams_variable(pointer: Value) -> bool {
+    let base = pointer.base_pointer();
+    let around = base.is_argument().then(|| Region::around(base.function())).flatten();
+    match around {
+        Some(region @ Region { construct: Construct::Loop(_), .. }) => {
+            let position = region.live_parameters().iter().position(|&parameter| parameter == base);
+            position.is_some_and(|position| is_teams_variable(region.live_ins[position]))
+        }
+        _ => base.is_alloca(),
+    }
+}
+
 /// An unoptimised body stays a function, which is easiest to debug.
 fn inline(region: &Region) {
     if !region.body.has_flag("optnone") {
@@ -86,14 +156,22 @@ fn inline(region: &Region) {
     }
 }
 
-fn fork(module: &Module, region: &Region, entry_point: &str, arguments: &[Value]) {
+fn fork(module: &Module, region: &Region, entry_point: &str, arguments: &[Value]) -> Function {
     let (builder, environment) = (Builder::before(region.call), Environment::of(region));
     let memory = builder.function().add_local(environment.ty);
     environment.store(&builder, memory);
-    let arguments = [&[region.site], arguments, &[*environment.entry_point(module), memory]].concat();
+    let entry = entry_of(module, region, &environment);
+    let arguments = [&[region.site], arguments, &[*entry, memory]].concat();
     module.call(&builder, entry_point, Type::void(), &arguments);
     inline(region);
     region.call.erase();
+    entry
+}
+
+fn entry_of(module: &Module, region: &Region, environment: &Environment) -> Function {
+    let entry = environment.entry_point(module);
+    entry.set_text_attribute(ENTRY_POINT, &region.site.as_text().unwrap_or_default());
+    entry
 }
 
 fn submit(module: &Module, region: &Region, task: Value) {
@@ -102,7 +180,12 @@ fn submit(module: &Module, region: &Region, task: Value) {
     let request = [task, Value::i64(bytes as i64), Value::i64(alignment as i64)];
     let memory = module.call(&builder, "__ferry_task_storage", Type::ptr(), &request);
     environment.store(&builder, memory);
-    module.call(&builder, "__ferry_task_submit", Type::void(), &[task, *environment.entry_point(module), memory]);
+    module.call(
+        &builder,
+        "__ferry_task_submit",
+        Type::void(),
+        &[task, *entry_of(module, region, &environment), memory],
+    );
     inline(region);
     region.call.erase();
 }

@@ -7,11 +7,12 @@
 use ferry_abi::cpu::LoopState;
 use ferry_abi::parallel::{LoopFlags, Schedule};
 use ferry_llvm::{Builder, Metadata, Module, Opcode, Type, Value};
-use ferry_middle::Region;
 use ferry_middle::region::{Dimension, Loop};
+use ferry_middle::{Construct, Region};
 
 use super::LOOP_NUMBER;
 use super::ownership::is_anonymous;
+use super::sizing::enclosing;
 use crate::tune::across::{ANONYMOUS, Several};
 use crate::tune::independence::INDEPENDENT;
 use crate::tune::streaming::SPREAD;
@@ -38,7 +39,7 @@ pub fn properties(region: &Region, nest: &Loop, serialised: bool) -> Vec<Metadat
         let mut several = Several::empty();
         several.set(Several::TEAMS, nest.flags.contains(LoopFlags::TEAMS));
         several.set(Several::THREADS, nest.flags.contains(LoopFlags::THREADS) && is_unscheduled);
-        several.set(Several::FOLDED_THREADS, serialised && is_unscheduled);
+        several.set(Several::FOLDED_THREADS, serialised && is_unscheduled && might_have_had_several(region));
         properties.extend(several.property());
         if !owns_memory {
             properties.push(Metadata::property(ANONYMOUS, &[]));
@@ -46,6 +47,15 @@ pub fn properties(region: &Region, nest: &Loop, serialised: bool) -> Vec<Metadat
     }
     properties.extend(is_spread(nest).then(|| Metadata::property(SPREAD, &[])));
     properties
+}
+
+/// Whether the parallel region around a loop is known not to ask for just one thread.
+fn might_have_had_several(region: &Region) -> bool {
+    let threads = |outer: Region| match outer.construct {
+        Construct::Parallel(parallel) => Some(parallel.threads),
+        _ => None,
+    };
+    enclosing(region).find_map(threads).and_then(Value::as_int).is_some_and(|threads| threads != 1)
 }
 
 /// Whether teams share one plain loop, each in one range of Ferry's choosing.

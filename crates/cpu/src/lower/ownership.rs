@@ -110,7 +110,8 @@ fn holds_pointer(ty: Type) -> bool {
     ty.is_pointer() || ty.is_aggregate() && ty.parts().into_iter().any(holds_pointer)
 }
 
-fn is_only_read(pointer: Value) -> bool {
+/// Whether nothing stores through the pointer, or passes it on.
+pub fn is_only_read(pointer: Value) -> bool {
     pointer.users().into_iter().all(|user| {
         if let Some(region) = Region::of(user) {
             let mut pairs = region.live_parameters().into_iter().zip(region.live_ins);

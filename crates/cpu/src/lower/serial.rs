@@ -11,13 +11,15 @@ use ferry_middle::region::Parallel;
 use ferry_middle::{Construct, Region};
 
 use super::indifference::{Indifference, own_calls};
+use super::sizing::{enclosing, is_sized};
 
 /// Returns the calls of the parallel regions to run inline, and of the loops and reductions that now need no runtime.
-pub fn serialise(module: &Module) -> HashSet<Value> {
+/// A region that has a size must also be one that `is_free` to have another.
+pub fn serialise(module: &Module, is_free: &dyn Fn(&Region) -> bool) -> HashSet<Value> {
     let mut serialiser = Serialiser { serial: HashSet::new(), indifference: Indifference::new(true) };
     for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
         if let Construct::Parallel(parallel) = region.construct {
-            serialiser.consider(&region, parallel);
+            serialiser.consider(&region, parallel, is_free(&region));
         }
     }
     serialiser.serial
@@ -39,10 +41,9 @@ fn answer_when_alone(call: Value) -> Option<Value> {
 }
 
 impl Serialiser {
-    fn consider(&mut self, region: &Region, parallel: Parallel) {
-        let around = std::iter::successors(Some(region.clone()), |inner| Region::around(inner.call.function()));
+    fn consider(&mut self, region: &Region, parallel: Parallel, is_free: bool) {
         let (mut in_team_loop, mut in_fork, mut teams) = (false, false, None);
-        for outer in around.skip(1) {
+        for outer in enclosing(region).skip(1) {
             match outer.construct {
                 Construct::Loop(nest) => in_team_loop |= nest.flags.contains(LoopFlags::TEAMS),
                 Construct::Parallel(_) => in_fork |= !self.serial.contains(&outer.call),
@@ -54,7 +55,7 @@ impl Serialiser {
         let teams_fill_cores = teams.is_some_and(|teams| teams.most.is_zero());
         let is_unneeded = match is_optional {
             true => in_team_loop || in_fork,
-            false => in_team_loop && teams_fill_cores && parallel.threads.is_zero(),
+            false => in_team_loop && teams_fill_cores && (is_free || !is_sized(region, parallel)),
         };
         if !is_unneeded {
             return;

@@ -6,12 +6,13 @@
 use std::collections::{HashMap, HashSet};
 
 use ferry_abi::parallel::Schedule;
-use ferry_llvm::{Builder, Function, Opcode, Type, Value};
+use ferry_llvm::{Builder, Function, IntPredicate, Opcode, Value};
 use ferry_middle::flow::Dominators;
 use ferry_middle::region::{ACCUMULATOR, Loop};
 use ferry_middle::{Construct, Region};
 
 use super::indifference::is_plain_declaration;
+use super::sizing::is_sized;
 
 /// The work, in unoptimised instructions, that takes about as long as a fork and join.
 const WORTH_A_FORK: u64 = 1 << 15;
@@ -21,12 +22,13 @@ const CALL_WORK: u64 = 32;
 const DEEPEST: usize = 8;
 
 /// Gives a `parallel` or `teams` region that qualifies a size of 1 while its work is tiny.
-pub fn limit(region: &Region) -> Option<()> {
-    match region.construct {
-        Construct::Parallel(parallel) if parallel.threads.is_zero() => {}
-        Construct::Teams(teams) if teams.fewest.is_zero() && teams.most.is_zero() => {}
+/// One that has a size must be free to have another.
+pub fn limit(region: &Region, is_free: bool) -> Option<()> {
+    let size = match region.construct {
+        Construct::Parallel(parallel) if is_free || !is_sized(region, parallel) => parallel.threads,
+        Construct::Teams(teams) if teams.fewest.is_zero() && teams.most.is_zero() => teams.most,
         _ => return None,
-    }
+    };
     let loops = only_loops(region.body).filter(|loops| !loops.is_empty() && !region.body.has_flag("optnone"))?;
     let builder = Builder::before(region.call);
     let mut known: HashMap<_, _> = region.live_parameters().into_iter().zip(region.live_ins.iter().copied()).collect();
@@ -38,7 +40,9 @@ pub fn limit(region: &Region) -> Option<()> {
         let longest = WORTH_A_FORK / (work * loops.len() as u64);
         is_tiny = builder.and(is_tiny, builder.below(nest.total(&builder), Value::i64(longest as i64)));
     }
-    region.set_size(builder.resize(builder.freeze(is_tiny), Type::i64(), false));
+    // A negative size is left for the runtime to report.
+    let is_valid = builder.compare(IntPredicate::LLVMIntSGE, size, Value::i64(0));
+    region.set_size(builder.select(builder.and(builder.freeze(is_tiny), is_valid), Value::i64(1), size));
     Some(())
 }
 

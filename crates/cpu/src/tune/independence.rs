@@ -8,8 +8,11 @@ use std::collections::HashSet;
 use ferry_llvm::{Block, Function, Metadata, Opcode, Value};
 use ferry_middle::flow::Dominators;
 
+use super::split::PER_THREAD;
+
 /// The name of the loop property that lowering leaves.
 pub const INDEPENDENT: &str = "ferry.independent";
+const PARALLEL_ACCESSES: &str = "llvm.loop.parallel_accesses";
 
 pub fn annotate(function: Function) {
     let latches = super::latches(function, INDEPENDENT);
@@ -18,7 +21,8 @@ pub fn annotate(function: Function) {
     }
     let private = PrivateMemory::of(function);
     let dominators = Dominators::of(function);
-    for (latch, _) in latches {
+    let is_new = |latch: Block| super::loop_property(latch, PARALLEL_ACCESSES).is_none();
+    for (latch, _) in latches.into_iter().filter(|&(latch, _)| is_new(latch)) {
         let Some((_, blocks)) = dominators.natural_loop(latch) else { continue };
         let group = Metadata::distinct();
         let is_shared = |access: &Value| {
@@ -27,7 +31,7 @@ pub fn annotate(function: Function) {
         for access in blocks.into_iter().flat_map(Block::instructions).filter(is_shared) {
             join_group(access, group);
         }
-        super::set_loop_properties(latch, |all| all.push(Metadata::property("llvm.loop.parallel_accesses", &[group])));
+        super::set_loop_properties(latch, |all| all.push(Metadata::property(PARALLEL_ACCESSES, &[group])));
     }
 }
 
@@ -50,8 +54,10 @@ pub struct PrivateMemory {
 
 impl PrivateMemory {
     pub fn of(function: Function) -> Self {
-        let is_private =
-            |value: &Value| value.is_alloca() || value.callee_name().as_deref() == Some("__ferry_private_alloc");
+        let is_private = |value: &Value| {
+            (value.is_alloca() && value.metadata(PER_THREAD).is_none())
+                || value.callee_name().as_deref() == Some("__ferry_private_alloc")
+        };
         let mut pending: Vec<_> = function.instructions().into_iter().filter(is_private).collect();
         let mut pointers: HashSet<_> = pending.iter().copied().collect();
         let mut escapes = HashSet::new();

@@ -4,16 +4,19 @@
 pub mod accumulators;
 pub mod across;
 mod division;
+pub mod frames;
 pub mod independence;
 mod masked;
 pub mod math;
 mod pipeline;
 mod rotation;
 mod shape;
+pub mod split;
 pub mod streaming;
 mod subtotals;
 mod tally;
 mod unrolling;
+pub mod waiting;
 
 use ferry_llvm::{Attribute, Block, Function, Metadata, Module, Opcode, Place, TargetMachine, Value};
 
@@ -45,6 +48,11 @@ pub fn is_speculatable(instruction: Value) -> bool {
     cannot_trap && is_pure(instruction)
 }
 
+fn erase_lifetime_markers(variable: Value) {
+    let is_marker = |user: &Value| user.callee_name().is_some_and(|name| name.starts_with("llvm.lifetime."));
+    variable.users().into_iter().filter(is_marker).for_each(Value::erase);
+}
+
 /// The property `name` of the loop that `latch` repeats.
 pub fn loop_property(latch: Block, name: &str) -> Option<Metadata> {
     latch.terminator()?.metadata("llvm.loop")?.find_property(name)
@@ -66,10 +74,13 @@ pub fn latches(function: Function, name: &str) -> Vec<(Block, Metadata)> {
 /// Whether lowering left anything for [`simplify`] to settle.
 pub fn has_work(module: &Module) -> bool {
     let has_independent_loop = |function| !latches(function, independence::INDEPENDENT).is_empty();
-    accumulators::any(module) || module.definitions().into_iter().any(has_independent_loop)
+    accumulators::any(module)
+        || !split::candidates(module).is_empty()
+        || module.definitions().into_iter().any(has_independent_loop)
 }
 
 pub fn simplify(module: &Module, machine: &TargetMachine, level: u8) -> Result<(), String> {
+    split::prepare(module, machine)?;
     // This pipeline stops short of vectorising.
     module.run_passes(&format!("thinlto-pre-link<O{}>", level.clamp(1, 3)), Some(machine))?;
     accumulators::release(module);

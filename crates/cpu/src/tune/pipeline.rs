@@ -64,19 +64,26 @@ pub fn optimise(module: &Module, machine: &TargetMachine, unit: &VectorUnit) -> 
 fn for_each_loop(module: &Module, mut visit: impl FnMut(&Dominators, &Shape)) -> Result<(), String> {
     let has_parallel_loop = |function: &Function| !super::latches(*function, LOOP_NUMBER).is_empty();
     for function in module.definitions().into_iter().filter(|f| !f.has_flag("optnone")).filter(has_parallel_loop) {
-        function.run_passes("loop-simplify,lcssa", None)?;
-        let (mut dominators, mut blocks) = (Dominators::of(function), function.blocks().len());
-        let repeats = dominators
-            .order
-            .iter()
-            .filter_map(|&latch| Some((dominators.natural_loop(latch)?.1.len(), latch.terminator()?)));
-        let mut repeats: Vec<_> = repeats.collect();
-        repeats.sort_by_key(|&(size, _)| size);
-        for (_, repeat) in repeats {
-            Shape::of(&dominators, repeat.block()).inspect(|shape| visit(&dominators, shape));
-            if function.blocks().len() != blocks {
-                (dominators, blocks) = (Dominators::of(function), function.blocks().len());
-            }
+        for_each_loop_in(function, &mut visit)?;
+    }
+    Ok(())
+}
+
+pub fn for_each_loop_in(function: Function, mut visit: impl FnMut(&Dominators, &Shape)) -> Result<(), String> {
+    function.run_passes("loop-simplify,lcssa", None)?;
+    let (mut dominators, mut blocks) = (Dominators::of(function), function.blocks().len());
+    let repeats = dominators
+        .order
+        .iter()
+        .filter_map(|&latch| Some((dominators.natural_loop(latch)?.1.len(), latch.terminator()?)));
+    let mut repeats: Vec<_> = repeats.collect();
+    repeats.sort_by_key(|&(size, _)| size);
+    for (_, repeat) in repeats {
+        if let Some(shape) = Shape::of(&dominators, repeat.block()) {
+            visit(&dominators, &shape);
+        }
+        if function.blocks().len() != blocks {
+            (dominators, blocks) = (Dominators::of(function), function.blocks().len());
         }
     }
     Ok(())

@@ -189,8 +189,10 @@ impl Widener<'_> {
 
         let result = |used: &Value| {
             let position = phis.iter().position(|&phi| outer.next(phi) == Some(used.operand(0)));
-            position.map(|position| next[position]).or(Some(used.operand(0)).filter(|&v| !outer.defines(v)))
+            let of_last_lane = || Some(self.lane(self.get(used.operand(0))?, self.width - 1));
+            position.map(|position| next[position]).or_else(of_last_lane)
         };
+        self.builder.go_to(finished);
         let results: Vec<_> = exit.phis().iter().map(result).collect::<Option<_>>()?;
         let is_short = self.slow == 0 && self.fast <= SHORT_BODY && !self.is_irregular;
         let pays = self.slow * SLOW_COST <= self.fast && (!self.needs_columns || self.columns == Some(true));
@@ -198,7 +200,6 @@ impl Widener<'_> {
             return None;
         }
 
-        self.builder.go_to(finished);
         self.builder.branch_if(self.builder.is_not_zero(left_next), rest, exit);
         exit.phis().iter().zip(results).for_each(|(phi, result)| phi.add_incoming(result, finished));
         self.builder.go_to(rest);

@@ -1,0 +1,121 @@
+//! Whether a kernel's parallel region must have all the threads that it asks for.
+//!
+//! Code for a GPU asks for hundreds. Most often they only share loops, and nothing that they do shows how many they
+//! are. Then one for each core will do, and each loop is a plain one.
+
+use ferry_abi::parallel::{LoopFlags, ParallelFlags, Schedule};
+use ferry_llvm::Value;
+use ferry_middle::region::{ACCUMULATOR, Loop, Parallel};
+use ferry_middle::{Construct, Region, kernel_site};
+
+use super::indifference::Indifference;
+use super::ownership::is_only_read;
+use crate::tune::waiting::may_observe;
+
+/// The sizes that a team may have in place of the one that it asks for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Freedom {
+    None,
+    /// Iterations that a static schedule gives to one thread then stay together.
+    Divisors,
+    Any,
+}
+
+/// The region and those around it, from the inside out.
+pub fn enclosing(region: &Region) -> impl Iterator<Item = Region> + use<> {
+    std::iter::successors(Some(region.clone()), |inner| Region::around(inner.call.function()))
+}
+
+/// Whether the region stands in a kernel, and not in a routine.
+pub fn is_in_kernel(region: &Region) -> bool {
+    enclosing(region).last().is_some_and(|outermost| kernel_site(outermost.call.function()).is_some())
+}
+
+/// Whether its own clause, or one of the league around it, gives its size.
+pub fn is_sized(region: &Region, parallel: Parallel) -> bool {
+    let has_limit = |outer: Region| matches!(outer.construct, Construct::Teams(teams) if !teams.thread_limit.is_zero());
+    !parallel.threads.is_zero() || enclosing(region).any(has_limit)
+}
+
+pub struct Sizer {
+    /// For the code that every thread runs, and for the iterations that they share.
+    each_thread: Indifference,
+    iterations: Indifference,
+}
+
+impl Sizer {
+    /// `is_whole_program` says that a function with no body is a library's, and so has no directive.
+    pub fn new(is_whole_program: bool) -> Self {
+        let [each_thread, iterations] = [false, true].map(|turns| Indifference::to_team_size(turns, is_whole_program));
+        Self { each_thread, iterations }
+    }
+
+    pub fn freedom(&mut self, region: &Region, parallel: Parallel) -> Freedom {
+        if parallel.flags.contains(ParallelFlags::OPTIONAL) {
+            return Freedom::Any;
+        }
+        let inner = Region::within(region.body);
+        let mut freedom = Freedom::Any;
+        for instruction in region.body.instructions() {
+            let allowed = match Region::of(instruction) {
+                Some(ref shared @ Region { construct: Construct::Loop(ref nest), .. }) => self.of_loop(shared, nest),
+                // Only a loop's own reduction is out of reach of the code that every thread runs.
+                Some(Region { construct: Construct::Reduce(_), site, body, .. }) => {
+                    let is_its_loop =
+                        |it: &Region| matches!(it.construct, Construct::Loop(_)) && it.site.as_text() == site.as_text();
+                    all_or_none(inner.iter().any(is_its_loop) && self.iterations.holds_throughout(body))
+                }
+                Some(_) => Freedom::None,
+                None => all_or_none(works_in_any_team(instruction) || self.each_thread.holds_for(instruction)),
+            };
+            freedom = freedom.min(allowed);
+        }
+        freedom
+    }
+
+    fn of_loop(&mut self, region: &Region, nest: &Loop) -> Freedom {
+        let mut pairs = region.live_parameters().into_iter().zip(&region.live_ins);
+        let has_state = pairs.any(|(parameter, &value)| carries_state(value, parameter));
+        if has_state || !nest.flags.contains(LoopFlags::THREADS) || !self.iterations.holds_throughout(region.body) {
+            return Freedom::None;
+        }
+        match nest.schedule {
+            // Iterations that are known to be in different threads may wait for each other.
+            Schedule::Static | Schedule::Runtime if may_observe(region.body) => Freedom::None,
+            Schedule::Static | Schedule::Runtime => Freedom::Divisors,
+            _ => Freedom::Any,
+        }
+    }
+}
+
+fn all_or_none(holds: bool) -> Freedom {
+    if holds { Freedom::Any } else { Freedom::None }
+}
+
+/// Whether it is a barrier, or picks one thread that every team has.
+fn works_in_any_team(instruction: Value) -> bool {
+    let tests_for_zero = |user: Value| user.int_predicate().is_some() && user.operand(1).is_zero();
+    let is_widened =
+        |user: Value| user.operand_count() == 1 && user.users().into_iter().all(tests_for_zero) && user.is_used();
+    match instruction.callee_name().as_deref() {
+        Some("__ferry_barrier" | "__ferry_single") => true,
+        Some("__ferry_thread_num") => instruction.users().into_iter().all(|it| tests_for_zero(it) || is_widened(it)),
+        _ => false,
+    }
+}
+
+/// Whether a loop changes a variable that its thread has set up, as it might a `firstprivate` counter. A reduction's
+/// copy does not count.
+fn carries_state(live_in: Value, parameter: Value) -> bool {
+    let variable = live_in.base_pointer();
+    let is_copy =
+        |region: Region| matches!(region.construct, Construct::Reduce(it) if it.copy.base_pointer() == variable);
+    let is_set_up = |user: Value| {
+        let is_marker = |name: String| name.starts_with("llvm.lifetime.") || name == ACCUMULATOR;
+        Region::of(user).is_none() && !user.callee_name().is_some_and(is_marker) && !crate::check::is_own(user)
+    };
+    variable.is_alloca()
+        && variable.users().into_iter().any(is_set_up)
+        && !is_only_read(parameter)
+        && !Region::within(variable.function()).into_iter().any(is_copy)
+}

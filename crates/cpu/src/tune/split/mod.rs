@@ -1,0 +1,198 @@
+//! Runs a team's threads as loops. A region is *split* at its barriers into *stretches*, and each stretch gets a loop
+//! over the threads, which can then be vectorised.
+//!
+//! ```text
+//! parallel { x = a[me]; tile[me] = x; barrier; b[me] = x + tile[63 - me]; }
+//!
+//! for (me...) { x[me] = a[me]; tile[me] = x[me]; }
+//! for (me...) b[me] = x[me] + tile[63 - me];
+//! ```
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `prepare` | Before LLVM simplifies: inlines what meets the team, and keeps barriers whole |
+//! | `obstacles` | What leaves a region to run on fibres |
+//! | `uniformity` | Which values and branches are the same in every thread |
+//! | `cuts` | Where stretches begin |
+//! | `variables` | Keeping the values that outlive a stretch |
+//! | `stretches` | The loops |
+//! | `atomics`, `guards` | Making them cheaper |
+
+mod atomics;
+mod cuts;
+mod guards;
+mod obstacles;
+mod prepare;
+mod stretches;
+mod uniformity;
+mod variables;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use ferry_abi::parallel::ParallelFlags;
+use ferry_llvm::{Block, Builder, Function, Module, TargetMachine, Type, Value};
+
+use self::cuts::Cuts;
+pub use self::obstacles::Obstacle;
+pub use self::prepare::prepare;
+use self::uniformity::Uniformity;
+pub use self::variables::{PER_THREAD, is_small_array};
+use super::waiting::Observers;
+use crate::lower::{ENTRY_POINT, LOOP_NUMBER};
+
+/// The attribute of a parallel region's entry point that lowering would like to have split. Its value lists the
+/// offsets of the live-ins that point to the team's own variables.
+pub const CANDIDATE: &str = "ferry-split";
+
+const BARRIER: &str = "__ferry_barrier";
+const THREAD_NUMBER: &str = "__ferry_omp_get_thread_num";
+const TEAM_SIZE: &str = "__ferry_omp_get_num_threads";
+/// The queries whose answers hold for all of a team's threads, throughout its region.
+const TEAM_QUERIES: [&str; 4] =
+    [TEAM_SIZE, "__ferry_omp_get_team_num", "__ferry_omp_get_num_teams", "__ferry_omp_get_thread_limit"];
+
+const SIMPLIFY_AGAIN: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,\
+    loop-mssa(licm,loop-rotate,simple-loop-unswitch<nontrivial>),simplifycfg,instcombine<no-verify-fixpoint>,\
+    loop(indvars,loop-deletion),early-cse<memssa>,dse,adce,simplifycfg,instcombine<no-verify-fixpoint>";
+
+/// What became of one region, for remarks.
+pub struct Outcome {
+    pub site: String,
+    /// The numbers of its loops over threads.
+    pub loops: Result<Range<usize>, Obstacle>,
+}
+
+pub fn candidates(module: &Module) -> Vec<Function> {
+    module.definitions().into_iter().filter(|function| function.text_attribute(CANDIDATE).is_some()).collect()
+}
+
+/// Splits each candidate that can be, in simplified code. The new loops are numbered from `first_number`.
+pub fn split_all(
+    module: &Module,
+    machine: &TargetMachine,
+    is_whole_program: bool,
+    mut first_number: usize,
+) -> Result<Vec<Outcome>, String> {
+    let (candidates, mut outcomes) = (candidates(module), Vec::new());
+    let observers = std::cell::LazyCell::new(|| Observers::of(module));
+    for function in candidates {
+        let obstacle = obstacles::find(function, &observers, is_whole_program);
+        let loops = obstacle.and_then(|()| split(module, function, &observers, first_number));
+        let loops = loops.map(|count| first_number..first_number + count);
+        if let Ok(loops) = &loops {
+            first_number = loops.end;
+            for fork in function.users().into_iter().filter(|user| user.is_call()) {
+                let flags = fork.operand(1).as_int().ok_or("a fork's flags are not constant")? as u32;
+                fork.set_operand(1, Value::i32((flags | ParallelFlags::SPLIT.bits()) as i32));
+            }
+        }
+        prepare::divide_again(function);
+        if loops.is_ok() {
+            module.verify()?;
+            function.run_passes(SIMPLIFY_AGAIN, Some(machine))?;
+            narrow_loops(function, machine, loops.clone().unwrap_or_default())?;
+            super::independence::annotate(function);
+        }
+        outcomes.push(Outcome { site: function.text_attribute(ENTRY_POINT).unwrap_or_default(), loops });
+    }
+    Ok(outcomes)
+}
+
+/// Each round may uncover the next test in a loop.
+fn narrow_loops(function: Function, machine: &TargetMachine, numbers: Range<usize>) -> Result<(), String> {
+    const ROUNDS: usize = 3;
+    for _ in 0..ROUNDS {
+        let mut has_changed = false;
+        super::pipeline::for_each_loop_in(function, |_, shape| {
+            let number =
+                super::loop_property(shape.latch, LOOP_NUMBER).and_then(|it| it.operand(1)?.as_value()?.as_int());
+            has_changed |= number.is_some_and(|number| numbers.contains(&(number as usize))) && guards::narrow(shape);
+        })?;
+        if !has_changed {
+            break;
+        }
+        function.run_passes(SIMPLIFY_AGAIN, Some(machine))?;
+    }
+    Ok(())
+}
+
+/// A region's entry point, on its way to being split.
+struct Team<'a> {
+    module: &'a Module,
+    function: Function,
+    /// The entry block. It holds the variables, and the values that are known before any thread starts.
+    prologue: Block,
+    /// Where a thread starts.
+    start: Block,
+    /// Stands for the thread's number. It lies in the prologue, but is not known there.
+    thread: Value,
+    size: Value,
+}
+
+/// Returns the number of loops. Where it declines, the function still does what it did.
+fn split(module: &Module, function: Function, observers: &Observers, first_number: usize) -> Result<usize, Obstacle> {
+    function.run_passes("loop-simplify,lcssa", None).expect("the pipeline is valid");
+    let team = Team::new(module, function);
+    let meetings = cuts::isolate_meetings(&team)?;
+    variables::rebase_counters(&team, &Uniformity::of(&team, observers));
+    let cuts = Cuts::choose(&team, &Uniformity::of(&team, observers), meetings)?;
+    for &cut in &cuts.blocks {
+        variables::give_edges_blocks(cut);
+    }
+    let variables = variables::keep(&team, &Uniformity::of(&team, observers), &cuts);
+    Ok(stretches::emit(&team, &cuts, &variables, first_number))
+}
+
+impl<'a> Team<'a> {
+    fn new(module: &'a Module, function: Function) -> Self {
+        let prologue = function.entry();
+        let [thread, size] = [THREAD_NUMBER, TEAM_SIZE].map(|query| prepare::ask_once(module, function, query));
+        let first = prologue.first().expect("it has a terminator");
+        let start = prologue.split_at(first);
+        let builder = Builder::at_end(prologue);
+        builder.set_location(function.artificial_location());
+        let builder = Builder::before(builder.branch(start));
+        let mut known = HashSet::from([function.parameters()[0]]);
+        let order = ferry_middle::flow::Dominators::of(function).order;
+        for instruction in order.into_iter().skip(1).flat_map(Block::instructions) {
+            let name = instruction.callee_name().unwrap_or_default();
+            let is_computed = super::is_speculatable(instruction) || is_constant_load(instruction);
+            let has_operands = instruction.operands().iter().all(|it| it.is_constant() || known.contains(it));
+            if TEAM_QUERIES.contains(&name.as_str()) || (is_computed && has_operands) {
+                known.insert(instruction);
+            } else if instruction != thread && !instruction.is_alloca() {
+                continue;
+            }
+            builder.take(instruction);
+        }
+        Self { module, function, prologue, start, thread, size }
+    }
+
+    /// Whether a value is known before any thread starts.
+    fn is_known(&self, value: Value) -> bool {
+        !value.is_instruction() || (value.block() == self.prologue && value != self.thread && !value.is_alloca())
+    }
+
+    /// Before the end of the prologue.
+    fn builder(&self) -> Builder {
+        Builder::before(self.prologue.terminator().expect("it has a terminator"))
+    }
+
+    fn blocks(&self) -> Vec<Block> {
+        self.function.blocks().into_iter().filter(|&block| block != self.prologue).collect()
+    }
+
+    fn local(&self, ty: Type) -> Value {
+        self.function.add_local(ty)
+    }
+}
+
+/// Whether it loads a live-in, or the address of a device's variable. Those are always there, and never change.
+fn is_constant_load(load: Value) -> bool {
+    if !load.is_load() || !load.is_plain_access() {
+        return false;
+    }
+    let base = load.operand(0).base_pointer();
+    base.is_argument() || (base.is_variable() && load.metadata("invariant.load").is_some())
+}
