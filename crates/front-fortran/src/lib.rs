@@ -141,7 +141,8 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     }
     let (lines, (tree, symbols, (declared, _))) = (resolved.lines.unwrap_or(lines), &first);
     let exposed = hosted::expose(&lines, &tree.nodes, symbols, declared, &mut support).map_err(|error| vec![*error])?;
-    let (mut tree, mut symbols, (mut declared, diagnostics)) = exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
+    let (mut tree, mut symbols, (mut declared, diagnostics)) =
+        exposed.map_or(Ok(first), |it| analyse(it, &mut support))?;
     if request.zeroes_locals {
         zeroes::add(request, &symbols, &declared, &mut tree.nodes);
     }

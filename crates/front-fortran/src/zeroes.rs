@@ -84,8 +84,7 @@ impl Zeroes<'_> {
         let (symbols, members) = (self.symbols, self.symbols.members(scope));
         let has = |id: SymbolId, attribute| symbols.all[id].has(attribute);
         let is_local = |&id: &SymbolId| {
-            let is_static = self.declared.is_threadprivate(symbols, id)
-                || self.declared.is_on_device(symbols, id);
+            let is_static = self.declared.is_threadprivate(symbols, id) || self.declared.is_on_device(symbols, id);
             symbols.is_automatic(id) && !is_static && !has(id, "CrayPointee")
         };
         let variables =

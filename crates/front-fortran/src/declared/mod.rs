@@ -401,9 +401,21 @@ pub fn names_type(symbols: &Symbols, scope: ScopeId, code: &str, variable: &Vari
         ("complex", &Type::Complex(kind)) => given == Some(i64::from(kind) * if rest.starts_with('*') { 2 } else { 1 }),
         ("doubleprecision", &Type::Real(kind)) => given == Some(kind.into()),
         ("character", Type::Character { .. }) => true,
-        (_, Type::Derived { .. }) => {
-            let name = argument.filter(|_| matches!(word, "type" | "class")).unwrap_or(word);
-            symbols.derived_type(scope, name).is_some_and(|(_, own)| Some(own) == symbols.components(variable.id))
+        (_, Type::Derived { name: own, .. }) => {
+            let written = argument.filter(|_| matches!(word, "type" | "class")).unwrap_or(code);
+            // Each parameter's name, if it is given, and its value.
+            let parameters = |ty| {
+                let list = parenthesised(text::name(ty).1).map_or(Vec::new(), |(list, _)| text::split(list, b','));
+                list.into_iter().map(|item| item.split_once('=').unwrap_or(("", item))).collect::<Vec<_>>()
+            };
+            let value = |code: &str| constant(code).or_else(|| code.split_once('_')?.0.parse().ok());
+            let own = parameters(own);
+            let agrees = |(position, (name, given)): (usize, (&str, &str))| {
+                let found = if name.is_empty() { own.get(position) } else { own.iter().find(|it| it.0 == name) };
+                value(given).is_none_or(|given| found.and_then(|it| value(it.1)) == Some(given))
+            };
+            symbols.derived_type(scope, written).is_some_and(|(ty, _)| Some(ty) == symbols.type_of(variable.id))
+                && parameters(written).into_iter().enumerate().all(agrees)
         }
         _ => false,
     }

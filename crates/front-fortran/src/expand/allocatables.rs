@@ -84,15 +84,22 @@ impl Reallocation<'_> {
     pub fn allocation(&self, is_present: Option<&str>) -> Node {
         let (at, target, value) = (self.at, self.target.code, self.value.code);
         let range = |(at, extent): (usize, &String)| match self.value.whole() {
-            Some(array) if array.rank > 0 => format!("{GENERATED}lbound({value},{0},8):{GENERATED}ubound({value},{0},8)", at + 1),
+            Some(array) if array.rank > 0 => {
+                format!("{GENERATED}lbound({value},{0},8):{GENERATED}ubound({value},{0},8)", at + 1)
+            }
             _ => extent.clone(),
         };
         let ranges: Vec<_> = self.extents.iter().flatten().enumerate().map(range).collect();
         let bounds = if ranges.is_empty() { String::new() } else { format!("({})", ranges.join(",")) };
         let refusal = is_present.filter(|_| !ranges.is_empty());
-        let refusal = refusal.map(|it| format!("if ({GENERATED}size({target}) > 0 .and. {it}({target})) {}", self.stop()));
-        let old = refusal.into_iter().chain([format!("deallocate({target})")]).map(|code| statement(at, code)).collect();
-        let renewal = [when(at, &format!("{GENERATED}allocated({target})"), old), statement(at, format!("allocate({target}{bounds})"))];
+        let refusal =
+            refusal.map(|it| format!("if ({GENERATED}size({target}) > 0 .and. {it}({target})) {}", self.stop()));
+        let old =
+            refusal.into_iter().chain([format!("deallocate({target})")]).map(|code| statement(at, code)).collect();
+        let renewal = [
+            when(at, &format!("{GENERATED}allocated({target})"), old),
+            statement(at, format!("allocate({target}{bounds})")),
+        ];
         when(at, &self.condition(), renewal.into())
     }
 }

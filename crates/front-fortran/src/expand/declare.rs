@@ -74,7 +74,8 @@ impl Expander<'_> {
                     *statement = statement.replaced(format!("{guard}exit {name}"));
                 }
                 Some(_) => {
-                    let error = statement.place.error("an alternate return cannot leave a procedure that has `declare`");
+                    let error =
+                        statement.place.error("an alternate return cannot leave a procedure that has `declare`");
                     self.expanded.errors.push(*error);
                 }
                 None => {}

@@ -53,15 +53,22 @@ impl Scalariser<'_> {
             Kind::Object(_) | Kind::Component(..) | Kind::Subscripted(..) => return self.designated(expr, indices),
             Kind::Operation(..) | Kind::Part(..) => return self.elemental(expr, indices),
             Kind::Intrinsic { is_elemental: true, name, arguments } => {
-                let optional = arguments.iter().skip(if matches!(&**name, "max" | "min") { 2 } else { arguments.len() });
-                return self.elemental(expr, indices).filter(|_| !optional.into_iter().any(|it| may_be_absent(&it.value)));
+                let optional =
+                    arguments.iter().skip(if matches!(&**name, "max" | "min") { 2 } else { arguments.len() });
+                return self
+                    .elemental(expr, indices)
+                    .filter(|_| !optional.into_iter().any(|it| may_be_absent(&it.value)));
             }
             Kind::Call(call) if self.is_elemental(call) => return self.elemental(expr, indices),
             Kind::Triplet(_) => return Some(Element { extents: Vec::new(), ..self.elemental(expr, &[])? }),
-            Kind::Intrinsic { name, arguments, .. } if expr.rank? > 0 => return self.rearranged(name, arguments, indices),
+            Kind::Intrinsic { name, arguments, .. } if expr.rank? > 0 => {
+                return self.rearranged(name, arguments, indices);
+            }
             Kind::Intrinsic { name, .. } if is_inquiry(name) => expr.code.to_owned(),
             Kind::Intrinsic { .. } | Kind::Call(_) if expr.rank? == 0 => self.hoisted(expr)?,
-            Kind::Constructor(_) if expr.rank? == 0 && matches!(expr.ty, Some(Type::Complex(_))) => expr.code.to_owned(),
+            Kind::Constructor(_) if expr.rank? == 0 && matches!(expr.ty, Some(Type::Complex(_))) => {
+                expr.code.to_owned()
+            }
             Kind::Constant(_) => expr.code.to_owned(),
             _ => return None,
         };
@@ -129,18 +136,20 @@ impl Scalariser<'_> {
         (code, array, dimension): (&str, &Variable, usize),
         index: &Option<String>,
     ) -> Option<Element> {
-        let mut bound = |given: &Option<Expr>, end: usize| match array.constant_bounds.get(dimension).and_then(|it| it[end]) {
-            _ if let Some(given) = given => Some(format!("({})", self.scalar(given)?)),
-            Some(constant) if i32::try_from(constant.abs()).is_ok() => Some(format!("({constant})")),
-            _ => Some(format!("{GENERATED}{}({code},{},8)", ["lbound", "ubound"][end], dimension + 1)),
-        };
+        let mut bound =
+            |given: &Option<Expr>, end: usize| match array.constant_bounds.get(dimension).and_then(|it| it[end]) {
+                _ if let Some(given) = given => Some(format!("({})", self.scalar(given)?)),
+                Some(constant) if i32::try_from(constant.abs()).is_ok() => Some(format!("({constant})")),
+                _ => Some(format!("{GENERATED}{}({code},{},8)", ["lbound", "ubound"][end], dimension + 1)),
+            };
         let (first, last) = (bound(first, 0)?, bound(last, 1)?);
         let (code, extent) = match (step, index) {
             (None, None) => (format!("{first}:{last}"), format!("{last}-{first}+1")),
             (None, Some(index)) => (format!("{first}+{index}"), format!("{last}-{first}+1")),
             (Some(step), _) => {
                 let step = self.scalar(step)?;
-                let code = index.as_ref().map_or(format!("{first}:{last}:{step}"), |it| format!("{first}+{it}*({step})"));
+                let code =
+                    index.as_ref().map_or(format!("{first}:{last}:{step}"), |it| format!("{first}+{it}*({step})"));
                 (code, format!("({last}-{first}+({step}))/({step})"))
             }
         };
@@ -190,7 +199,8 @@ impl Scalariser<'_> {
                 indices.insert(reduced, None);
                 let mut line = self.at(array?, &indices).filter(|it| reduced < it.extents.len())?;
                 line.extents.remove(reduced);
-                let mask = mask.map_or(Some(String::new()), |it| Some(format!(",mask={}", self.at(it, &indices)?.code)))?;
+                let mask =
+                    mask.map_or(Some(String::new()), |it| Some(format!(",mask={}", self.at(it, &indices)?.code)))?;
                 Element { code: format!("{GENERATED}{name}({}{mask})", line.code), ..line }
             }
             _ => return None,

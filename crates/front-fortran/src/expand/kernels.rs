@@ -74,7 +74,8 @@ impl Expander<'_> {
         }
         if !region.declarations.is_empty() || !region.preparations.is_empty() {
             let (at, mut body) = (line_of(construct), region.preparations);
-            let (imports, declarations): (Vec<_>, _) = region.declarations.into_iter().partition(|it| it.starts_with("use"));
+            let (imports, declarations): (Vec<_>, _) =
+                region.declarations.into_iter().partition(|it| it.starts_with("use"));
             body.push(node.clone());
             *node = self.block(&at, [imports, declarations].concat(), body);
         }
@@ -98,7 +99,8 @@ impl Expander<'_> {
                 _ => changed.extend(counted(code).map(|header| header.variable.to_owned())),
             }
             let is_passed = |callee: &str| self.symbols.is_user_procedure(*anchor, callee);
-            let passed = expressions(code).into_iter().flat_map(references).filter(|it| it.argument_of.is_some_and(is_passed));
+            let passed =
+                expressions(code).into_iter().flat_map(references).filter(|it| it.argument_of.is_some_and(is_passed));
             changed.extend(passed.map(|it| it.name().to_owned()));
             is_plain &= label.is_none();
         }
@@ -120,7 +122,9 @@ impl Expander<'_> {
         context.is_outermost &= directive.association() != Association::LoopNest;
         let is_sequential = construct.has(&ClauseKind::Seq);
         match &mut construct.body[..] {
-            [Node::Loop(group)] if is_sequential => group.body = self.code(std::mem::take(&mut group.body), &context, region),
+            [Node::Loop(group)] if is_sequential => {
+                group.body = self.code(std::mem::take(&mut group.body), &context, region)
+            }
             // It checks the shapes itself, and its statements must not be taken apart.
             _ if directive.has(Leaf::Workshare) => self.workshare(construct),
             _ => construct.body = self.code(std::mem::take(&mut construct.body), &context, region),
@@ -188,7 +192,8 @@ impl Expander<'_> {
 
     /// Has the host see to an allocatable's shape before the region, if it can know that.
     fn prepare(&mut self, reallocation: &Reallocation, region: &mut Region) -> bool {
-        let (Reallocation { target, value, extents: Some(extents), .. }, Some(changed)) = (reallocation, &region.changed)
+        let (Reallocation { target, value, extents: Some(extents), .. }, Some(changed)) =
+            (reallocation, &region.changed)
         else {
             return false;
         };
@@ -286,7 +291,10 @@ fn is_steady(expr: &Expr, changed: &HashSet<String>) -> bool {
         Kind::Object(it) => it.is_scalar() && !it.is_aliased && !it.is_target && !changed.contains(&it.name),
         Kind::Intrinsic { name, arguments, .. } if is_inquiry(name) => {
             let is_whole = |array: &Expr| array.steps().all(|step| step.whole().is_some());
-            arguments.iter().enumerate().all(|(at, it)| if at == 0 { is_whole(&it.value) } else { is_steady(&it.value, changed) })
+            arguments
+                .iter()
+                .enumerate()
+                .all(|(at, it)| if at == 0 { is_whole(&it.value) } else { is_steady(&it.value, changed) })
         }
         Kind::Constant(_) | Kind::Operation(..) | Kind::Intrinsic { is_elemental: true, .. } => {
             expr.operands().into_iter().all(|operand| is_steady(operand, changed))

@@ -95,7 +95,8 @@ impl Expander<'_> {
 
     /// A new anchor, at a place where the names of `old` are in sight.
     fn anchor(&mut self, old: usize) -> usize {
-        let associates = if let Anchor::Probed { associates } = &self.anchors[old] { associates.clone() } else { Vec::new() };
+        let associates =
+            if let Anchor::Probed { associates } = &self.anchors[old] { associates.clone() } else { Vec::new() };
         self.anchors.push(Anchor::Probed { associates });
         self.expanded.has_new_names = true;
         self.anchors.len() - 1
@@ -112,7 +113,11 @@ impl Expander<'_> {
     fn block(&mut self, at: &Statement, declarations: Vec<String>, mut body: Vec<Node>) -> Node {
         let found = statements_in(&body).flat_map(|it| expressions(&it.code)).flat_map(references);
         let called: BTreeSet<_> = found.filter_map(|it| it.parts[0].name.strip_prefix(GENERATED)).collect();
-        let imports = INTRINSICS.iter().chain(&elements::REDUCTIONS).filter(|name| called.contains(*name)).map(|it| self.support.import_intrinsic(it));
+        let imports = INTRINSICS
+            .iter()
+            .chain(&elements::REDUCTIONS)
+            .filter(|name| called.contains(*name))
+            .map(|it| self.support.import_intrinsic(it));
         let start: Vec<_> = imports.chain(declarations).map(|code| statement(at, code)).collect();
         body.splice(..0, start);
         let anchor = self.anchor(at.anchor);

@@ -53,7 +53,8 @@ fn may_collide(symbols: &Symbols, target: &Route, other: &Route) -> bool {
         return may_alias(symbols, target, other) || may_alias(symbols, other, target);
     }
     let subscripts = || pairs().flat_map(|(one, two)| one.1.iter().enumerate().map(|(at, own)| (own, two.1.get(at))));
-    let are_apart = subscripts().any(|(one, two)| one.integer().zip(two.and_then(Expr::integer)).is_some_and(|it| it.0 != it.1));
+    let are_apart =
+        subscripts().any(|(one, two)| one.integer().zip(two.and_then(Expr::integer)).is_some_and(|it| it.0 != it.1));
     let differ = |(one, two): (&Expr, Option<&Expr>)| {
         two.is_none_or(|two| two.code != one.code) && (varies(one) || two.is_some_and(varies))
     };
@@ -74,7 +75,9 @@ pub fn conflicts(symbols: &Symbols, target: &Route, expr: &Expr) -> bool {
     let in_subscripts = |designator: &Expr| designator.steps().any(|it| in_any(it.operands().get(1..).unwrap_or(&[])));
     match &expr.kind {
         _ if expr.object().is_some() => may_collide(symbols, target, &route(symbols, expr)) || in_subscripts(expr),
-        Kind::Intrinsic { name, .. } if is_inquiry(name) && expr.operands().first().is_some_and(|it| it.object().is_some()) => {
+        Kind::Intrinsic { name, .. }
+            if is_inquiry(name) && expr.operands().first().is_some_and(|it| it.object().is_some()) =>
+        {
             in_subscripts(expr.operands()[0]) || in_any(&expr.operands()[1..])
         }
         Kind::Unknown(_) => true,

@@ -101,7 +101,9 @@ impl Expander<'_> {
         };
         let mut scalariser = self.scalariser(head);
         match (Action::of(named(&head.code).1), body) {
-            (Action::Forall(header, action), _) => scalariser.forall(header, body.unwrap_or(&[statement(head, action)]))?,
+            (Action::Forall(header, action), _) => {
+                scalariser.forall(header, body.unwrap_or(&[statement(head, action)]))?
+            }
             (Action::Where(..), Some(_)) => scalariser.where_construct(node)?,
             _ => scalariser.assignment(&head.code)?,
         }
@@ -171,7 +173,9 @@ impl Scalariser<'_> {
         let (op, start, next) = match intrinsic.as_str() {
             "sum" | "dot_product" => ("+", "0".into(), format!("{name} = {name} + ({value})")),
             "product" => ("*", "1".into(), format!("{name} = {name} * ({value})")),
-            "maxval" => ("max", format!("-{huge}-{}", u8::from(!is_real)), format!("{name} = {GENERATED}max({value}, {name})")),
+            "maxval" => {
+                ("max", format!("-{huge}-{}", u8::from(!is_real)), format!("{name} = {GENERATED}max({value}, {name})"))
+            }
             "minval" => ("min", huge, format!("{name} = {GENERATED}min({value}, {name})")),
             "count" => ("+", "0".into(), format!("if ({value}) {name} = {name} + 1")),
             "any" => (".or.", ".false.".into(), format!("{name} = {name} .or. ({value})")),
@@ -258,7 +262,8 @@ impl Scalariser<'_> {
         let is_measurable = array.steps().all(|it| it.whole().is_some_and(|it| it.storage != Storage::AssumedSize));
         let (ty, name) = (spelled(target.ty.as_ref()).filter(|_| is_measurable)?, self.fresh("held"));
         let dimensions: Vec<_> = (0..subscripts.len()).filter(|&it| varies(&subscripts[it])).collect();
-        let element = format!("{name}({})", dimensions.iter().map(|&it| subscripts[it].code).collect::<Vec<_>>().join(","));
+        let element =
+            format!("{name}({})", dimensions.iter().map(|&it| subscripts[it].code).collect::<Vec<_>>().join(","));
         self.expansion.temporary = Some(Temporary { name, ty, like: array.code.to_owned(), dimensions });
         Some(element)
     }
@@ -281,7 +286,8 @@ impl Scalariser<'_> {
         };
         if let Node::Scope(group) = node {
             let mask = condition(self, parenthesised(after(code, "where")?)?.0)?;
-            let body = significant(&group.body).into_iter().map(|it| self.branches(it, touched)).collect::<Option<_>>()?;
+            let body =
+                significant(&group.body).into_iter().map(|it| self.branches(it, touched)).collect::<Option<_>>()?;
             return Some(when(&self.at, &mask, body));
         }
         let written = match after(code, "elsewhere").map(parenthesised) {

@@ -64,16 +64,8 @@ impl Builder<'_, '_> {
     }
 
     fn describe(&self, variable: &Variable) -> facts::Variable {
-        const EXPOSING: [&str; 8] = [
-            "TARGET",
-            "ASYNCHRONOUS",
-            "funcResult",
-            "InNamelist",
-            "HostAssociated",
-            "Overlaid",
-            "CrayPointer",
-            "BIND",
-        ];
+        const EXPOSING: [&str; 8] =
+            ["TARGET", "ASYNCHRONOUS", "funcResult", "InNamelist", "HostAssociated", "Overlaid", "CrayPointer", "BIND"];
         let (symbols, declared, id) = (self.symbols, self.declared, variable.id);
         let symbol = &symbols.all[id];
         let is_own = symbols.unit_of(symbol.scope) == Some(self.names.scope);

@@ -258,7 +258,13 @@ impl Printer<'_> {
         let mut whole: Vec<&Expr> = Vec::new();
         let statements = code.iter().flat_map(|&it| program.descendants(it));
         for expr in statements.flat_map(|it| program.expressions(it)).flat_map(Expr::descendants) {
-            let asks = || self.table.piece(expr.origin).code().trim_start_matches(crate::support::GENERATED).starts_with("allocated(");
+            let asks = || {
+                self.table
+                    .piece(expr.origin)
+                    .code()
+                    .trim_start_matches(crate::support::GENERATED)
+                    .starts_with("allocated(")
+            };
             if matches!(expr.kind, ExprKind::Call(..) | ExprKind::Opaque(_)) || asks() {
                 whole.extend(expr.operands());
             }

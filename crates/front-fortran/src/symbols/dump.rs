@@ -59,7 +59,8 @@ impl Symbols {
         let mut overlaid = Vec::<SymbolId>::new();
         for layouts in blocks.values() {
             for &(scope, ref members) in layouts {
-                let meets = |&(other, _): &(ScopeId, _)| other != scope && (reaches(scope, other) || reaches(other, scope));
+                let meets =
+                    |&(other, _): &(ScopeId, _)| other != scope && (reaches(scope, other) || reaches(other, scope));
                 if layouts.iter().any(meets) || members.iter().any(|&id| self.all[id].has("Overlaid")) {
                     overlaid.extend(members);
                 }
@@ -79,7 +80,8 @@ impl Symbols {
         if kind == "Module" {
             self.modules.push(id);
         }
-        self.scopes.push(Scope { kind: kind.to_owned(), name, parent, bytes, ..Scope::default() });
+        let instance = field(details, "instantiation of ").unwrap_or_default().to_owned();
+        self.scopes.push(Scope { kind: kind.to_owned(), name, parent, bytes, instance, ..Scope::default() });
         id
     }
 

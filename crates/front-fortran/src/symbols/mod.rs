@@ -92,6 +92,8 @@ pub struct Scope {
     children: Vec<ScopeId>,
     /// For a derived type, its size.
     pub bytes: u64,
+    /// For a derived type, its name with the values of any parameters.
+    instance: String,
     /// A common block's key is `/name/`.
     names: HashMap<String, SymbolId>,
 }
@@ -266,7 +268,20 @@ impl Symbols {
 
     /// The scope of the components of an object's type.
     pub fn components(&self, object: SymbolId) -> Option<ScopeId> {
-        self.definition_of(self.type_of(object)?)
+        self.instance_of(object).or_else(|| self.definition_of(self.type_of(object)?))
+    }
+
+    /// The same if the type has parameters, since each set of values has a layout of its own.
+    fn instance_of(&self, object: SymbolId) -> Option<ScopeId> {
+        let Symbol { entity: Entity::Object { ty: Type::Derived { name, .. }, .. }, scope, .. } = &self.all[object]
+        else {
+            return None;
+        };
+        if !name.ends_with(')') {
+            return None;
+        }
+        let near = self.around(*scope).find_map(|outer| self.child(outer, |it| it.instance == *name));
+        near.or_else(|| self.scopes.iter().position(|it| it.instance == *name))
     }
 
     /// A component of an object's type, or of a type that it extends.

@@ -37,7 +37,11 @@ pub enum Kind<'t> {
     Triplet(Box<[Option<Expr<'t>>; 3]>),
     /// An intrinsic operator, or `()`, and one or two operands.
     Operation(&'t str, Vec<Expr<'t>>),
-    Intrinsic { name: String, arguments: Vec<Argument<'t>>, is_elemental: bool },
+    Intrinsic {
+        name: String,
+        arguments: Vec<Argument<'t>>,
+        is_elemental: bool,
+    },
     /// Defined operators and assignments are calls too.
     Call(Call<'t>),
     /// An array, a structure, a complex number or an implied `do`, and all that it is made from.
