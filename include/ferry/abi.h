@@ -125,9 +125,9 @@ void __ferry_task_depend(void *task, unsigned depend_kind, const void *address);
 /* Makes the task detachable and returns its `omp_event_handle_t`. */
 unsigned long __ferry_task_detach(void *task);
 /* For `count` tasks, at least 1, that differ only in the `number` in their storage and never write to that storage.
- * Makes `task` stand for some of them: its body runs once for each, as a task of its own, with `*number` set. The
+ * Makes `task` stand for some of them: its body runs once for each, as a task of its own, with the word at `number` set. The
  * result is non-zero if the caller is to make another. `series` is two words that are zero before the first call. */
-int __ferry_task_series(void *task, void *series, unsigned long count, unsigned long *number);
+int __ferry_task_series(void *task, void *series, unsigned long count, void *number);
 /* The middle end emits this. The body runs even in a cancelled taskgroup, to destroy its copies; it tests for that. */
 void __ferry_task_submit(void *task, void (*body)(void *), void *environment);
 void __ferry_taskwait(void);

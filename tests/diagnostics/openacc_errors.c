@@ -21,7 +21,7 @@ void regions(int *v, int **rows, int n) {
 #pragma acc serial private(rows[0 : n][0 : n])
   ;
 #pragma acc kernels loop
-  while (n) n--;
+  n--;
 #pragma acc enter data attach(n)
 #pragma acc set device_type(abacus)
   int found = 0;

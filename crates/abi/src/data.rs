@@ -51,6 +51,8 @@ bitflags! {
         const IF_PRESENT = 1 << 6;
         /// New device memory is filled with zeroes.
         const ZERO = 1 << 7;
+        /// On leaving or updating, an item with no bytes stands for all of the mapping that holds its address.
+        const WHOLE = 1 << 8;
     }
 
     /// One action clause of `interop`; given to `__ferry_op_interop`. An `init` has either or both of its flags.

@@ -11,6 +11,8 @@ namespace __ferry {
 template <bool by_value, class T> struct local { typedef T &type; };
 template <class T> struct local<true, T> { typedef T type; };
 
+template <bool holds> struct flag { enum { value = holds }; };
+
 /* An expression for `decltype` that has exactly this type. */
 template <class T> struct declared { static T value; };
 
@@ -24,15 +26,19 @@ template <class T> struct owner {
   void *object;
   ~owner() { boxed<T>(object).~box<T>(); }
 };
-/* Copies of `*like` in raw memory, unless raw memory will do. */
-template <class T> struct filled {
+/* Objects in raw memory: made by default, or as copies of those at `like`, which lie `stride` apart. */
+template <class T> struct created {
   T *first;
   unsigned long count;
-  filled(void *memory, unsigned long wanted, const T *like) : first((T *)memory), count(0) {
-    for (; !__is_trivially_copyable(T) && count < wanted; count++) copy_to<T>(first + count, like);
+  created(void *memory, unsigned long wanted) : first((T *)memory), count(0) {
+    if constexpr (!__is_trivially_copyable(T))
+      for (; count < wanted; count++) create_at<T>(first + count);
   }
-  ~filled() {
-    while (count) boxed<T>(first + --count).~box<T>();
+  created(void *memory, unsigned long wanted, const T *like, int stride) : first((T *)memory), count(0) {
+    for (; (stride || !__is_trivially_copyable(T)) && count < wanted; count++) copy_to<T>(first + count, like + count * stride);
+  }
+  ~created() {
+    while (!__is_trivially_destructible(T) && count) boxed<T>(first + --count).~box<T>();
   }
 };
 template <class E> void assign(E *to, const E *from, unsigned long count) {

@@ -1,17 +1,15 @@
 //! Rewrites C and C++ directives into plain code with marker calls (see `include/ferry/markers.h`).
 //!
 //! The folders follow the work: `source` finds the directives, `clang` and `analysis` learn what their names mean,
-//! `rewriter` copies the text, and `openmp` and `openacc` write each directive out of the parts in `lower`.
-//! `dependence` finds the parallel loops that OpenACC leaves to the compiler.
+//! `declared` applies the declarative ones, `facts` describes the code to `ferry_sema`, and `print` writes the plan
+//! that comes back.
 
 mod analysis;
 mod clang;
-mod dependence;
-mod lower;
-mod openacc;
-mod openmp;
+mod declared;
+mod facts;
+mod print;
 mod respell;
-mod rewriter;
 mod source;
 mod variants;
 
@@ -22,8 +20,8 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{Dialect, Standard};
 
 use analysis::Program;
+use declared::Declared;
 pub use respell::{only_simd, with_acc_expanded};
-use rewriter::Rewriter;
 
 /// The result of a step that can meet an error in the user's program.
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
@@ -61,11 +59,15 @@ pub struct Request<'a> {
     pub remarks: bool,
     /// Whether to tell the race check what loops promise, for `-fsanitize=offload`.
     pub check: bool,
+    /// Whether to return the plan as text too, for `-save-temps`.
+    pub shows_plan: bool,
 }
 
 pub struct Rewritten {
     /// Preprocessed source with no directive left; `None` after an error.
     pub text: Option<String>,
+    /// What each directive was turned into, if that was asked for.
+    pub plan: Option<String>,
     /// Ferry's messages, and Clang's about the user's code with the `-W` flags already applied.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -135,13 +137,14 @@ pub fn rewrite(request: &Request) -> Rewritten {
         let thread = thread.map_err(|error| vec![Diagnostic::error(format!("cannot start a thread: {error}"))])?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
-    match outcome {
-        Ok((text, diagnostics)) => Rewritten { text: Some(source::without_registers(text)), diagnostics },
-        Err(diagnostics) => Rewritten { text: None, diagnostics },
-    }
+    outcome.unwrap_or_else(|diagnostics| Rewritten { text: None, plan: None, diagnostics })
 }
 
-type Rewriting = Result<(String, Vec<Diagnostic>), Vec<Diagnostic>>;
+type Rewriting = Result<Rewritten, Vec<Diagnostic>>;
+
+fn unless_failed(found: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    if found.iter().any(Diagnostic::is_error) { Err(found) } else { Ok(found) }
+}
 
 fn rewrite_unit(request: &Request) -> Rewriting {
     match variants::separate_blocks(request).map_err(|error| vec![*error])? {
@@ -152,8 +155,6 @@ fn rewrite_unit(request: &Request) -> Rewriting {
 
 /// A file with variants comes through here twice. Clang's warnings are those of the first time.
 fn rewrite_text(request: &Request, mut diagnostics: Vec<Diagnostic>, is_first: bool) -> Rewriting {
-    let unless_failed =
-        |found: Vec<Diagnostic>| if found.iter().any(Diagnostic::is_error) { Err(found) } else { Ok(found) };
     let (source, written) = analysis::probe_directives(request)?;
     let kind = if request.language == Language::C { "cpp-output" } else { "c++-cpp-output" };
     let mut flags = request.clang_flags.to_vec();
@@ -175,8 +176,27 @@ fn rewrite_text(request: &Request, mut diagnostics: Vec<Diagnostic>, is_first: b
         }
         return rewritten;
     }
-    program.check()?;
-    let (text, own) = Rewriter::run(&program, request);
-    let diagnostics = unless_failed([diagnostics, own].concat())?;
-    Ok((source::flatten_markers(&(request.prelude() + &text)), diagnostics))
+    rewrite_program(&program, request, diagnostics)
+}
+
+fn rewrite_program<'u>(program: &'u Program<'u>, request: &'u Request, mut diagnostics: Vec<Diagnostic>) -> Rewriting {
+    let declared = Declared::read(program, request);
+    let (facts, table) = facts::gather(program, &declared);
+    let known = ferry_sema::Program::new(&facts, &table);
+    let options =
+        ferry_sema::Options { remarks: request.remarks, check: request.check, openacc: request.models.openacc };
+    let (plans, planned) = ferry_sema::plan(&known, options);
+    // What has a plan is printed even after an error, for the errors that its types show.
+    let (text, errors) = print::print(request, &declared, (&known, &table), &plans);
+    diagnostics.extend(program.misplaced().into_iter().chain(declared.diagnostics.iter().cloned()).chain(planned));
+    for error in errors {
+        let line = |it: &Diagnostic| it.location.as_ref().filter(|_| it.is_error()).map(|place| place.line);
+        let later = diagnostics.iter().position(|other| line(other) > line(&error));
+        diagnostics.insert(later.unwrap_or(diagnostics.len()), error);
+    }
+    Ok(Rewritten {
+        text: Some(source::without_registers(source::flatten_markers(&(request.prelude() + &text)))),
+        plan: if request.shows_plan { Some(ferry_sema::plan::show(&known, &plans)) } else { None },
+        diagnostics: unless_failed(diagnostics)?,
+    })
 }

@@ -104,7 +104,9 @@ impl<'f> Program<'f> {
 
     /// The statement without the blocks around it that hold nothing else.
     pub fn lone(&self, statement: StmtId) -> StmtId {
-        let mut children = self.children(statement).filter(|&child| !self.is_empty(child));
+        // In C, what does nothing may declare a type.
+        let may_declare = |child: StmtId| !self.is_fortran() && self.region_at(child).is_none();
+        let mut children = self.children(statement).filter(|&child| !self.is_empty(child) || may_declare(child));
         match (self.kind(statement), children.next(), children.next()) {
             (StmtKind::Block, Some(only), None) => self.lone(only),
             _ => statement,

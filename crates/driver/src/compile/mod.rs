@@ -199,8 +199,12 @@ impl<'a> Job<'a> {
             clang_flags: &precompiled::as_text(&self.flags),
             remarks: offload.remarks,
             check: offload.check,
+            shows_plan: self.session.args.save_temps,
         });
         self.session.report(rewritten.diagnostics)?;
+        if let Some(plan) = rewritten.plan {
+            write(&self.scratch("plan"), plan)?;
+        }
         // Clang names the unit, in debug information too, after the first line marker.
         let marker = preprocessed.split_inclusive(|&byte| byte == b'\n').next().filter(|line| line.starts_with(b"# "));
         let text = rewritten.text.ok_or_else(Failure::default)?;

@@ -2,22 +2,10 @@
 
 use std::ops::Range;
 
-use ferry_directive::{Association, ClauseKind, Leaf};
-
-use super::{Construct, Program, Var, VariableId};
+use super::{Program, Var, VariableId};
 use crate::Outcome;
 use crate::clang::{Cursor, Kind, Shape};
 use crate::source::outer_tokens;
-
-pub struct Loop<'u> {
-    pub statement: Cursor<'u>,
-    pub header: Header<'u>,
-    /// The statement that is repeated, and its text from the closing parenthesis on.
-    pub body: Cursor<'u>,
-    pub body_range: Range<usize>,
-    /// The text between the parentheses.
-    pub header_range: Range<usize>,
-}
 
 pub enum Header<'u> {
     Counted(Counted<'u>),
@@ -45,88 +33,33 @@ pub struct Counted<'u> {
 /// Each relation, and the one that means the same with its sides swapped.
 const RELATIONS: [(&str, &str); 5] = [("<", ">"), ("<=", ">="), (">", "<"), (">=", "<="), ("!=", "!=")];
 
-impl<'u> Loop<'u> {
-    pub fn variable(&self) -> Option<&Var<'u>> {
-        match &self.header {
-            Header::Counted(counted) => Some(&counted.variable),
-            Header::Each { .. } => None,
-        }
-    }
-}
-
-fn is_loop(statement: Cursor) -> bool {
-    matches!(statement.kind(), Kind::For | Kind::RangeFor)
-}
-
 impl<'u> Program<'u> {
-    /// The `tile` and `unroll` directives at the start of `construct`'s statement, and the statement under them.
-    pub fn transformations(&self, construct: &Construct<'u>) -> (Vec<&Construct<'u>>, Option<Cursor<'u>>) {
-        let mut found = Vec::new();
-        let mut statement = construct.statement;
-        let transforms = |inner: &&Construct| matches!(inner.directive.innermost(), Leaf::Tile | Leaf::Unroll);
-        while let Some(inner) = statement.and_then(|statement| self.construct_at(statement)).filter(transforms) {
-            found.push(inner);
-            statement = inner.statement;
-        }
-        (found, statement.map(Cursor::lone_statement))
-    }
-
-    /// How many loops the directive's clauses speak of.
-    pub fn loop_depth(&self, construct: &Construct<'u>) -> usize {
-        let depth = |kind: &ClauseKind| match kind {
-            ClauseKind::Collapse { count, .. } | ClauseKind::Ordered(Some(count)) => construct.constant(*count),
-            ClauseKind::Sizes(sizes) => Some(sizes.len() as i64),
-            ClauseKind::Tile(sizes) => Some(sizes.len() as i64),
-            _ => None,
-        };
-        construct.directive.kinds().filter_map(depth).max().unwrap_or(1).max(1) as usize
-    }
-
-    /// The loops of the source that a directive applies to, from the outermost; fewer than it needs if there are none.
-    pub fn associated_loops(&self, construct: &Construct<'u>) -> Vec<Cursor<'u>> {
-        let (transformations, outermost) = self.transformations(construct);
-        let depth = transformations.into_iter().chain([construct]).map(|it| self.loop_depth(it)).max().unwrap_or(1);
-        let inner = |outer: &Cursor<'u>| {
-            let body = outer.children().last()?.lone_statement();
-            let statements = if body.kind() == Kind::Compound { body.statements() } else { vec![body] };
-            let mut loops = statements.into_iter().map(Cursor::lone_statement).filter(|&it| is_loop(it));
-            loops.next().filter(|_| loops.next().is_none())
-        };
-        std::iter::successors(outermost.filter(|&it| is_loop(it)), inner).take(depth).collect()
-    }
-
-    /// The variables that the directive's loops count with. They are private to it.
-    pub fn loop_variables(&self, construct: &Construct<'u>) -> Vec<Var<'u>> {
-        if construct.directive.association() != Association::LoopNest {
-            return Vec::new();
-        }
-        let loops = self.associated_loops(construct).into_iter().filter_map(|it| self.canonical_loop(it).ok());
-        loops.filter_map(|found| found.variable().cloned()).collect()
-    }
-
-    pub fn canonical_loop(&self, statement: Cursor<'u>) -> Outcome<Loop<'u>> {
-        let malformed = || Box::new(self.error_in_code(statement, "this loop is not in canonical form"));
+    /// The text between the parentheses that follow a statement's keyword.
+    pub fn parenthesised(&self, statement: Cursor) -> Option<Range<usize>> {
         let mut brackets = outer_tokens(&self.source.text, statement.range()).filter(|token| token.nesting() != 0);
-        let (Some(open), Some(close), Some(body)) = (brackets.next(), brackets.next(), statement.children().pop())
-        else {
-            return Err(malformed());
-        };
-        let inside = open.end()..close.start;
-        let separators = |text: &str| -> Vec<_> {
-            outer_tokens(&self.source.text, inside.clone()).filter(|token| token.text == text).collect()
-        };
-        let header = match (statement.kind(), &separators(";")[..], separators(":").first()) {
-            (Kind::RangeFor, [], Some(colon)) => {
-                Header::Each { declaration: inside.start..colon.start, range: colon.end()..inside.end }
+        Some(brackets.next()?.end()..brackets.next()?.start)
+    }
+
+    /// The text of the three parts of a `for` loop's header.
+    pub fn header_parts(&self, statement: Cursor) -> Option<[Range<usize>; 3]> {
+        let inside = self.parenthesised(statement)?;
+        let mut semicolons = outer_tokens(&self.source.text, inside.clone()).filter(|token| token.text == ";");
+        let (first, second) = (semicolons.next()?, semicolons.next()?);
+        Some([inside.start..first.start, first.end()..second.start, second.end()..inside.end])
+    }
+
+    pub fn canonical_loop(&self, statement: Cursor<'u>) -> Outcome<Header<'u>> {
+        let malformed = || Box::new(self.error_in_code(statement, "this loop is not in canonical form"));
+        if statement.kind() == Kind::For {
+            return Ok(Header::Counted(self.counted(statement, self.header_parts(statement).ok_or_else(malformed)?)?));
+        }
+        let inside = self.parenthesised(statement).ok_or_else(malformed)?;
+        match outer_tokens(&self.source.text, inside.clone()).find(|token| matches!(token.text, ":" | ";")) {
+            Some(colon) if colon.text == ":" => {
+                Ok(Header::Each { declaration: inside.start..colon.start, range: colon.end()..inside.end })
             }
-            (Kind::For, [first, second], _) => {
-                let parts = [inside.start..first.start, first.end()..second.start, second.end()..inside.end];
-                Header::Counted(self.counted(statement, parts)?)
-            }
-            _ => return Err(malformed()),
-        };
-        let body_range = close.end()..self.source.statement_range(body).end;
-        Ok(Loop { statement, header, body, body_range, header_range: inside })
+            _ => Err(malformed()),
+        }
     }
 
     fn counted(&self, statement: Cursor<'u>, parts: [Range<usize>; 3]) -> Outcome<Counted<'u>> {
@@ -159,7 +92,9 @@ impl<'u> Program<'u> {
             let hint = "count with an integer of up to 64 bits, a pointer or a random-access iterator".into();
             return Err(fault(init, &format!("`{name}` has the type `{}`", variable.ty.name()), hint));
         }
-        if let Some(moving) = [Some(bound), step].into_iter().flatten().find(|part| self.mentions(&part.range(), id)) {
+        if let Some(moving) =
+            [Some(bound), step].into_iter().flatten().find(|part| self.is_mentioned(&part.range(), id))
+        {
             let hint = "the number of iterations must be known before the loop starts".into();
             return Err(fault(Some(moving), &format!("its bound and step cannot depend on `{name}`"), hint));
         }
@@ -179,8 +114,8 @@ impl<'u> Program<'u> {
         Ok(Counted { variable, declaration: declared.then_some(init_range), first, relation, bound, step, subtracts })
     }
 
-    pub fn mentions(&self, range: &Range<usize>, id: VariableId) -> bool {
-        self.uses_in(range).iter().any(|found| found.variable.id == id)
+    fn is_mentioned(&self, range: &Range<usize>, id: VariableId) -> bool {
+        self.mentions_in(range).iter().any(|found| found.variable.id == id)
     }
 
     /// The variable, its name, its first value, and whether it is declared here.

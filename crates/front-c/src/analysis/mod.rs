@@ -1,22 +1,19 @@
-//! What the rewriter knows of a translation unit: its directives, the statements that they govern, and every use of
-//! a variable in the functions that hold them. All offsets are into the probed text (see [`probe`]).
+//! What libclang says of a translation unit: where its directives stand, the statements that they govern, and each
+//! mention of a variable in the functions that hold them. All offsets are into the probed text (see [`probe`]).
 
 mod declarations;
-mod jumps;
+mod inherited;
 pub mod loops;
 mod messages;
 pub mod probe;
 pub mod syntax;
-mod uses;
+mod variables;
 mod walk;
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::ops::Range;
-use std::rc::Rc;
 
 use ferry_diag::{Diagnostic, Location};
-use ferry_directive::{Directive, Problem, Span, Standard};
+use ferry_directive::{Directive, Item, Problem, Root, Span, Standard, StepKind};
 
 use crate::clang::{Cursor, Kind, Type};
 use crate::source::{Pragma, Source, find_pragmas};
@@ -24,10 +21,7 @@ use crate::{Language, Outcome, Request};
 pub use declarations::path as qualified_path;
 pub use messages::clang_diagnostics;
 use probe::Probe;
-pub use uses::{Access, Storage, Use, Var, Variable, VariableId};
-
-/// Directives may be nested this deep.
-const MAX_DEPTH: usize = 200;
+pub use variables::{Mention, Storage, Var, Variable, VariableId};
 
 /// One directive as written, and its probe.
 pub struct Written {
@@ -38,15 +32,11 @@ pub struct Written {
 }
 
 /// A directive in its place in the program.
-#[derive(Clone)]
 pub struct Construct<'u> {
     /// Its position in [`Program::constructs`].
     pub index: usize,
-    /// That of `written`, or one of its variants.
     pub directive: &'u Directive,
     pub written: &'u Written,
-    /// The innermost directive whose statement holds this one.
-    pub parent: Option<usize>,
     /// The statement that it governs.
     pub statement: Option<Cursor<'u>>,
     /// The text of that statement; empty, and just after the directive, if there is none.
@@ -55,16 +45,10 @@ pub struct Construct<'u> {
     pub scope: Cursor<'u>,
     /// The outermost function or variable declaration that it stands in.
     pub function: Option<Cursor<'u>>,
+    /// The class of `*this` there.
+    pub class: Option<Cursor<'u>>,
     /// The nodes of its probe.
     probes: Vec<Cursor<'u>>,
-    /// The value that an expression is taken to have, in code written for one of its possible values.
-    assumed: Option<(Span, i64)>,
-}
-
-/// A label or a lambda.
-pub struct Landmark {
-    kind: Kind,
-    range: Range<usize>,
 }
 
 pub struct Program<'u> {
@@ -73,11 +57,14 @@ pub struct Program<'u> {
     pub root: Cursor<'u>,
     /// In the order of the text.
     pub constructs: Vec<Construct<'u>>,
+    /// The declarations that hold directives and lie in no function.
+    pub functions: Vec<Cursor<'u>>,
     /// In the order of the text. Those in clauses are here too, at their probes.
-    uses: Vec<Use<'u>>,
-    landmarks: Vec<Landmark>,
-    /// The statements of blocks, by where the block starts. A function's may be asked for once for each region in it.
-    blocks: RefCell<HashMap<usize, Rc<[Cursor<'u>]>>>,
+    mentions: Vec<Mention<'u>>,
+    /// The lambdas in those functions, in the order of the text.
+    lambdas: Vec<Range<usize>>,
+    /// Where the declarations start of the local constants that count as `static`, and must be made so.
+    pub made_static: Vec<usize>,
 }
 
 /// Parses the directives and replaces each by its probe.
@@ -137,11 +124,6 @@ impl Written {
 }
 
 impl<'u> Construct<'u> {
-    /// The same directive, as if it governed only `body`, a part of its statement.
-    pub fn narrowed(&self, body: Range<usize>) -> Self {
-        Self { body, ..self.clone() }
-    }
-
     /// The directive and its statement.
     pub fn range(&self) -> Range<usize> {
         self.written.probe.range.start..self.body.end
@@ -165,48 +147,39 @@ impl<'u> Construct<'u> {
     }
 
     pub fn constant(&self, span: Span) -> Option<i64> {
-        match self.assumed {
-            Some((assumed, value)) if assumed == span => Some(value),
-            _ => self.node(span)?.integer_value(),
-        }
-    }
-
-    pub fn assuming(&self, span: Span, value: i64) -> Self {
-        Self { assumed: Some((span, value)), ..self.clone() }
+        self.node(span)?.integer_value()
     }
 }
 
 impl<'u> Program<'u> {
     pub fn new(source: &'u Source, language: Language, root: Cursor<'u>, written: &'u [Written]) -> Outcome<Self> {
-        let walk::Found { constructs, uses, landmarks, too_deep } = walk::walk(source, root, written);
-        let program = Self { source, language, root, constructs, uses, landmarks, blocks: RefCell::default() };
+        let walk::Found { constructs, functions, mentions, lambdas, made_static, too_deep } =
+            walk::walk(source, root, written);
+        let program = Self { source, language, root, constructs, functions, mentions, lambdas, made_static };
         let Some(node) = too_deep else { return Ok(program) };
         let message = format!("this code is nested more than {} deep", walk::MAX_DEPTH);
         Err(program.error_in_code(node, message).hint("move it to a function with no directive, or split it").into())
     }
 
-    /// Checks where the directives stand, how they nest, and the jumps around them.
-    pub fn check(&self) -> Result<(), Vec<Diagnostic>> {
-        let mut errors = Vec::new();
-        for construct in &self.constructs {
-            let mut enclosing: Vec<_> = self.ancestors(construct).map(|outer| outer.directive).collect();
-            if enclosing.len() >= MAX_DEPTH {
-                return Err(vec![self.error(construct, format!("directives are nested more than {MAX_DEPTH} deep"))]);
-            }
-            enclosing.reverse();
-            let line = self.source.line(construct.range().start);
-            let nesting = ferry_directive::check_nesting(construct.directive, &enclosing);
-            errors.extend(nesting.map(|problem| diagnose(problem, self.source, line, &construct.written.text)));
-            errors.extend(self.check_placement(construct));
-        }
-        errors.extend(self.check_jumps());
-        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    /// The errors about directives that stand where C's grammar has no room for them.
+    pub fn misplaced(&self) -> Vec<Diagnostic> {
+        self.constructs.iter().filter_map(|construct| self.check_placement(construct)).collect()
     }
 
-    /// The directives around `construct` in the same function or lambda, from the innermost.
-    pub fn ancestors(&self, construct: &Construct) -> impl Iterator<Item = &Construct<'u>> + use<'_, 'u> {
-        let get = |index: Option<usize>| index.map(|index| &self.constructs[index]);
-        std::iter::successors(get(construct.parent), move |outer| get(outer.parent))
+    fn check_placement(&self, construct: &Construct<'u>) -> Option<Diagnostic> {
+        let name = construct.directive.name();
+        let in_block = matches!(construct.scope.kind(), Kind::Compound | Kind::Case | Kind::Default | Kind::Label);
+        match construct.statement {
+            Some(statement) if statement.kind() == Kind::Declaration => Some(
+                self.error_in_code(statement, format!("`{name}` must be followed by a statement, not a declaration"))
+                    .note(self.name_location(construct), "the directive is here"),
+            ),
+            None if construct.written.probe.executable && !in_block => {
+                let error = self.error(construct, format!("`{name}` cannot be the whole body of a statement"));
+                Some(error.hint("it governs no statement, so put it in braces"))
+            }
+            _ => None,
+        }
     }
 
     /// The directives in `range`, at any depth.
@@ -215,43 +188,26 @@ impl<'u> Program<'u> {
         &self.constructs[before(range.start)..before(range.end)]
     }
 
-    /// The directive that `statement` consists of.
-    pub fn construct_at(&self, statement: Cursor) -> Option<&Construct<'u>> {
-        let start = statement.lone_statement().range().start;
-        self.constructs_in(&(start..start + 1)).first()
+    /// The directive whose probe starts at `offset`.
+    pub fn construct_at(&self, offset: usize) -> Option<&Construct<'u>> {
+        self.constructs_in(&(offset..offset + 1)).last()
     }
 
-    pub fn uses_in(&self, range: &Range<usize>) -> &[Use<'u>] {
-        let before = |offset| self.uses.partition_point(|found| found.range.start < offset);
-        &self.uses[before(range.start)..before(range.end)]
+    pub fn mentions_in(&self, range: &Range<usize>) -> &[Mention<'u>] {
+        let before = |offset| self.mentions.partition_point(|found| found.range.start < offset);
+        &self.mentions[before(range.start)..before(range.end)]
     }
 
-    /// Where the labels or lambdas that start in `range` are.
-    pub fn landmarks(&self, kind: Kind, range: &Range<usize>) -> impl Iterator<Item = &Range<usize>> + use<'_, 'u> {
-        let before = |offset| self.landmarks.partition_point(|landmark| landmark.range.start < offset);
-        self.landmarks[before(range.start)..before(range.end)]
-            .iter()
-            .filter(move |it| it.kind == kind)
-            .map(|it| &it.range)
+    /// The lambdas that start in `range`.
+    pub fn lambdas_in(&self, range: &Range<usize>) -> &[Range<usize>] {
+        let before = |offset| self.lambdas.partition_point(|lambda| lambda.start < offset);
+        &self.lambdas[before(range.start)..before(range.end)]
     }
 
-    pub fn has_label(&self, code: Cursor) -> bool {
-        self.landmarks(Kind::Label, &code.range()).next().is_some()
-    }
-
-    /// Like [`Cursor::children`], but quick for a block that was asked for before.
-    pub fn children(&self, node: Cursor<'u>) -> Rc<[Cursor<'u>]> {
-        let read = || node.children().into();
-        match node.kind() {
-            Kind::Compound => self.blocks.borrow_mut().entry(node.range().start).or_insert_with(read).clone(),
-            _ => read(),
-        }
-    }
-
-    /// The uses in `span` of a directive's text, each with its own span, perhaps more than once.
-    pub fn uses_of_span(&self, construct: &Construct<'u>, span: Span) -> Vec<(Span, &Use<'u>)> {
+    /// The mentions in `span` of a directive's text, each with its own span, perhaps more than once.
+    pub fn mentions_of_span(&self, construct: &Construct<'u>, span: Span) -> Vec<(Span, &Mention<'u>)> {
         let probe = &construct.written.probe;
-        let spans = probe.copies_of(span).flat_map(|copy| self.uses_in(&copy)).filter_map(|found| {
+        let spans = probe.copies_of(span).flat_map(|copy| self.mentions_in(&copy)).filter_map(|found| {
             let (start, end) = (found.range.start, found.range.end);
             Some((probe.origin(start..start + 1)?.to(probe.origin(end - 1..end)?), found))
         });
@@ -261,14 +217,35 @@ impl<'u> Program<'u> {
     /// The variable that `expression` consists of.
     pub fn variable_of(&self, expression: Cursor) -> Option<Var<'u>> {
         let range = expression.bare().range();
-        self.uses_in(&range).first().filter(|found| found.range == range).map(|found| found.variable.clone())
+        self.mentions_in(&range).first().filter(|found| found.range == range).map(|found| found.variable.clone())
     }
 
-    /// Whether `call` is of a function from a system header, or of a builtin.
-    pub fn calls_system(&self, call: Cursor) -> bool {
-        let is_system =
-            |callee: Cursor| self.source.is_system(callee.entity()) || callee.name().starts_with("__builtin_");
-        call.referenced().is_some_and(is_system)
+    /// The variable that a list item starts with.
+    pub fn root_variable(&self, construct: &Construct<'u>, item: &Item) -> Option<Var<'u>> {
+        match &item.root {
+            Root::Deref(inner) | Root::Parenthesised(inner) => self.root_variable(construct, inner),
+            Root::Shaped { pointer, .. } => self.variable_of(construct.node(*pointer)?),
+            // `this->member` is one mention, so the longer prefix is tried first.
+            _ => [item.steps.len().min(1), 0]
+                .into_iter()
+                .find_map(|steps| self.variable_of(construct.node(item.prefix(steps))?)),
+        }
+    }
+
+    /// The variable that a list item must consist of.
+    pub fn item_variable(&self, construct: &Construct<'u>, item: &Item) -> Outcome<Var<'u>> {
+        let whole = construct.node(item.span).filter(|_| !item.has_section());
+        whole.and_then(|node| self.variable_of(node)).filter(|it| it.storage != Storage::This).ok_or_else(|| {
+            let message = format!("`{}` is not a variable", construct.text(item.span));
+            Box::new(self.error_at(construct, item.span, message).hint("this clause takes whole variables only"))
+        })
+    }
+
+    /// The variable that `item` is all of, or a section of.
+    pub fn sectioned_variable(&self, construct: &Construct<'u>, item: &Item) -> Outcome<Var<'u>> {
+        let sections = item.steps.iter().rev().take_while(|step| matches!(step.kind, StepKind::Section { .. })).count();
+        let steps = item.steps[..item.steps.len() - sections].to_vec();
+        self.item_variable(construct, &Item { span: item.prefix(steps.len()), steps, ..item.clone() })
     }
 
     pub fn location(&self, construct: &Construct, span: Span) -> Location {

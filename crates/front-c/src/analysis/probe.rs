@@ -56,14 +56,16 @@ struct Writer<'a> {
 /// Appends the probe for `directive`, whose text is `text`, to `out`.
 pub fn write_probe(out: &mut String, directive: &Directive, text: &str) -> Probe {
     let association = association(directive);
-    let governs_statement = matches!(association, Association::Statement | Association::LoopNest);
+    // Programs put `cache` between a directive or a loop's header and its statement, which must stay theirs.
+    let is_prefix = directive.has(Leaf::AccCache) && !starts_statement(out);
+    let governs_statement = is_prefix || matches!(association, Association::Statement | Association::LoopNest);
     let executable = governs_statement || matches!(association, Association::Standalone | Association::Separator);
     let start = out.len();
     let probe = Probe { executable, governs_statement, ..Probe::default() };
     let mut writer = Writer { out, text, probe, declared: Vec::new() };
     if executable {
         *writer.out += "if (0) { ";
-        directive.operands().into_iter().for_each(|operand| writer.operand(operand));
+        writer.operands(directive.operands());
         *writer.out += if governs_statement { "} else" } else { "} else {}" };
     } else {
         writer.declarative(directive);
@@ -71,6 +73,12 @@ pub fn write_probe(out: &mut String, directive: &Directive, text: &str) -> Probe
     let range = start..writer.out.len();
     writer.out.push(' ');
     Probe { range, ..writer.probe }
+}
+
+/// Whether a statement that follows `code` is one of a block's own.
+fn starts_statement(code: &str) -> bool {
+    let mut lines = code.lines().rev().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.next().is_none_or(|line| line.ends_with(['{', '}', ';', ':']))
 }
 
 /// A metadirective governs a statement if any of its variants does.
@@ -88,7 +96,10 @@ impl<'a> Writer<'a> {
     fn declarative(&mut self, directive: &'a Directive) {
         match &directive.argument {
             Argument::Reduction { types, .. } => {
-                return types.iter().for_each(|&span| self.mention(|writer| writer.expression(span)));
+                for &span in types {
+                    self.mention(|writer| writer.expression(span));
+                }
+                return;
             }
             Argument::Mapper { type_name, variable, .. } => {
                 self.mention(|writer| writer.expression(*type_name));
@@ -98,10 +109,16 @@ impl<'a> Writer<'a> {
             _ => {
                 let selects = |clause: &&Clause| matches!(clause.kind, ClauseKind::Match(_) | ClauseKind::When { .. });
                 let operands = directive.clauses.iter().filter(selects).flat_map(Clause::operands);
-                return operands.for_each(|operand| self.operand(operand));
+                return self.operands(operands.collect());
             }
         }
-        directive.operands().into_iter().for_each(|operand| self.operand(operand));
+        self.operands(directive.operands());
+    }
+
+    fn operands(&mut self, operands: Vec<Operand<'a>>) {
+        for operand in operands {
+            self.operand(operand);
+        }
     }
 
     fn operand(&mut self, operand: Operand<'a>) {

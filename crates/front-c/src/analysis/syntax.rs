@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::clang::{Cursor, Kind};
-use crate::source::Source;
+use crate::source::{Source, outer_tokens};
 
 pub struct Binary<'u> {
     pub left: Cursor<'u>,
@@ -40,10 +40,17 @@ impl<'u> Cursor<'u> {
         self.children().into_iter().filter(|child| child.kind() != Kind::Null).collect()
     }
 
+    /// For a lambda's [`Kind::Capture`] of the form `name = value`, the variable that it declares.
+    pub fn initialised_capture(self) -> Option<Self> {
+        self.referenced().filter(|variable| variable.name_offset() == self.name_offset())
+    }
+
     /// Visits this node, and the children of each node for which `enter` says so.
     pub fn visit(self, enter: &mut impl FnMut(Self) -> bool) {
         if enter(self) {
-            self.children().into_iter().for_each(|child| child.visit(enter));
+            for child in self.children() {
+                child.visit(enter);
+            }
         }
     }
 
@@ -56,6 +63,12 @@ impl<'u> Cursor<'u> {
 }
 
 impl Source {
+    /// The text between a lambda's square brackets.
+    pub fn capture_list(&self, lambda: Range<usize>) -> Range<usize> {
+        let close = outer_tokens(&self.text, lambda.clone()).nth(1);
+        lambda.start + 1..close.map_or(lambda.end, |close| close.start)
+    }
+
     /// A statement's text with its semicolon.
     pub fn statement_range(&self, statement: Cursor) -> Range<usize> {
         let range = statement.range();
@@ -93,7 +106,9 @@ impl Source {
         let whole = expression.bare();
         let range = whole.range();
         let is_step = |text: &str| matches!(text, "++" | "--");
-        matches!(whole.kind(), Kind::Unary | Kind::Call).then_some(())?;
+        if !matches!(whole.kind(), Kind::Unary | Kind::Call) {
+            return None;
+        }
         whole.operands().into_iter().find_map(|operand| {
             let own = operand.range();
             let (before, after) = (self.compact(range.start..own.start), self.compact(own.end..range.end));

@@ -26,6 +26,15 @@ pub enum Kind {
     UnexposedDeclaration,
     Field,
     Typedef,
+    Enumeration,
+    Enumerator,
+    /// A base class, among a class's children.
+    Base,
+    /// The name of a type or a template.
+    TypeName,
+    /// A variable in a lambda's list of captures.
+    Capture,
+    Literal,
     Name,
     Member,
     This,
@@ -38,7 +47,15 @@ pub enum Kind {
     Binary,
     Conditional,
     Subscript,
+    Cast,
+    /// `{a, b}`
+    List,
+    /// `sizeof`, `alignof`, `noexcept` or `sizeof...`
     Sizeof,
+    /// A pattern followed by `...`
+    Expansion,
+    /// `new` or `delete`
+    Allocation,
     Throw,
     OtherExpression,
     Compound,
@@ -47,15 +64,19 @@ pub enum Kind {
     For,
     RangeFor,
     While,
+    Do,
     Switch,
     Case,
+    Default,
     Label,
     LabelReference,
     Goto,
+    ComputedGoto,
     Break,
     Continue,
     Return,
     Null,
+    Assembly,
     /// A statement under an attribute or one of Clang's own pragmas.
     Attributed,
     /// `alignas` or the `aligned` attribute, among a declaration's children.
@@ -75,7 +96,15 @@ const KINDS: &[(Kind, &[CXCursorKind])] = &[
     (Kind::Parameter, &[CXCursor_ParmDecl]),
     (Kind::UnexposedDeclaration, &[CXCursor_UnexposedDecl]),
     (Kind::Field, &[CXCursor_FieldDecl]),
-    (Kind::Typedef, &[CXCursor_TypedefDecl]),
+    (Kind::Typedef, &[CXCursor_TypedefDecl, CXCursor_TypeAliasDecl]),
+    (Kind::Enumeration, &[CXCursor_EnumDecl]),
+    (Kind::Enumerator, &[CXCursor_EnumConstantDecl]),
+    (Kind::Base, &[CXCursor_CXXBaseSpecifier]),
+    (Kind::TypeName, &[CXCursor_TypeRef, CXCursor_TemplateRef]),
+    (Kind::Capture, &[CXCursor_VariableRef]),
+    (Kind::Literal, &[CXCursor_IntegerLiteral, CXCursor_FloatingLiteral, CXCursor_ImaginaryLiteral]),
+    (Kind::Literal, &[CXCursor_StringLiteral, CXCursor_CharacterLiteral, CXCursor_CXXBoolLiteralExpr]),
+    (Kind::Literal, &[CXCursor_CXXNullPtrLiteralExpr, CXCursor_GNUNullExpr]),
     (Kind::Member, &[CXCursor_MemberRefExpr]),
     (Kind::This, &[CXCursor_CXXThisExpr]),
     (Kind::Call, &[CXCursor_CallExpr]),
@@ -85,19 +114,28 @@ const KINDS: &[(Kind, &[CXCursorKind])] = &[
     (Kind::Binary, &[CXCursor_BinaryOperator, CXCursor_CompoundAssignOperator]),
     (Kind::Conditional, &[CXCursor_ConditionalOperator]),
     (Kind::Subscript, &[CXCursor_ArraySubscriptExpr]),
-    (Kind::Sizeof, &[CXCursor_UnaryExpr]),
+    (Kind::Cast, &[CXCursor_CStyleCastExpr, CXCursor_CXXFunctionalCastExpr, CXCursor_CXXStaticCastExpr]),
+    (Kind::Cast, &[CXCursor_CXXReinterpretCastExpr, CXCursor_CXXConstCastExpr, CXCursor_BuiltinBitCastExpr]),
+    (Kind::List, &[CXCursor_InitListExpr]),
+    (Kind::Sizeof, &[CXCursor_UnaryExpr, CXCursor_SizeOfPackExpr]),
+    (Kind::Expansion, &[CXCursor_PackExpansionExpr]),
+    (Kind::Allocation, &[CXCursor_CXXNewExpr, CXCursor_CXXDeleteExpr]),
     (Kind::Throw, &[CXCursor_CXXThrowExpr]),
     (Kind::Compound, &[CXCursor_CompoundStmt]),
     (Kind::Declaration, &[CXCursor_DeclStmt]),
     (Kind::If, &[CXCursor_IfStmt]),
     (Kind::For, &[CXCursor_ForStmt]),
     (Kind::RangeFor, &[CXCursor_CXXForRangeStmt]),
-    (Kind::While, &[CXCursor_WhileStmt, CXCursor_DoStmt]),
+    (Kind::While, &[CXCursor_WhileStmt]),
+    (Kind::Do, &[CXCursor_DoStmt]),
     (Kind::Switch, &[CXCursor_SwitchStmt]),
-    (Kind::Case, &[CXCursor_CaseStmt, CXCursor_DefaultStmt]),
+    (Kind::Case, &[CXCursor_CaseStmt]),
+    (Kind::Default, &[CXCursor_DefaultStmt]),
     (Kind::Label, &[CXCursor_LabelStmt]),
     (Kind::LabelReference, &[CXCursor_LabelRef]),
     (Kind::Goto, &[CXCursor_GotoStmt]),
+    (Kind::ComputedGoto, &[CXCursor_IndirectGotoStmt]),
+    (Kind::Assembly, &[CXCursor_AsmStmt]),
     (Kind::Break, &[CXCursor_BreakStmt]),
     (Kind::Continue, &[CXCursor_ContinueStmt]),
     (Kind::Return, &[CXCursor_ReturnStmt]),
@@ -129,6 +167,10 @@ impl<'u> Cursor<'u> {
 
     pub fn is_expression(self) -> bool {
         (CXCursor_UnexposedExpr..CXCursor_UnexposedStmt).contains(&self.raw.kind)
+    }
+
+    pub fn is_statement(self) -> bool {
+        (CXCursor_UnexposedStmt..CXCursor_TranslationUnit).contains(&self.raw.kind)
     }
 
     pub fn children(self) -> Vec<Self> {
@@ -222,6 +264,48 @@ impl<'u> Cursor<'u> {
 
     pub fn is_static_method(self) -> bool {
         self.ask(clang_CXXMethod_isStatic) != 0
+    }
+
+    pub fn is_const_method(self) -> bool {
+        self.ask(clang_CXXMethod_isConst) != 0
+    }
+
+    pub fn is_virtual(self) -> bool {
+        self.ask(clang_CXXMethod_isVirtual) != 0
+    }
+
+    pub fn is_constructor(self) -> bool {
+        self.raw.kind == CXCursor_Constructor
+    }
+
+    /// Whether the compiler writes this member function.
+    pub fn is_defaulted(self) -> bool {
+        self.ask(clang_CXXMethod_isDefaulted) != 0
+    }
+
+    pub fn is_union(self) -> bool {
+        self.raw.kind == CXCursor_UnionDecl || self.ask(clang_getTemplateCursorKind) == CXCursor_UnionDecl
+    }
+
+    /// Whether it is a structure or union whose members belong to the scope around it.
+    pub fn is_anonymous(self) -> bool {
+        self.ask(clang_Cursor_isAnonymousRecordDecl) != 0
+    }
+
+    /// A call's arguments, defaulted ones too. The object of an operator is among them, and that of a method is not.
+    pub fn arguments(self) -> Vec<Self> {
+        // SAFETY: the unit is live, and the index is below the count.
+        let argument = |index: i32| Self::new(unsafe { clang_Cursor_getArgument(self.raw, index as u32) });
+        (0..self.ask(clang_Cursor_getNumArguments)).map(argument).collect()
+    }
+
+    /// The operator of a [`Kind::Unary`] or a [`Kind::Binary`].
+    pub fn operator(self) -> String {
+        if self.kind() == Kind::Binary {
+            return self.name();
+        }
+        // SAFETY: the string is new.
+        unsafe { string(clang_getUnaryOperatorKindSpelling(self.ask(clang_getCursorUnaryOperatorKind))) }
     }
 
     /// Whether an expression, or a variable's initialiser, is a constant.

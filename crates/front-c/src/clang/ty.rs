@@ -119,6 +119,29 @@ impl<'u> Type<'u> {
         self.dimensions().any(|ty| ty.is(&[CXType_VariableArray]))
     }
 
+    /// Whether writing the type down may evaluate the length of an array.
+    pub fn is_variably_modified(self) -> bool {
+        let mut parts = std::iter::successors(Some(self.without_reference()), |ty| ty.element());
+        parts.any(|ty| ty.is(&[CXType_VariableArray, CXType_DependentSizedArray]))
+    }
+
+    pub fn is_volatile(self) -> bool {
+        self.dimensions().any(|ty| ty.is(&[CXType_Atomic]) || ty.ask(clang_isVolatileQualifiedType) != 0)
+    }
+
+    pub fn is_restrict(self) -> bool {
+        self.ask(clang_isRestrictQualifiedType) != 0
+    }
+
+    pub fn is_unsigned(self) -> bool {
+        (CXType_Char_U..=CXType_UInt128).contains(&self.raw.kind)
+    }
+
+    /// Whether it is a structure that C could have.
+    pub fn is_plain_record(self) -> bool {
+        self.shape() == Shape::Record && self.bytes().is_some() && self.ask(clang_isPODType) != 0
+    }
+
     pub fn is_incomplete_array(self) -> bool {
         self.is(&[CXType_IncompleteArray])
     }
@@ -160,6 +183,18 @@ impl<'u> Type<'u> {
 
     /// A record's own data members.
     pub fn fields(self) -> Vec<Cursor<'u>> {
+        self.parts(clang_Type_visitFields)
+    }
+
+    /// A class's direct bases.
+    pub fn bases(self) -> Vec<Cursor<'u>> {
+        self.parts(clang_visitCXXBaseClasses)
+    }
+
+    fn parts(
+        self,
+        visit: unsafe extern "C" fn(CXType, CXFieldVisitor, CXClientData) -> CXVisitorResult,
+    ) -> Vec<Cursor<'u>> {
         extern "C" fn collect(field: CXCursor, found: CXClientData) -> CXVisitorResult {
             // SAFETY: `found` is the vector below, which nothing else touches during the visit.
             unsafe { &mut *found.cast::<Vec<Cursor>>() }.push(Cursor::new(field));
@@ -167,7 +202,7 @@ impl<'u> Type<'u> {
         }
         let mut found: Vec<Cursor<'u>> = Vec::new();
         // SAFETY: the unit is live and `found` outlives the visit.
-        unsafe { clang_Type_visitFields(self.raw, collect, (&raw mut found).cast()) };
+        unsafe { visit(self.raw, collect, (&raw mut found).cast()) };
         found
     }
 }

@@ -29,11 +29,10 @@ use self::constants::Constant;
 pub use self::constants::explain_constant;
 use self::declared::Base;
 use crate::analysis::{Construct, Program, Written};
-use crate::clang::Cursor;
-use crate::source::{Source, flatten_markers, tokens};
+use crate::source::{flatten_markers, tokens};
 use crate::{Outcome, Request};
 
-/// The word that [`is_choice`] looks for, and the runtime's functions under names that can clash with no header's.
+/// The word that marks a choice among directives, and the runtime's functions under names that can clash with no header's.
 const PRELUDE: &str = r#"enum { __ferry_when = 1 };
 #pragma clang diagnostic ignored "-Winvalid-constexpr"
 int __ferry_variant_has(const char *) __asm__("__ferry_mark_has") __attribute__((__nothrow__));
@@ -104,11 +103,6 @@ pub fn resolve<'u>(program: &'u Program<'u>, request: &'u Request<'u>) -> Resolv
     let text = resolver.text(0..program.source.text.len());
     let text = flatten_markers(&format!("{}{PRELUDE}{start}{text}", &start[1..]));
     Resolved { text, diagnostics: resolver.diagnostics, has_constexpr_bases }
-}
-
-/// Whether a statement is one that [`resolve`] wrote to choose among directives.
-pub fn is_choice(source: &Source, statement: Cursor) -> bool {
-    source.tokens(statement.lone_statement().range()).nth(2).is_some_and(|token| token.text == "__ferry_when")
 }
 
 struct Resolver<'u> {

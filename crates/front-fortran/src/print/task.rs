@@ -92,7 +92,7 @@ impl<'p> Printer<'p> {
             Handing::Shape if variable.is_dynamic() => self.hand_holder(task, variable),
             Handing::Copied if variable.storage == Storage::Pointer => self.hand_holder(task, variable),
             Handing::Copied => self.hand_copy(task, variable)?,
-            Handing::Shared | Handing::Shape => self.hand_original(task, variable),
+            Handing::Shared | Handing::Shape | Handing::CopiedIfScalar => self.hand_original(task, variable),
             Handing::Reduced(target) => {
                 let plain = Variable { presence: None, ..variable.plain() };
                 Handed::new(plain, self.measure(variable), Arg::int(temp(target)))

@@ -22,9 +22,9 @@ void *__ferry_task_storage(void *task, long bytes, long alignment) {
   return __ferry_gpu_push(&((Task *)task)->storage, bytes, alignment);
 }
 
-int __ferry_task_series(void *, void *series, unsigned long count, unsigned long *number) {
+int __ferry_task_series(void *, void *series, unsigned long count, void *number) {
   unsigned long *created = series;
-  *number = (*created)++;
+  *(unsigned long *)number = (*created)++;
   return *created < count;
 }
 

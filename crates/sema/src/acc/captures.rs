@@ -87,7 +87,7 @@ impl<'f> Planner<'_, 'f> {
         match data.action {
             DataAction::Deviceptr if is_stored => Named::Deviceptr,
             DataAction::Present | DataAction::NoCreate | DataAction::Attach
-                if class == Class::Pointer && !self.program.is_fortran() =>
+                if matches!(class, Class::Pointer | Class::Unknown) && !self.program.is_fortran() =>
             {
                 Named::Reached
             }

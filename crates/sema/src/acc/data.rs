@@ -4,10 +4,11 @@ use ferry_abi::data::{ALL_QUEUES, ASYNC_NOVAL, DEFAULT_DEVICE, MapFlags, OpFlags
 use ferry_directive::{ClauseKind, DataAction, Leaf, Standard, WaitArgument};
 
 use crate::Use;
-use crate::facts::{Class, Expr, ExprKind, RegionId, VarId, Writer};
+use crate::facts::{Class, Expr, ExprKind, RegionId, Storage, Writer};
 use crate::leaves::{DataItem, Operation};
-use crate::plan::{Entry, Listed, Mapped, Mapping, Op, Test, Value};
+use crate::plan::{Category, Entry, Listed, Mapped, Mapping, Op, Test, Value};
 use crate::planner::{Outcome, Planner};
+use crate::uses::leading_members;
 
 /// Where and when a directive's operations happen, evaluated once for all of them.
 pub struct Placement {
@@ -72,6 +73,7 @@ impl<'f> Planner<'_, 'f> {
         let is_pointer = !program.is_fortran() && whole.is_some_and(|place| place.ty.class == Class::Pointer);
         let refuse = |message: String| program.error_at(region, item.span, message);
         let attach = |flags| Op::Attach { op: op.clone(), what: Mapped::Item(listed.clone()), flags };
+        let for_target = whole.and_then(|place| self.clause_on_target(region, op, data, place));
         match action {
             Link if !program.is_fortran() => return Err(refuse("`link` takes only global variables".into())),
             Attach | Detach | Deviceptr
@@ -89,19 +91,18 @@ impl<'f> Planner<'_, 'f> {
             }
             UseDevice | Deviceptr | Link => {}
             Attach | Detach => self.push(attach(flags)),
-            // Programs that name a bare pointer in these clauses mean what it points to.
-            Present | NoCreate if is_pointer => self.push(attach(flags | MapFlags::IMPLICIT)),
-            Delete if is_pointer && whole.and_then(Expr::variable).is_some_and(|it| !self.is_mapped_itself(it)) => {
-                let pointer = self.define(Value::Address(listed));
-                let target = self.define(Value::Load(pointer.into()));
-                let (name, flags) = (Value::Text(text.into()), flags.bits().into());
-                self.call(Entry::OpMap, [op.clone(), name, flags, target.clone(), 1u32.into(), target, 0u32.into()]);
-            }
             _ => {
                 let is_update = matches!(action, ToDevice | ToHost);
                 let rows = Some(flags - MapFlags::FROM - MapFlags::ZERO).filter(|_| !is_update);
                 let mapping = Mapping { is_update, rows, ..Mapping::new(flags) };
-                self.push(Op::Map { op: op.clone(), what: Mapped::Item(listed), mapping });
+                let for_itself = Op::Map { op: op.clone(), what: Mapped::Item(listed), mapping };
+                self.push(match (for_target, whole.and_then(Expr::variable)) {
+                    (Some(for_target), _) if is_pointer => for_target,
+                    (Some(for_target), Some(id)) => {
+                        Op::If(Test::Is(id, Category::Pointer), vec![for_target], vec![for_itself])
+                    }
+                    _ => for_itself,
+                });
             }
         }
         Ok(())
@@ -117,18 +118,40 @@ impl<'f> Planner<'_, 'f> {
         descriptor.flatten().is_some()
     }
 
-    /// Whether the file may give a pointer storage of its own on the device, apart from its target's.
-    fn is_mapped_itself(&self, pointer: VarId) -> bool {
-        use DataAction::*;
-        let maps = |found: &Use| match found.clause {
-            Some(ClauseKind::Data { action: Copy | Copyin | Copyout | Create, .. } | ClauseKind::Map(_)) => {
-                found.is_item
-            }
-            _ => false,
+    /// Programs that name a bare C pointer in a clause that maps nothing new mean what it points to. Gives what the
+    /// clause then does, if `place` may be such a pointer.
+    fn clause_on_target(&self, region: RegionId, op: &Value, data: &DataItem, place: &Expr) -> Option<Op> {
+        let (program, what) = (self.program, Mapped::Item(Listed::new(region, &data.item)));
+        if program.is_fortran() || !matches!(place.ty.class, Class::Pointer | Class::Unknown) {
+            return None;
+        }
+        // A member or a global may be present, and need updating, with no clause of its own.
+        let is_local = place.variable().is_some_and(|id| program[id].storage == Storage::Automatic);
+        let flags = match data.action {
+            DataAction::Present | DataAction::NoCreate => MapFlags::IMPLICIT,
+            _ if self.is_mapped_itself(place) => return None,
+            _ if program.directive(region).has(Leaf::AccExitData) => MapFlags::WHOLE,
+            DataAction::ToDevice | DataAction::ToHost if is_local => MapFlags::WHOLE,
+            _ => return None,
         };
-        self.is_in_image(pointer)
-            || self.program[pointer].object.is_some()
-            || self.program.all_uses_of(pointer).iter().any(|found| found.is_whole() && maps(found))
+        Some(Op::Attach { op: op.clone(), what, flags: data.flags | flags })
+    }
+
+    /// Whether a clause of the file gives a pointer storage of its own on the device, apart from its target's.
+    fn is_mapped_itself(&self, pointer: &Expr) -> bool {
+        use DataAction::*;
+        let program = self.program;
+        let maps = |found: &Use| {
+            let is_exit =
+                program.region_at(found.statement).is_some_and(|it| program.directive(it).has(Leaf::AccExitData));
+            let is_same = found.place.is_some_and(|it| it.steps().count() == pointer.steps().count());
+            let is_mapping = matches!(
+                found.clause,
+                Some(ClauseKind::Data { action: Copy | Copyin | Copyout | Create, .. } | ClauseKind::Map(_))
+            );
+            found.is_item && is_mapping && !is_exit && is_same && found.members() == leading_members(pointer)
+        };
+        pointer.root().is_some_and(|root| program.all_uses_of(root).iter().any(maps))
     }
 
     /// `data`, `host_data`, or a `declare` that is a data region.

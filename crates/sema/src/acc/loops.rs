@@ -78,7 +78,9 @@ impl<'f> Planner<'_, 'f> {
         let is_section =
             |step: &ferry_directive::Step| matches!(step.kind, StepKind::Section { .. } | StepKind::Subscripts(_));
         let places = self.program.places(region, item);
-        if item.steps.is_empty() || !item.steps.iter().all(is_section) || places.iter().any(|it| it.root().is_none()) {
+        // `this->member` is a variable.
+        let steps = item.steps.get(usize::from(item.root == ferry_directive::Root::This)..).unwrap_or_default();
+        if steps.is_empty() || !steps.iter().all(is_section) || places.iter().any(|it| it.root().is_none()) {
             return self.whole_variables(region, item);
         }
         let pointers = places.iter().flat_map(|place| place.steps()).filter(|it| matches!(it.kind, ExprKind::Deref(_)));

@@ -79,6 +79,8 @@ pub struct Variable {
     /// Whether pointers, calls or the caller may reach it though the code does not show its address being taken:
     /// it is a `target`, a function's result, in a namelist, or used by an internal procedure.
     pub is_exposed: bool,
+    /// Whether it is a C++ reference that is static or a member, and so is shared as those are.
+    pub is_lasting_reference: bool,
     pub is_argument: bool,
     /// Whether it is a variable of a Fortran main program, which tasks share as if it were static.
     pub is_in_main_program: bool,

@@ -117,7 +117,11 @@ impl<'f> Planner<'_, 'f> {
             .variables
             .iter()
             .any(|&id| self.program[id].owns_memory && self.program[id].ty.class != Class::Unknown);
-        let dependent = copies.variables.iter().copied().filter(|&id| self.program[id].ty.class == Class::Unknown);
+        let may_depend = |&id: &VarId| match self.program[id].ty.class {
+            Class::Array => self.program.dialect == ferry_directive::Dialect::Cxx,
+            class => class == Class::Unknown,
+        };
+        let dependent = copies.variables.iter().copied().filter(may_depend);
         (!owns_memory && !copies.is_allocated && copies.position.is_none()).then(|| dependent.collect())
     }
 

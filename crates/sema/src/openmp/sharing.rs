@@ -70,7 +70,7 @@ impl<'f> Planner<'_, 'f> {
                 Storage::Thread => true,
                 Storage::Member | Storage::This => !self.is_bound(found.variable),
                 // An associate name or a Cray pointee goes with what it stands for.
-                Storage::Reference => program.dialect == Dialect::Fortran,
+                Storage::Reference => program.dialect == Dialect::Fortran || variable.object.is_some(),
                 _ => variable.has_unknown_size && program.dialect == Dialect::Fortran,
             };
             found.statement != construct.statement && !is_fixed && !decided.contains(&found.variable)
@@ -194,6 +194,6 @@ impl<'f> Planner<'_, 'f> {
                 _ => {}
             }
         }
-        !is_local || variable.is_in_main_program
+        !is_local || variable.is_in_main_program || variable.is_lasting_reference
     }
 }

@@ -13,6 +13,16 @@ use crate::plan::{Capture, Entry, Handing, Listed, Mapped, Mapping, Op, Passing,
 use crate::planner::{Outcome, Planner, Scope};
 use crate::{Use, first_uses};
 
+/// How a task that launches a kernel gets a capture, unless a template's instantiations need more than one way.
+fn handing(capture: &Capture) -> Option<Handing> {
+    match capture.passing.map(|passing| matches!(passing, Passing::Value | Passing::Translated)) {
+        [true, true, true] => Some(Handing::Copied),
+        [true, true, false] => Some(Handing::CopiedIfScalar),
+        [false, false, false] => Some(Handing::Shared),
+        _ => None,
+    }
+}
+
 impl<'f> Planner<'_, 'f> {
     pub(super) fn target(&mut self, construct: &Construct<'f>) -> Outcome {
         let (program, region, device) = (self.program, construct.region, part(&construct.leaves.device));
@@ -38,7 +48,7 @@ impl<'f> Planner<'_, 'f> {
         };
         let has_host_copies = !joined.is_empty() || captures.iter().any(is_host_copy);
         let given = Given { copied: Vec::new(), sources };
-        if !device.nowait || !has_host_copies || captures.iter().any(|capture| capture.known_passing().is_none()) {
+        if !device.nowait || !has_host_copies || captures.iter().any(|capture| handing(capture).is_none()) {
             return offload(self, &given, true, !has_host_copies);
         }
         let task = self.ask(Entry::TaskNew, [Value::Site, TaskFlags::empty().bits().into(), 0u32.into()]);
@@ -52,13 +62,17 @@ impl<'f> Planner<'_, 'f> {
         let (uses, mut variables) = (self.program.free_uses(construct.statement), Vec::new());
         for id in first_uses(&uses).iter().map(|found| found.variable) {
             let is_mapped_whole = uses.iter().any(|found| found.variable == id && found.is_item && found.is_whole());
-            let is_copied = match captures.iter().find(|capture| capture.variable == id) {
-                Some(capture) => matches!(capture.known_passing(), Some(Passing::Value | Passing::Translated)),
-                None => self.program[id].is_scalar() && !is_mapped_whole && !self.is_in_reach(id),
+            let variable = &self.program[id];
+            let handing = match captures.iter().find(|capture| capture.variable == id) {
+                Some(capture) => handing(capture).unwrap_or(Handing::Shared),
+                None if is_mapped_whole || self.is_in_reach(id) => Handing::Shared,
+                None if variable.is_scalar() => Handing::Copied,
+                None if variable.ty.class == Class::Unknown && !self.program.is_fortran() => Handing::CopiedIfScalar,
+                None => Handing::Shared,
             };
             match given.sources.iter().find(|source| source.variable == id) {
                 Some(source) => variables.push((id, Handing::Reduced(source.target))),
-                None if is_copied => variables.push((id, Handing::Copied)),
+                None if handing != Handing::Shared => variables.push((id, handing)),
                 None if !self.is_in_reach(id) && !self.is_in_image(id) => variables.push((id, Handing::Shared)),
                 None => {}
             }

@@ -71,6 +71,8 @@ pub enum Handing {
     Shared,
     /// The task keeps a copy, made now, and the variable is bound to that.
     Copied,
+    /// `Copied` if a type that depends on a template argument proves to be a scalar or a pointer, and else `Shared`.
+    CopiedIfScalar,
     /// The task only makes copies like it, with `Op::Copies`.
     Shape,
     /// The task only reduces it, into this target. The variable itself may be gone by then.

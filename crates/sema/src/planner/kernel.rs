@@ -2,11 +2,12 @@
 
 use ferry_abi::data::MapFlags;
 use ferry_diag::Diagnostic;
+use ferry_directive::Leaf;
 
 use super::{Outcome, Planner, Runner, Scope};
 use crate::facts::{BinaryOp, Class, Expr, ExprKind, RegionId, StmtId, Storage, VarId};
 use crate::plan::{Capture, Category, Entry, Mapped, Op, Passing, Value};
-use crate::{Use, first_uses};
+use crate::{Access, Use, first_uses};
 
 /// The name of a mapping's direction, as a `map` clause has it.
 fn direction(flags: MapFlags) -> &'static str {
@@ -45,15 +46,15 @@ impl<'f> Planner<'_, 'f> {
 
     /// Attaches the pointer members that `uses` reach with no subscript on the way to whatever of their targets is
     /// present, so that a structure mapped later than its buffers still leads to them. A member of `*this` that has no
-    /// capture of its own counts as one.
+    /// capture of its own counts as one. Attaching would undo what kernels assign to a pointer, so those are left alone.
     pub fn attach_members(&mut self, op: &Value, uses: &[Use<'f>], captures: &[Capture]) {
         let mut attached = Vec::new();
         for found in uses {
             let variable = &self.program[found.variable];
             let capture = captures.iter().find(|capture| capture.variable == found.variable);
             let is_own_member = capture.is_none() && variable.storage == Storage::Member;
-            let is_stored =
-                matches!(capture.and_then(Capture::known_passing), Some(Passing::Mapped(_) | Passing::Address));
+            let as_structure = capture.map(|capture| capture.passing[Category::Aggregate as usize]);
+            let is_stored = matches!(as_structure, Some(Passing::Mapped(_) | Passing::Address));
             if !is_stored && !is_own_member {
                 continue;
             }
@@ -66,7 +67,8 @@ impl<'f> Planner<'_, 'f> {
                 match &step.kind {
                     ExprKind::Member { name, descriptor, .. } => {
                         names.push(name.clone());
-                        if descriptor.is_some() || step.ty.class == Class::Pointer {
+                        let is_dependent = step.ty.class == Class::Unknown && !self.program.is_fortran();
+                        if descriptor.is_some() || step.ty.class == Class::Pointer || is_dependent {
                             pointers.push(names.clone());
                         }
                     }
@@ -80,9 +82,29 @@ impl<'f> Planner<'_, 'f> {
                 }
             }
         }
+        if !attached.is_empty() {
+            // Another function may have the same structure under another name.
+            for (variable, path) in self.members_assigned_by_kernels() {
+                attached.retain(|(own, names)| *names != path || (path.is_empty() && *own != variable));
+            }
+        }
         for (variable, names) in attached {
             self.push(Op::Attach { op: op.clone(), what: Mapped::Member(variable, names), flags: MapFlags::IMPLICIT });
         }
+    }
+
+    /// The C pointer members that the file's kernels assign, each as the names that lead to it.
+    fn members_assigned_by_kernels(&self) -> Vec<(VarId, Vec<&'f str>)> {
+        let is_kernel = |leaf: &Leaf| *leaf == Leaf::Target || leaf.is_acc_compute();
+        let kernels = self.program.regions.iter().filter(|region| region.directive.leaves.iter().any(is_kernel));
+        let mut assigned = Vec::new();
+        for found in kernels.flat_map(|kernel| self.program.uses_in(kernel.statement)) {
+            let Some(place) = found.place.filter(|_| found.access == Access::Write) else { continue };
+            if place.ty.class == Class::Pointer && place.steps().count() == found.members().len() + 1 {
+                assigned.push((found.variable, found.members()));
+            }
+        }
+        assigned
     }
 
     /// Whether the host can evaluate a bound of a loop in `kernel` without harm. The count is a hint, so it may be stale.

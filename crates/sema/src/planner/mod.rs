@@ -29,7 +29,7 @@ pub struct Options {
     pub openacc: bool,
 }
 
-/// The operations for each outermost directive, and all messages. After an error, the plans are not to be printed.
+/// The operations for each outermost directive, and all messages. After an error, some directives have none.
 pub fn plan(program: &Program, options: Options) -> (Plans, Vec<Diagnostic>) {
     let errors = check::check(program);
     if !errors.is_empty() {

@@ -27,6 +27,7 @@ impl Table {
     /// Unmaps the batch, and adds the work to `plan`, which is empty. A batch that has entered gives up what it took.
     pub fn exit(&mut self, batch: &mut Batch, plan: &mut Plan) -> Result<(), MapError> {
         self.clock += 1;
+        self.widen(batch);
         let (rules, entered, clock) = (batch.rules, batch.entered, self.clock);
         for item in batch.items.iter_mut().filter(|item| item.fetched) {
             item.fetched = self.sole_entry(item, entered).is_some();

@@ -6,7 +6,8 @@ use super::{Action, Batch, Item, Lookup, MapError, Plan, Rules, Table};
 
 impl Table {
     /// Adds the batch's copies to `plan`, which is empty.
-    pub fn update(&mut self, batch: &Batch, plan: &mut Plan) -> Result<(), MapError> {
+    pub fn update(&mut self, batch: &mut Batch, plan: &mut Plan) -> Result<(), MapError> {
+        self.widen(batch);
         for item in batch.items.iter().filter(|item| !item.span.is_empty()) {
             let required = match batch.rules {
                 Rules::OpenMp => item.flags.contains(MapFlags::PRESENT),
@@ -21,6 +22,14 @@ impl Table {
         }
         self.spare_pointers(plan);
         Ok(())
+    }
+
+    /// Gives each item that is [`MapFlags::WHOLE`] its extent.
+    pub(super) fn widen(&self, batch: &mut Batch) {
+        for item in batch.items.iter_mut().filter(|item| item.flags.contains(MapFlags::WHOLE) && item.span.begin != 0) {
+            let first = item.span.or_first_byte();
+            item.span = self.parts(first).next().map_or(first, |entry| entry.span);
+        }
     }
 
     /// For an item that makes no entry. OpenMP acts on whatever parts are present unless all is `required`; OpenACC

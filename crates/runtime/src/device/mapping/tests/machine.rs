@@ -45,7 +45,7 @@ impl Machine {
         self.step(|table, _, plan| table.exit(batch, plan))
     }
 
-    pub fn update(&mut self, batch: &Batch) -> Result<(), MapError> {
+    pub fn update(&mut self, batch: &mut Batch) -> Result<(), MapError> {
         self.step(|table, _, plan| table.update(batch, plan))
     }
 

@@ -92,7 +92,7 @@ proptest! {
                     (expected.map(drop), outcome)
                 }
                 Step::Exit(rules, items) => (next.exit(*rules, items, None), trial.exit(&mut batch(*rules, items))),
-                Step::Update(rules, items) => (next.update(*rules, items), trial.update(&batch(*rules, items))),
+                Step::Update(rules, items) => (next.update(*rules, items), trial.update(&mut batch(*rules, items))),
                 Step::Close => match regions.pop() {
                     Some((mut batch, attached)) => (next.exit(batch.rules, &batch.items, Some(attached)), trial.exit(&mut batch)),
                     None => continue,
