@@ -210,6 +210,10 @@ impl<'f> Planner<'_, 'f> {
         }
         self.attach_members(op, uses, captures);
         self.explain(region, &program.directive(region).name(), captures, |capture| {
+            let is_kernels = program.directive(region).has(Leaf::AccKernels);
+            if is_kernels && capture.is_implicit && capture.known_passing() == Some(Passing::Value) {
+                return Some("is passed by value, since the region leaves no result in it".into());
+            }
             let &(named, clause, holder) = attributes.named.get(&capture.variable).filter(|_| !capture.is_in_image)?;
             let place = format!("`{clause}` on line {}", program.location(holder).line);
             match named {

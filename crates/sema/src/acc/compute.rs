@@ -65,7 +65,8 @@ impl<'f> Planner<'_, 'f> {
         main: Option<&Schedule>,
         contents: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
-        let is_one_loop = main.is_some_and(|it| it.free.is_whole && it.levels.threads);
+        // Tiles go to gangs alone, so there must be enough of those.
+        let is_one_loop = main.is_some_and(|it| it.free.is_whole && it.levels.threads && it.asked.tile.is_empty());
         let flags = if is_one_loop { TeamsFlags::ONLY_PARALLEL } else { TeamsFlags::empty() };
         let ([gangs, _], body) = (sizes.totals(), self.region(Runner::Teams, code, contents)?);
         self.push(Op::Teams { flags, fewest: gangs.clone(), most: gangs, thread_limit: 0u32.into(), code, body });

@@ -17,7 +17,7 @@ use super::compute::Sizes;
 use super::levels::Free;
 use super::schedule::Context;
 use crate::depend::may_trap;
-use crate::facts::{Effects, ExprKind, Jump, RegionId, StmtId, StmtKind, Storage, VarId, Writer};
+use crate::facts::{Jump, RegionId, StmtId, StmtKind, Storage, VarId, Writer};
 use crate::plan::{Capture, Op, Passing, Value};
 use crate::planner::{Outcome, Planner};
 use crate::{Access, Use, first_uses};
@@ -231,7 +231,7 @@ impl<'f> Planner<'_, 'f> {
             let (id, variable) = (found.variable, &program[found.variable]);
             let changes_later = |it: &Use| it.may_change() && !it.is_item && it.statement > group[group.len() - 1];
             let is_aliased = variable.storage == Storage::Reference
-                || self.is_in_image(id) && !program.calls(region).is_empty()
+                || self.is_in_image(id) && program.has_impure_call(region)
                 || program.all_uses_of(id).iter().any(|it| it.access == Access::Escape && !it.follows_pointer());
             let stays =
                 || !is_aliased && !variable.ty.is_volatile && !program.uses_of(id, region).iter().any(changes_later);
@@ -239,10 +239,6 @@ impl<'f> Planner<'_, 'f> {
             let is_value = found.is_whole() && (declared.contains(&id) || !found.may_change())
                 || found.access == Access::Escape && found.follows_pointer();
             is_address && !found.follows_pointer() || variable.is_scalar() && is_value && (variable.is_const || stays())
-        };
-        let has_effect = |it: StmtId| {
-            let is_pure = |call: &&crate::facts::Expr| matches!(call.kind, ExprKind::Call(id, _) if program[id].effects == Effects::None);
-            !program.calls(it).iter().all(is_pure)
         };
         let has_value = |&id: &VarId| {
             program[id].storage == Storage::Automatic
@@ -252,7 +248,7 @@ impl<'f> Planner<'_, 'f> {
         program.is_empty(group[0]) && !program.is_fortran()
             || !declared.is_empty()
                 && declared.iter().all(has_value)
-                && group.iter().all(|&it| !has_effect(it) && program.uses_in(it).iter().all(is_steady))
+                && group.iter().all(|&it| !program.has_impure_call(it) && program.uses_in(it).iter().all(is_steady))
     }
 
     /// Whether the host may make a declaration of `region`, before any launch: it gives no values, and hides no name

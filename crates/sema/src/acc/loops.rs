@@ -202,7 +202,15 @@ impl<'f> Planner<'_, 'f> {
         // Each copy that goes back does so in the thread where its flag is set.
         let (mut copies, mut results, mut was_last) = (schedule.copies.clone(), Vec::new(), None);
         for &Inferred { variable, kind } in &schedule.inferred {
-            let mut copy = Copy { is_first: kind == CopyKind::First, ..Copy::new(variable) };
+            // If the loops inside are empty, the original's own value goes back.
+            let is_set = || {
+                schedule
+                    .nest
+                    .last()
+                    .is_some_and(|&it| self.program.always_assigns(variable, self.program.loop_parts(it).1))
+            };
+            let is_first = kind == CopyKind::First || kind == CopyKind::Last && !is_set();
+            let mut copy = Copy { is_first, ..Copy::new(variable) };
             let flag = match kind {
                 CopyKind::Temporary | CopyKind::First | CopyKind::Counter => None,
                 CopyKind::Last => Some(*was_last.get_or_insert_with(|| self.variable(0u32))),

@@ -9,6 +9,7 @@ use ferry_directive::{Leaf, ReductionOp};
 
 use super::Schedules;
 use super::levels::{Contents, Free, Levels, Promise};
+use crate::Access;
 use crate::depend::{Guard, Obstacle};
 use crate::facts::{Class, ExprKind, Origin, RegionId, StmtId, StmtKind, VarId, Writer};
 use crate::leaves::{AccLeaves, LoopMode, LoopRequest, Privates};
@@ -352,7 +353,9 @@ impl<'f> Planner<'_, 'f> {
                 .note(None, format!("one thread of each gang runs it, because it may change the gang's `{name}`"))
                 .hint("if each iteration can have its own, add a `private` clause to the loop");
         }
-        for &Inferred { variable, kind } in &schedule.inferred {
+        let counts =
+            |variable| program.uses_of(variable, schedule.statement).iter().any(|it| it.access == Access::Count);
+        for &Inferred { variable, kind } in schedule.inferred.iter().filter(|it| !counts(it.variable)) {
             let reason = match kind {
                 CopyKind::Temporary | CopyKind::IfAssigned | CopyKind::Counter => {
                     "each iteration sets it before using it"

@@ -104,18 +104,20 @@ impl<'f> Planner<'_, 'f> {
         let (program, context, outermost) = (self.program, &schedule.context, schedule.nest[0]);
         let body = program.loop_parts(schedule.nest[schedule.nest.len() - 1]).1;
         let (uses, is_live) = (program.uses_of(variable, outermost), self.is_live(context, variable, outermost));
-        let is_called_on = self.is_in_image(variable) && program.calls(body).iter().any(|it| self.may_reach_out(it));
+        let is_called_on = self.is_in_image(variable) && program.has_impure_call(body);
         let is_aliased = is_called_on || self.is_aliased_outside(variable, context.statement, outermost) && is_own;
         // Each gang keeps the value of the last iteration that it ran.
         let is_kept_by_gang = is_own && gangs && !schedule.asked.thread && !is_concurrent;
         match program.role(variable, body) {
             _ if program.uses_at(outermost).iter().any(|found| found.variable == variable) => Verdict::Contended,
             Role::Temporary if !is_live => Verdict::Copy(CopyKind::Temporary),
-            Role::Temporary if program.is_do_variable(variable, body) && !program.always_assigns(variable, body) => {
+            Role::Temporary
+                if program.is_do_variable(variable, body) && !program.is_read_after(variable, outermost) =>
+            {
                 Verdict::Copy(CopyKind::Temporary)
             }
             Role::Temporary if is_aliased => Verdict::Contended,
-            Role::Temporary if program.always_assigns(variable, body) => match is_kept_by_gang {
+            Role::Temporary if program.assigns_alike(variable, body, outermost) => match is_kept_by_gang {
                 true => Verdict::Contended,
                 false => Verdict::Copy(CopyKind::Last),
             },
@@ -133,10 +135,6 @@ impl<'f> Planner<'_, 'f> {
             }
             Role::Carried => Verdict::Contended,
         }
-    }
-
-    fn may_reach_out(&self, call: &Expr) -> bool {
-        !matches!(call.kind, crate::facts::ExprKind::Call(id, _) if self.program[id].effects == crate::facts::Effects::None)
     }
 
     /// The uses in the nest of variables that have no copy yet, other than the scalars that it changes.
@@ -180,17 +178,22 @@ impl<'f> Planner<'_, 'f> {
         let writes: Vec<_> =
             uses.iter().copied().filter(|found| found.may_write() && is_read(found.variable)).collect();
         let reused = if writes.is_empty() { Vec::new() } else { program.reused_in(&schedule.nest) };
-        let mut needed = Vec::new();
+        let is_fixed = |found: &Use| {
+            let assigned = found.place.filter(|_| matches!(found.access, Access::Write | Access::Update));
+            assigned.is_some_and(|place| self.is_fixed(place, schedule, found.statement))
+        };
+        let (mut copied, mut needed) = (Vec::new(), Vec::new());
         for variable in first_uses(&writes).iter().map(|found| found.variable).filter(|it| reused.contains(it)) {
             let own = || writes.iter().filter(|found| found.variable == variable);
             let is_storage =
                 program[variable].descriptor != Some(Descriptor::Pointer) && !own().any(Use::follows_pointer);
             if is_storage && !self.is_live(&schedule.context, variable, outermost) {
-                schedule.inferred.push(Inferred { variable, kind: CopyKind::First });
-            } else if own().any(|it| it.place.is_some_and(|place| self.is_fixed(place, schedule, it.statement))) {
+                copied.push(Inferred { variable, kind: CopyKind::First });
+            } else if own().any(is_fixed) {
                 needed.push(variable);
             }
         }
+        schedule.inferred.extend(copied);
         needed
     }
 

@@ -23,7 +23,7 @@ pub use scalars::Role;
 use subscripts::Proof;
 
 use crate::Program;
-use crate::facts::{BinaryOp, Class, Counted, Expr, ExprKind, Jump, Origin, StmtId, StmtKind, Type, VarId};
+use crate::facts::{BinaryOp, Class, Counted, Effects, Expr, ExprKind, Jump, Origin, StmtId, StmtKind, Type, VarId};
 
 /// With more accesses than this, a loop is not analysed.
 const MAX_ACCESSES: usize = 2000;
@@ -108,6 +108,12 @@ impl<'f> Program<'f> {
         (self.counted(statement).expect("a counted loop"), StmtId(statement.0 + 1))
     }
 
+    /// Whether the statement may call something that uses more than its arguments.
+    pub(crate) fn has_impure_call(&self, statement: StmtId) -> bool {
+        let is_pure = |call: &&Expr| matches!(call.kind, ExprKind::Call(id, _) if self[id].effects == Effects::None);
+        !self.calls(statement).iter().all(is_pure)
+    }
+
     /// Whether a Fortran `do` in the statement counts with the variable, which the standard then makes private.
     pub(crate) fn is_do_variable(&self, variable: VarId, statement: StmtId) -> bool {
         let mut changes = self.uses_of(variable, statement).iter().filter(|found| !found.is_item);
@@ -148,7 +154,7 @@ impl<'f> Program<'f> {
         for (level, &one) in nest.iter().enumerate() {
             match self.check_control(one).and_then(|()| analysis.within_bases(one, level)) {
                 Err(obstacle) if level == 0 => return Err(obstacle),
-                Ok(more) if level == 0 || self.keeps_roles(one, &found) => conditions.extend(more),
+                Ok(more) if level == 0 || self.keeps_roles(outermost, one, &found) => conditions.extend(more),
                 _ => break,
             }
             found.depth = level + 1;
@@ -182,11 +188,14 @@ impl<'f> Program<'f> {
     }
 
     /// Whether the temporaries of the outermost loop are those of each iteration of an inner one, too.
-    fn keeps_roles(&self, inner: StmtId, found: &Independence) -> bool {
+    fn keeps_roles(&self, outermost: StmtId, inner: StmtId, found: &Independence) -> bool {
         let body = self.loop_parts(inner).1;
         let is_fresh = |&it: &VarId| !self.reads_before_assigning(it, body);
         self.changed_scalars(body).iter().filter(|it| found.temporaries.contains(it)).all(is_fresh)
-            && found.last.iter().all(|&it| self.always_assigns(it, body))
+            && found
+                .last
+                .iter()
+                .all(|&it| self.changed_scalars(body).contains(&it) && self.assigns_alike(it, body, outermost))
     }
 
     fn scalar_roles(
@@ -209,7 +218,7 @@ impl<'f> Program<'f> {
                     found.temporaries.push(variable);
                     found.keeps_counter |= is_live;
                 }
-                Role::Temporary if self.always_assigns(variable, body) => {
+                Role::Temporary if self.assigns_alike(variable, body, outermost) => {
                     found.temporaries.push(variable);
                     found.last.push(variable);
                 }

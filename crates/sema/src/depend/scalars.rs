@@ -4,7 +4,7 @@ use ferry_directive::{ClauseKind, Leaf, ReductionOp};
 
 use super::{is_lossless, is_same, unconverted};
 use crate::facts::{BinaryOp, Class, Effects, Expr, ExprKind, StmtId, StmtKind, Type, VarId};
-use crate::{Program, Use, first_uses};
+use crate::{Access, Program, Use, first_uses};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
@@ -35,6 +35,29 @@ impl Program<'_> {
             return Role::Temporary;
         }
         Folds { program: self, variable, ty: self[variable].ty }.operator(body).map_or(Role::Carried, Role::Reduction)
+    }
+
+    /// Whether `code` assigns the variable in every iteration of the loop `outermost` if it does in any: it does so for
+    /// sure, or only in inner loops whose bounds stay the same.
+    pub(crate) fn assigns_alike(&self, variable: VarId, code: StmtId, outermost: StmtId) -> bool {
+        let is_steady = |found: &Use| {
+            found.access == Access::Count
+                || !self.is_declared_in(found.variable, outermost)
+                    && !self.uses_of(found.variable, outermost).iter().any(Use::may_change)
+        };
+        let mut assigning = self.children(code).filter(|&it| self.uses_of(variable, it).iter().any(Use::may_change));
+        let is_call = |expr: &Expr| matches!(expr.kind, ExprKind::Call(..) | ExprKind::Opaque(_));
+        let has_jump = || self.descendants(code).any(|it| matches!(self.kind(it), StmtKind::Jump(_)));
+        self.always_assigns(variable, code)
+            || match self.kind(code) {
+                StmtKind::Block | StmtKind::Construct(_) => !has_jump(),
+                StmtKind::Counted(_) => {
+                    !has_jump()
+                        && self.uses_at(code).iter().all(is_steady)
+                        && !self.expressions(code).into_iter().flat_map(Expr::descendants).any(is_call)
+                }
+                _ => false,
+            } && assigning.all(|it| self.assigns_alike(variable, it, outermost))
     }
 
     /// Whether a use is in the statement of an `atomic`.

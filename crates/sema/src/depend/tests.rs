@@ -96,6 +96,9 @@ fn scalars_are_temporaries_or_reductions() {
     check(&[
         ("if (a[i] > 0) { t = a[i]; b[i] = t; }", "depth 1"),
         ("{ t = a[i]; b[i] = t; } f(t);", "depth 1, last t"),
+        ("for (j = 0; j < m; j++) t = g[i][j]; f(t);", "depth 2, last t"),
+        ("for (j = 0; j < m; j++) t = g[i][j]; f(t, j);", "depth 1, last j, last t"),
+        ("for (j = 0; j < index[i]; j++) t = g[i][j]; f(t);", "leaves in `t`"),
         ("{ if (a[i] > 0) continue; t = a[i]; } f(t);", "leaves in `t`"),
         ("static double v; |> { v = a[i]; b[i] = reads(i); }", "may read `v`"),
         ("{ sum = sum + a[i] - b[i]; count++; }", "depth 1, + sum, + count"),

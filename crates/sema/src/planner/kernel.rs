@@ -208,7 +208,8 @@ impl<'f> Planner<'_, 'f> {
             return;
         }
         let mut remark = Diagnostic::remark(format!("`{name}` runs as a kernel")).at(self.program.location(region));
-        let is_shown = |it: &&Capture| it.known_passing() != Some(Passing::Shape) && !self.program[it.variable].is_generated;
+        let is_shown =
+            |it: &&Capture| it.known_passing() != Some(Passing::Shape) && !self.program[it.variable].is_generated;
         for capture in captures.iter().filter(is_shown) {
             let variable = &self.program[capture.variable];
             let treatment = match capture.known_passing() {
