@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ferry_llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
 
-use super::{Call, Notes, Passed, STAND_IN, atomics, place};
+use super::{Call, Notes, Passed, STAND_IN, atomics, frames, place};
 
 const PREFIX: &str = "__ferry_";
 
@@ -80,7 +80,11 @@ impl Replacer<'_> {
             Passed::Text => value.as_int().map_or(Value::null(), |number| self.texts[number as usize]),
             Passed::Small => convert(builder, value, Type::i32()),
             Passed::Loaded if value.is(Opcode::LLVMPtrToInt) => value.operand(0).operand(0),
-            Passed::Base if value.is_alloca() => builder.load(Type::ptr(), value),
+            Passed::Base if value.is_alloca() => match frames::constant_descriptor(value) {
+                // The descriptor of a global may have been built outside the kernel.
+                Some(store) => store.operand(0).elements()[0],
+                None => builder.load(Type::ptr(), value),
+            },
             Passed::Base => builder.load(Type::ptr(), builder.select(builder.is_not_zero(value), value, self.no_base)),
             _ => value,
         }

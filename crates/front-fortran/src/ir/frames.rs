@@ -21,25 +21,29 @@ fn give_sizes_to_types(function: Function) {
     }
 }
 
-/// Flang builds a constant descriptor, such as that of `null()`, once for all its uses, in a kernel or not.
-fn unshare_constant_descriptors(function: Function) {
+/// The one store to `slot`, if that is a temporary which holds a constant descriptor for calls to read.
+pub fn constant_descriptor(slot: Value) -> Option<Value> {
     let is_descriptor = |ty: Type| {
         ty.length().is_none() && ty.parts().starts_with(&[Type::ptr(), Type::i64(), Type::i32(), Type::i8()])
     };
-    for slot in
-        function.entry().instructions().into_iter().filter(|it| it.is_alloca() && is_descriptor(it.allocated_type()))
-    {
-        let (stores, readers): (Vec<_>, Vec<_>) = slot.users().into_iter().partition(|user| user.is(Opcode::LLVMStore));
-        let &[store] = &stores[..] else { continue };
-        let value = store.operand(0);
-        let overwrites =
-            |it: &Value| it.callee_name().is_some_and(|name| name.starts_with("llvm.mem")) && it.operand(0) == slot;
-        if value.is_instruction() || readers.iter().any(|reader| !reader.is_call() || overwrites(reader)) {
-            continue;
-        }
-        for reader in readers.into_iter().filter(|reader| reader.block() != store.block()) {
+    if !slot.is_alloca() || !is_descriptor(slot.allocated_type()) {
+        return None;
+    }
+    let (stores, readers): (Vec<_>, Vec<_>) = slot.users().into_iter().partition(|user| user.is(Opcode::LLVMStore));
+    let &[store] = &stores[..] else { return None };
+    let overwrites =
+        |it: &Value| it.callee_name().is_some_and(|name| name.starts_with("llvm.mem")) && it.operand(0) == slot;
+    let is_only_read = readers.iter().all(|reader| reader.is_call() && !overwrites(reader));
+    (store.operand(0).is_constant() && is_only_read).then_some(store)
+}
+
+/// Flang builds a constant descriptor, such as that of `null()`, once for all its uses, in a kernel or not.
+fn unshare_constant_descriptors(function: Function) {
+    for slot in function.entry().instructions() {
+        let Some(store) = constant_descriptor(slot) else { continue };
+        for reader in slot.users().into_iter().filter(|reader| reader.block() != store.block()) {
             let own = function.add_local(slot.allocated_type());
-            Builder::before(reader).store(value, own);
+            Builder::before(reader).store(store.operand(0), own);
             reader.map_operands(|operand| (operand == slot).then_some(own));
         }
     }
