@@ -7,9 +7,7 @@
 //! - `model`: what a directive says, as data.
 //! - `syntax`: from text to the model.
 //! - `rules`: restrictions, nesting, and how a combined construct's clauses go to its leaves.
-//! - [`meaning`]: what clauses ask of the runtime.
 
-pub mod meaning;
 mod model;
 mod rules;
 mod simd;

@@ -77,6 +77,9 @@ impl<'u> Printer<'u> {
     fn atomic_form(&mut self, form: &Form<'u>, orders: Orders) -> Outcome {
         let is_bit_field = form.x.bare().referenced().is_some_and(Cursor::is_bit_field);
         let mut x = self.code(form.x.bare());
+        if !is_bit_field {
+            x = format!("(*{})", self.define("__auto_type", "location", self.address(&x)));
+        }
         let ty = self.alias(format!("__typeof_unqual__({}{x})", if is_bit_field { "+" } else { "" }));
         if !is_bit_field {
             x = format!("(*{})", self.define_pointer(&ty, "x", self.address(&x)));

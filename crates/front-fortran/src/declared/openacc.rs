@@ -1,7 +1,7 @@
 //! OpenACC's declarative directives: `declare` (section 2.13) and `routine` (section 2.15).
 
-use ferry_directive::meaning::{Binding, bindings, check_lasting};
 use ferry_directive::{Argument, ClauseKind, DataAction, Directive, Leaf};
+use ferry_sema::leaves::{Resident, Routine, RoutineBinding};
 
 use super::{Declaration, Declared};
 use crate::symbols::{Entity, ScopeId, SymbolId, Symbols};
@@ -30,7 +30,7 @@ impl Declared {
                 if symbol.has("PARAMETER") {
                     continue;
                 } else if scope.is_module() || item.root_name().is_none() || is_saved && is_wanted {
-                    check_lasting(clause).map_err(|problem| problem.message)?;
+                    Resident::of(clause).map_err(|problem| problem.message)?;
                     self.annotate(symbols, id, if is_linked { "ferry.device.link" } else { "ferry.device" });
                 } else if is_linked {
                     return Err(format!(
@@ -56,13 +56,13 @@ impl Declared {
             }
             _ => symbols.link_name(own.ok_or("a `routine` with no name must stand in a procedure")?),
         };
-        let (bindings, runs_itself) = bindings(&declaration.directive);
-        for Binding { name: bound, quoted, copies } in bindings {
+        let Routine { bindings, runs_itself, is_device_only } =
+            Routine::of(&declaration.directive).map_err(|problem| problem.message)?;
+        for RoutineBinding { name: bound, quoted, copies } in bindings {
             let bound = link_name(&bound.text).unwrap_or(if quoted { bound.text } else { format!("{}_", bound.text) });
             self.notes.annotations.push((bound.clone(), "ferry.device"));
             self.notes.bound.push((name.clone(), bound, copies));
         }
-        let is_device_only = declaration.directive.kinds().any(|kind| *kind == ClauseKind::Nohost);
         let annotation = if is_device_only { "ferry.device.only" } else { "ferry.device" };
         self.notes.annotations.extend(runs_itself.then(|| (name.clone(), annotation)));
         self.routines.push((name, self.all.len()));
