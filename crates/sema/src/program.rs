@@ -163,6 +163,13 @@ impl<'f> Program<'f> {
         assumed.or_else(|| self[region].expressions.get(&span)?.integer())
     }
 
+    /// Whether a directive's expression is a constant that only an instantiation of a template can evaluate.
+    pub fn is_dependent(&self, region: RegionId, span: Span) -> bool {
+        let parts = self[region].expressions.get(&span).map_or(Vec::new(), Expr::descendants);
+        parts.iter().any(|part| matches!(part.kind, ExprKind::Constant))
+            && parts.iter().filter_map(|part| part.variable()).all(|it| self[it].is_const)
+    }
+
     /// The places that a list item stands for.
     pub fn places(&self, region: RegionId, item: &Item) -> &'f [Expr] {
         self.facts[region].items.get(&item.span).map_or(&[], Vec::as_slice)

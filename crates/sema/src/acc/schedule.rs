@@ -183,9 +183,7 @@ impl<'f> Planner<'_, 'f> {
         let mut named = Vec::new();
         if directive.is_some() {
             // A count that depends on a template argument is known only when the directive itself is planned.
-            let is_dependent =
-                |it| program[region].expressions.get(&it).is_some_and(|it| matches!(it.kind, ExprKind::Constant));
-            if let Some(count) = asked.collapse.filter(|&count| !is_dependent(count)) {
+            if let Some(count) = asked.collapse.filter(|&count| !program.is_dependent(region, count)) {
                 self.positive_constant(region, count)?;
             }
             let is_shared = asked.is_promised(context.kind) && context.kind != Leaf::AccSerial;

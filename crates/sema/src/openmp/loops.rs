@@ -180,9 +180,7 @@ impl<'f> Planner<'_, 'f> {
         }
         for (length, value) in [(lanes, &mut sharing.lanes), (safe_lanes, &mut sharing.safe_lanes)] {
             let Some(span) = length else { continue };
-            let is_dependent =
-                matches!(self.program[region].expressions.get(&span), Some(Expr { kind: ExprKind::Constant, .. }));
-            *value = if is_dependent {
+            *value = if self.program.is_dependent(region, span) {
                 Value::Clause(region, span)
             } else {
                 Value::Int(self.positive_constant(region, span)? as i64)

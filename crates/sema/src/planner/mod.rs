@@ -12,7 +12,7 @@ use ferry_directive::{ClauseKind, Item, Problem, Span, Standard};
 pub(crate) use nest::{Nest, Run, position};
 
 use crate::Program;
-use crate::facts::{Class, ExprKind, RegionId, Residence, StmtId, Storage, VarId};
+use crate::facts::{Class, RegionId, Residence, StmtId, Storage, VarId};
 use crate::plan::{Code, Copy, Entry, Listed, Op, Plans, Reduce, ReductionId, Temp, Test, Value};
 
 /// The result of a step that can meet an error in the user's program.
@@ -131,8 +131,8 @@ impl<'f> Planner<'_, 'f> {
     fn dependent_depth(&self, region: RegionId) -> Option<Span> {
         let count = |kind: &ClauseKind| if let ClauseKind::Collapse { count, .. } = kind { Some(*count) } else { None };
         let count = self.program.directive(region).kinds().find_map(count)?;
-        let is_dependent = matches!(self.program[region].expressions.get(&count)?.kind, ExprKind::Constant);
-        Some(count).filter(|&count| is_dependent && self.program.constant(region, count).is_none())
+        Some(count)
+            .filter(|&count| self.program.is_dependent(region, count) && self.program.constant(region, count).is_none())
     }
 
     /// Plans the directive once for each depth that its loops allow.
