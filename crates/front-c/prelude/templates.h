@@ -13,6 +13,12 @@ template <class T> struct local<true, T> { typedef T type; };
 
 template <bool holds> struct flag { enum { value = holds }; };
 
+/* `std::complex` cannot be declared here, so it is known by its name. */
+template <class T> __attribute__((always_inline)) inline bool is_numeric() {
+  enum { is_complex = !__builtin_strncmp(__PRETTY_FUNCTION__, "bool __ferry::is_numeric() [T = std::complex<", 45) };
+  return __is_scalar(T) || is_complex;
+}
+
 /* An expression for `decltype` that has exactly this type. */
 template <class T> struct declared { static T value; };
 
@@ -31,11 +37,15 @@ template <class T> struct created {
   T *first;
   unsigned long count;
   created(void *memory, unsigned long wanted) : first((T *)memory), count(0) {
-    if constexpr (!__is_trivially_copyable(T))
-      for (; count < wanted; count++) create_at<T>(first + count);
+    create(wanted, flag<__is_trivially_copyable(T)>());
+  }
+  void create(unsigned long, flag<true>) {}
+  void create(unsigned long wanted, flag<false>) {
+    for (; count < wanted; count++) create_at<T>(first + count);
   }
   created(void *memory, unsigned long wanted, const T *like, int stride) : first((T *)memory), count(0) {
-    for (; (stride || !__is_trivially_copyable(T)) && count < wanted; count++) copy_to<T>(first + count, like + count * stride);
+    for (; (stride || !__is_trivially_copyable(T)) && count < wanted; count++)
+      copy_to<T>(first + count, like + count * stride);
   }
   ~created() {
     while (!__is_trivially_destructible(T) && count) boxed<T>(first + --count).~box<T>();

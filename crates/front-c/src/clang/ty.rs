@@ -125,6 +125,11 @@ impl<'u> Type<'u> {
         parts.any(|ty| ty.is(&[CXType_VariableArray, CXType_DependentSizedArray]))
     }
 
+    /// Whether it is a template's parameter, or a type that is looked up in one, as `typename T::value_type` is.
+    pub fn is_template_parameter(self) -> bool {
+        self.shape() == Shape::Unknown && !self.name().ends_with('>')
+    }
+
     pub fn is_volatile(self) -> bool {
         self.dimensions().any(|ty| ty.is(&[CXType_Atomic]) || ty.ask(clang_isVolatileQualifiedType) != 0)
     }
@@ -165,6 +170,10 @@ impl<'u> Type<'u> {
 
     pub fn bytes(self) -> Option<u64> {
         self.ask(clang_Type_getSizeOf).try_into().ok()
+    }
+
+    pub fn alignment(self) -> Option<u64> {
+        self.ask(clang_Type_getAlignOf).try_into().ok()
     }
 
     /// Whether the two differ in their qualifiers at most.

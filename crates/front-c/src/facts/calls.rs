@@ -114,7 +114,8 @@ impl<'u> Gatherer<'_, 'u> {
                 _ => {}
             }
         }
-        let is_construction = called.is_none() && arguments.len() <= 1;
+        // `T(x)` converts a number, where `Class<T>(x)` may keep a reference.
+        let is_construction = called.is_none() && arguments.len() <= 1 && node.ty().is_template_parameter();
         if is_construction || called.is_some_and(|it| self.names_mathematics(it)) {
             let values = arguments.iter().map(|&it| self.value(it)).collect();
             return self.expr(ExprKind::Pure(values), node);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ferry_directive::Leaf;
-use ferry_sema::facts::{BinaryOp, Expr, ExprKind, Jump, StmtId, StmtKind, Storage};
+use ferry_sema::facts::{BinaryOp, Class, Expr, ExprKind, Jump, StmtId, StmtKind, Storage};
 
 use super::{Gatherer, Piece};
 use crate::clang::{Cursor, Kind, Shape};
@@ -380,6 +380,11 @@ impl<'u> Gatherer<'_, 'u> {
             }
             let binding = self.unknown_call("a reference", bound, initialiser);
             return self.evaluate(binding, statement);
+        }
+        if self.facts[id].ty.class == Class::Unknown && !declaration.ty().is_template_parameter() {
+            let argument = self.bound(initialiser);
+            let construction = self.unknown_call("a constructor", vec![argument], initialiser);
+            return self.evaluate(construction, statement);
         }
         if self.is_trivial_construction(initialiser) {
             return;

@@ -26,6 +26,9 @@ use crate::analysis::{Storage, Var, Variable};
 use crate::clang::Shape;
 use crate::source::quote;
 
+/// The most alignment that the runtime keeps for a `copy` argument.
+const COPY_ALIGNMENT: u64 = 256;
+
 /// What a kernel finds of one variable.
 enum Argument<'u> {
     /// No argument, but the name of a copy that may be a constant expression.
@@ -196,7 +199,10 @@ impl<'u> Printer<'u> {
     }
 
     fn receive(&mut self, variable: &Variable<'u>, capture: &Capture, ty: &str, (id, slot): (u32, usize)) {
-        let by_address = call(Entry::MarkArg, &[&id, &slot]);
+        let mut by_address = call(Entry::MarkArg, &[&id, &slot]);
+        if capture.known_passing() == Some(Passing::Value) && matches!(variable.shape, Shape::Array | Shape::Record) {
+            by_address = self.realigned(variable, ty, by_address);
+        }
         let by_value = call(Entry::MarkArgValue, &[&id, &slot, &format!("sizeof({ty})")]);
         match category_of(variable).map(|category| (category, capture.passing[category as usize])) {
             Some((category, passing)) if is_in_slot(category, passing) => {
@@ -218,6 +224,19 @@ impl<'u> Printer<'u> {
                 self.keep_declared_type(variable, ty);
             }
         }
+    }
+
+    /// The address of an argument's bytes, or of a local copy of them if the variable needs more alignment.
+    fn realigned(&mut self, variable: &Variable, ty: &str, argument: String) -> String {
+        let is_asked = !self.alignment_attribute(variable).is_empty() || variable.ty.alignment() > Some(COPY_ALIGNMENT);
+        if !is_asked || variable.ty.is_variable_array() {
+            return argument;
+        }
+        let (aligned, buffer) = (self.aligned_like(variable, ty), self.fresh("buffer"));
+        let needs_more = format!("__alignof__({aligned}) > {COPY_ALIGNMENT}");
+        let attribute = format!("__attribute__((aligned({needs_more} ? __alignof__({aligned}) : 1)))");
+        emit!(self, "{attribute} char {buffer}[{needs_more} ? sizeof({ty}) : 1];");
+        format!("({needs_more} ? __builtin_memcpy({buffer}, {argument}, sizeof {buffer}) : {argument})")
     }
 
     fn receive_pack(&mut self, pack: &Variable, table: &str) {

@@ -118,7 +118,8 @@ impl<'u> Printer<'u> {
         let address = self.void_address(&lvalue);
         let target = format!("*(const void *const *){address}");
         if self.is_cxx() {
-            emit!(self, "if constexpr (__is_pointer(__typeof__({lvalue})))");
+            let keyword = if self.request.is_modern_cxx() { "if constexpr" } else { "if" };
+            emit!(self, "{keyword} (__is_pointer(__typeof__({lvalue})))");
         }
         self.call(Entry::OpMap, &[&op, &quote(&name), &flags.bits(), &target, &0, &target, &address]);
         Ok(())

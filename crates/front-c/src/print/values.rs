@@ -137,6 +137,12 @@ impl<'u> Printer<'u> {
                 format!("({} {relation} {})", self.integer(left)?, self.integer(right)?)
             }
             &Test::Clause(region, span) => format!("({} ? 1 : 0)", self.expr(self.table.construct(region), span)),
+            &Test::IsNumeric(variable) => {
+                let variable = self.variable(variable);
+                let levels = std::iter::successors(variable.ty.element(), |ty| ty.element()).count();
+                let element = self.element_type(&(self.spell(&variable) + &"[0]".repeat(levels)), 0);
+                format!("__ferry::is_numeric<{element}>()")
+            }
             &Test::Is(variable, category) => {
                 is_of(category, &format!("__typeof__({})", self.spell(&self.variable(variable))))
             }

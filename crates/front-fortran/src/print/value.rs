@@ -136,7 +136,7 @@ impl Printer<'_> {
                 return Ok(format!("{} {relation} {}", self.value(left)?, self.value(right)?));
             }
             Test::Clause(region, span) => return Ok(self.clause(*region, *span)),
-            Test::Is(..) => unreachable!("Fortran has no templates"),
+            Test::Is(..) | Test::IsNumeric(_) => unreachable!("Fortran has no templates"),
             Test::Not(inner) => return Ok(format!("(.not. {})", self.test(inner)?)),
             Test::All(parts) => (parts, " .and. ", ".true."),
             Test::Any(parts) => (parts, " .or. ", ".false."),

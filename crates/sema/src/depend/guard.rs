@@ -3,6 +3,7 @@
 use super::Reach;
 use super::accesses::Invariant;
 use super::polynomial::{Atom, Polynomial};
+use crate::facts::VarId;
 use crate::plan::{Op, Test, Value};
 use crate::planner::{Outcome, Planner};
 
@@ -18,6 +19,8 @@ pub struct Guard<'f> {
 pub enum Condition {
     NotNegative(Polynomial),
     Disjoint([Extent; 2]),
+    /// The operators on a variable whose type depends on a template argument are those of numbers.
+    Numeric(VarId),
 }
 
 /// Some memory, in terms of a numbered expression.
@@ -117,6 +120,7 @@ impl Planner<'_, '_> {
                         guard.add_needs(value.atoms(), &mut needs);
                         tests.push(is_not_negative(value, values));
                     }
+                    Condition::Numeric(variable) => tests.push(Test::IsNumeric(*variable)),
                     Condition::Disjoint(extents) => {
                         guard.add_needs(extents.iter().flat_map(Extent::atoms), &mut needs);
                         let [[start, end], [other_start, other_end]] = extents.each_ref().map(|it| p.ends(it, values));

@@ -163,6 +163,9 @@ impl<'f> Program<'f> {
         if found.guard.conditions.len() > MAX_CONDITIONS {
             return obstacle(self[outermost].origin, "too many of its pointers may overlap");
         }
+        let mut dependent = self.free_uses(outermost);
+        dependent.retain(|it| !self.is_fortran() && it.place.is_some_and(|place| place.ty.class == Class::Unknown));
+        found.guard.conditions.extend(crate::first_uses(&dependent).iter().map(|it| Condition::Numeric(it.variable)));
         Ok(found)
     }
 

@@ -67,6 +67,7 @@ impl Writer<'_, '_> {
                 format!("{}({}, {})", flags(relation), self.value(left), self.value(right))
             }
             &Test::Clause(region, span) => self.clause(region, span),
+            Test::IsNumeric(variable) => format!("{} is numeric", self.name(*variable)),
             Test::Is(variable, category) => format!("{} is {category:?}", self.name(*variable)),
             Test::Not(inner) => format!("not {}", self.test(inner)),
             Test::All(parts) => format!("all({})", list(parts, |part| self.test(part))),

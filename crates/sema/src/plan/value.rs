@@ -74,6 +74,8 @@ pub enum Test {
     Clause(RegionId, Span),
     /// The variable's type, which depends on a template argument, proves to be of this category.
     Is(VarId, Category),
+    /// What it holds or points to proves to be a scalar or a `std::complex`, whose operators have no other effects.
+    IsNumeric(VarId),
     Not(Box<Test>),
     /// True if it is empty.
     All(Vec<Test>),
