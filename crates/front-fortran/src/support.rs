@@ -9,6 +9,7 @@ use std::path::Path;
 use ferry_diag::Diagnostic;
 
 use crate::ir::{Call, Passed};
+use crate::symbols::{Entity, ScopeId, Symbols};
 
 /// What every generated name starts with. No name in a standard program does, and debuggers hide such variables.
 pub const GENERATED: &str = "__ferry_";
@@ -58,6 +59,30 @@ impl Support {
     /// `operator` is as `use` spells it, such as `operator(+)` or `assignment(=)`.
     pub fn import_operator(&mut self, module: &str, operator: &str) -> String {
         self.import_type(module, operator).0
+    }
+
+    /// A name in scope `here` for what `name` means in `scope`, and the `use` statement that it needs, if any.
+    pub fn import_name(
+        &mut self,
+        symbols: &Symbols,
+        [scope, here]: [ScopeId; 2],
+        name: &str,
+    ) -> Result<(Option<String>, String), String> {
+        let Some(id) = symbols.look_up(scope, name).filter(|&id| !symbols.all[id].has("INTRINSIC")) else {
+            return Ok((None, name.to_owned()));
+        };
+        let symbol = &symbols.all[id];
+        let is_same =
+            |seen| seen == id || symbol.entity == Entity::Procedure && symbols.link_name(seen) == symbols.link_name(id);
+        if symbols.look_up(here, name).is_some_and(is_same) {
+            return Ok((None, name.to_owned()));
+        }
+        let module = &symbols.scopes[symbol.scope];
+        if !module.is_module() {
+            return Err(format!("a directive that applies here uses `{name}`, which is not accessible here"));
+        }
+        let (import, alias) = self.import_type(&module.name, &symbol.name);
+        Ok((Some(import), alias))
     }
 
     /// Writes the modules, with a stand-in for each of `calls`.

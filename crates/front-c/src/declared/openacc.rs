@@ -4,6 +4,7 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{Argument, ClauseKind, DataAction, Directive, Item, Leaf, Problem};
 use ferry_sema::leaves::{Resident, Routine, RoutineBinding};
 use ferry_sema::plan::Entry;
+use ferry_sema::variants::Traits;
 
 use super::Declared;
 use crate::analysis::{Construct, Storage};
@@ -77,7 +78,7 @@ impl<'u> Declared<'u> {
     }
 
     fn note_routine(&mut self, construct: &'u Construct<'u>) -> Outcome {
-        let Routine { bindings, runs_itself, is_device_only } =
+        let Routine { bindings, cases, runs_itself, is_device_only } =
             Routine::of(construct.directive).map_err(|problem| self.refusal(construct, problem))?;
         let declarations = self.routine_declarations(construct)?;
         for &declaration in &declarations {
@@ -89,7 +90,7 @@ impl<'u> Declared<'u> {
                 self.annotate(declaration, if is_device_only { "ferry.device.only" } else { "ferry.device" });
             }
         }
-        if bindings.is_empty() { Ok(()) } else { self.bind_calls(construct, &declarations, &bindings) }
+        if bindings.is_empty() { Ok(()) } else { self.bind_calls(construct, &declarations, &bindings, &cases) }
     }
 
     /// Every declaration of the function, or of the variable that holds the lambda, that `routine` is about.
@@ -117,16 +118,17 @@ impl<'u> Declared<'u> {
         Ok(if all.is_empty() { vec![next] } else { all })
     }
 
-    /// Makes each call of `declarations` go to another function in the copies of the code that `bindings` name.
+    /// Makes each call of `declarations` go to another function in the copies of the code that `cases` name.
     ///
     /// ```c
-    /// f(x)   =>   ({ extern __typeof__(f) bound; (14 >> __ferry_mark_copy() & 1) ? bound : f; })(x)
+    /// f(x)   =>   ({ extern __typeof__(f) bound; has("device_type(nvidia)") ? bound : f; })(x)
     /// ```
     fn bind_calls(
         &mut self,
         construct: &Construct<'u>,
         declarations: &[Cursor<'u>],
         bindings: &[RoutineBinding],
+        cases: &[(Traits, Option<usize>)],
     ) -> Outcome {
         // In C++, `+` makes a pointer of a function, and of a lambda that captures nothing.
         let decay = if self.program.language == Language::Cxx { "+" } else { "" };
@@ -134,10 +136,10 @@ impl<'u> Declared<'u> {
         let targets = targets.collect::<Outcome<Vec<_>>>()?;
         for callee in self.callees(declarations) {
             let own = format!("{decay}{}", self.program.source.compact(callee.range()));
-            let (mut declared, mut choices) = (String::new(), String::new());
-            for (RoutineBinding { name: bound, quoted, copies }, targets) in bindings.iter().zip(&targets) {
+            let (mut declared, mut choices, mut names) = (String::new(), String::new(), Vec::new());
+            for (RoutineBinding { name: bound, quoted }, targets) in bindings.iter().zip(&targets) {
                 let name = if *quoted && targets.is_empty() {
-                    format!("__ferry_bound_{}_{copies}", callee.range().start)
+                    format!("__ferry_bound_{}_{}", callee.range().start, names.len())
                 } else {
                     bound.text.clone()
                 };
@@ -150,7 +152,11 @@ impl<'u> Declared<'u> {
                     false if name == bound.text => format!("extern __typeof__(*{own}) {name};"),
                     false => format!("extern __typeof__(*{own}) {name} __asm__({});", quote(&bound.text)),
                 };
-                choices += &format!("({copies} >> __ferry_{}() & 1) ? {decay}{name} : ", Entry::MarkCopy.name());
+                names.push(format!("{decay}{name}"));
+            }
+            for (traits, binding) in cases {
+                let function = binding.map_or(&own, |index| &names[index]);
+                choices += &format!("__ferry_{}(\"{traits}\") ? {function} : ", Entry::MarkHas.name());
             }
             self.edit(callee.range(), &format!("({{ {declared} {choices}{own}; }})"));
         }

@@ -259,7 +259,7 @@ impl Declared {
 
     /// Whether a variant or a `bind` clause may put another procedure in this one's place.
     pub fn may_be_replaced(&self, symbols: &Symbols, procedure: SymbolId) -> bool {
-        let is_bound = self.notes.bound.iter().any(|(name, ..)| *name == symbols.link_name(procedure));
+        let is_bound = self.notes.bound.iter().any(|it| it.procedure == symbols.link_name(procedure));
         is_bound || self.all.iter().any(|it| it.variant(symbols).is_some_and(|(base, _)| base == procedure))
     }
 

@@ -4,6 +4,7 @@ use ferry_directive::{Argument, ClauseKind, DataAction, Directive, Leaf};
 use ferry_sema::leaves::{Resident, Routine, RoutineBinding};
 
 use super::{Declaration, Declared};
+use crate::ir::Bound;
 use crate::symbols::{Entity, ScopeId, SymbolId, Symbols};
 
 impl Declared {
@@ -56,12 +57,17 @@ impl Declared {
             }
             _ => symbols.link_name(own.ok_or("a `routine` with no name must stand in a procedure")?),
         };
-        let Routine { bindings, runs_itself, is_device_only } =
+        let Routine { bindings, cases, runs_itself, is_device_only } =
             Routine::of(&declaration.directive).map_err(|problem| problem.message)?;
-        for RoutineBinding { name: bound, quoted, copies } in bindings {
-            let bound = link_name(&bound.text).unwrap_or(if quoted { bound.text } else { format!("{}_", bound.text) });
-            self.notes.annotations.push((bound.clone(), "ferry.device"));
-            self.notes.bound.push((name.clone(), bound, copies));
+        let mut bound = Vec::new();
+        for RoutineBinding { name: other, quoted } in bindings {
+            let other = link_name(&other.text).unwrap_or(if quoted { other.text } else { format!("{}_", other.text) });
+            self.notes.annotations.push((other.clone(), "ferry.device"));
+            bound.push(other);
+        }
+        if !bound.is_empty() {
+            let cases = cases.into_iter().map(|(traits, index)| (traits, index.map(|index| bound[index].clone())));
+            self.notes.bound.push(Bound { procedure: name.clone(), cases: cases.collect() });
         }
         let annotation = if is_device_only { "ferry.device.only" } else { "ferry.device" };
         self.notes.annotations.extend(runs_itself.then(|| (name.clone(), annotation)));

@@ -1,26 +1,34 @@
 //! OpenACC's `bind`: in some copies of the code, a call goes to another procedure.
 
-use ferry_llvm::{Builder, Module, Opcode, Type, Value};
+use ferry_llvm::{Builder, Module};
+use ferry_sema::variants::Traits;
 
-/// Whether this copy of the code has its bit in `copies`.
-pub fn is_any_copy(module: &Module, builder: &Builder, copies: u32) -> Value {
-    let copy = module.call(builder, "__ferry_mark_copy", Type::i32(), &[]);
-    let bit = builder.binary(Opcode::LLVMShl, Type::i32().constant(1), copy);
-    builder.is_not_zero(builder.binary(Opcode::LLVMAnd, bit, Type::i32().constant(copies.into())))
+use super::variants::has_traits;
+
+/// A procedure, and what the copies with some traits call for it, as in [`ferry_sema::leaves::Routine::cases`]. The names
+/// are those of IR, but a quoted one may be that of an external procedure, less its underscore.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    pub procedure: String,
+    pub cases: Vec<(Traits, Option<String>)>,
 }
 
-/// Each of `bindings` is a procedure's name in IR, that of the other one, and a bit for each copy that calls the other.
-/// A quoted name may be that of an external procedure, less its underscore.
-pub fn redirect(module: &Module, bindings: &[(String, String, u32)]) {
+pub fn redirect(module: &Module, procedures: &[Bound]) {
     // Once a call has a choice of procedures, it is no longer found by name.
-    let calls: Vec<_> = bindings.iter().map(|(own, ..)| module.calls_of(own)).collect();
-    for ((_, bound, copies), calls) in bindings.iter().zip(calls) {
+    let calls: Vec<_> = procedures.iter().map(|it| module.calls_of(&it.procedure)).collect();
+    for (Bound { procedure: _, cases }, calls) in procedures.iter().zip(calls) {
         for call in calls {
-            let target = module.function(bound).or_else(|| module.function(&format!("{}_", bound.to_lowercase())));
-            let target = target.unwrap_or_else(|| module.declare(bound, call.called_type()));
-            let builder = Builder::before(call);
-            let is_bound = is_any_copy(module, &builder, *copies);
-            call.called_value().into_iter().for_each(|own| call.set_callee(builder.select(is_bound, *target, own)));
+            let Some(own) = call.called_value() else { continue };
+            let function = |name: &String| {
+                let known = module.function(name).or_else(|| module.function(&format!("{}_", name.to_lowercase())));
+                *known.unwrap_or_else(|| module.declare(name, call.called_type()))
+            };
+            let (builder, mut callee) = (Builder::before(call), own);
+            for (traits, bound) in cases.iter().rev() {
+                let holds = has_traits(module, &builder, traits);
+                callee = builder.select(holds, bound.as_ref().map_or(own, function), callee);
+            }
+            call.set_callee(callee);
         }
     }
 }

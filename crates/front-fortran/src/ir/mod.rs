@@ -10,6 +10,7 @@ mod place;
 mod routines;
 mod variants;
 
+pub use bind::Bound;
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Metadata, Module, Place, Type, Value};
 pub use variants::{CHOSEN, DEVICE_HAS, HAS, Selection, SourceLine, Variants};
@@ -58,8 +59,7 @@ pub struct Notes {
     pub(crate) texts: Vec<String>,
     /// The names of globals, each with one of the annotations of `markers.h`.
     pub(crate) annotations: Vec<(String, &'static str)>,
-    /// The procedures that devices call others for, with those others and a bit for each copy that calls them.
-    pub(crate) bound: Vec<(String, String, u32)>,
+    pub(crate) bound: Vec<Bound>,
     pub(crate) variants: variants::Variants,
     /// The file's `Requires`.
     pub(crate) requires: u32,

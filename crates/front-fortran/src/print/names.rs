@@ -8,29 +8,16 @@ use ferry_directive::{IteratorDef, Span};
 use super::{Printer, emit};
 use crate::Outcome;
 use crate::source::text::{references, rename};
-use crate::symbols::{Entity, ScopeId};
+use crate::symbols::ScopeId;
 
 impl Printer<'_> {
     /// A name here for what `name` means in `scope`.
     pub(super) fn name_from(&mut self, scope: ScopeId, name: &str) -> Outcome<String> {
-        let symbols = self.symbols;
-        let Some(id) = symbols.look_up(scope, name).filter(|&id| !symbols.all[id].has("INTRINSIC")) else {
-            return Ok(name.to_owned());
-        };
-        let (symbol, here) = (&symbols.all[id], symbols.look_up(symbols.scope_of(self.here.anchor), name));
-        let is_same =
-            |here| here == id || symbol.entity == Entity::Procedure && symbols.link_name(here) == symbols.link_name(id);
-        if here.is_some_and(is_same) {
-            return Ok(name.to_owned());
+        let scopes = [scope, self.symbols.scope_of(self.here.anchor)];
+        let (import, alias) = self.support.import_name(self.symbols, scopes, name).map_err(|why| self.error(why))?;
+        if let Some(import) = import {
+            self.import(import);
         }
-        let module = &symbols.scopes[symbol.scope];
-        if !module.is_module() {
-            return Err(
-                self.error(format!("a directive that applies here uses `{name}`, which is not accessible here"))
-            );
-        }
-        let (import, alias) = self.support.import_type(&module.name, &symbol.name);
-        self.import(import);
         Ok(alias)
     }
 

@@ -1,5 +1,6 @@
 //! Has `ferry_sema` choose among candidates, and writes its tests as `if` constructs.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::process::Command;
 
@@ -15,13 +16,13 @@ use crate::ir::{CHOSEN, DEVICE_HAS, HAS};
 use crate::source::text::{references, rename, squeeze};
 use crate::source::{Line, Place, Statement};
 use crate::support::{position_in, write_module};
-use crate::symbols::{Entity, ScopeId};
+use crate::symbols::ScopeId;
 use crate::syntax::statement::named;
 use crate::{Outcome, Request};
 
 const MODULE: &str = "__ferry_variants";
 /// A true constant, by which the condition of a choice is told from the user's.
-pub const WHEN: &str = "__ferry_when";
+const WHEN: &str = "__ferry_when";
 
 /// Writes the module that declares the markers of `ir::variants`.
 pub(super) fn write_markers(request: &Request) -> Result<(), Vec<Diagnostic>> {
@@ -182,7 +183,7 @@ impl Resolver<'_> {
     /// An expression of `scope`, as it must read at the statement.
     pub(super) fn code_from(&mut self, at: &Statement, scope: ScopeId, text: &str) -> Outcome<String> {
         let code = squeeze(text);
-        let mut names = std::collections::HashMap::new();
+        let mut names = HashMap::new();
         for reference in references(&code) {
             names.insert(reference.name().to_owned(), self.name_from(at, scope, reference.name())?);
         }
@@ -191,24 +192,10 @@ impl Resolver<'_> {
 
     /// A name at the statement for what `name` means in `scope`.
     pub(super) fn name_from(&mut self, at: &Statement, scope: ScopeId, name: &str) -> Outcome<String> {
-        let symbols = self.symbols;
-        let Some(id) = symbols.look_up(scope, name).filter(|&id| !symbols.all[id].has("INTRINSIC")) else {
-            return Ok(name.to_owned());
-        };
-        let (symbol, here) = (&symbols.all[id], symbols.look_up(symbols.scope_of(at.anchor), name));
-        let is_same =
-            |here| here == id || symbol.entity == Entity::Procedure && symbols.link_name(here) == symbols.link_name(id);
-        if here.is_some_and(is_same) {
-            return Ok(name.to_owned());
-        }
-        let module = &symbols.scopes[symbol.scope];
-        if !module.is_module() {
-            return Err(at
-                .place
-                .error(format!("a directive that applies here uses `{name}`, which is not accessible here")));
-        }
-        let (import, alias) = self.support.import_type(&module.name, &symbol.name);
-        self.imports.insert(import);
+        let scopes = [scope, self.symbols.scope_of(at.anchor)];
+        let (import, alias) =
+            self.support.import_name(self.symbols, scopes, name).map_err(|why| at.place.error(why))?;
+        self.imports.extend(import);
         Ok(alias)
     }
 }

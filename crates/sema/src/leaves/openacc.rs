@@ -5,6 +5,7 @@ use ferry_abi::parallel::CodeCopy;
 use ferry_directive::*;
 
 use super::part;
+use crate::variants::Traits;
 
 /// The names that select each copy of the code in a `device_type` section (2.4).
 pub(crate) const DEVICE_NAMES: [(CodeCopy, &[&str]); 4] = [
@@ -242,6 +243,9 @@ pub(crate) fn device_type(name: &Name) -> Result<AccDevice, Problem> {
 #[derive(Default)]
 pub struct Routine {
     pub bindings: Vec<RoutineBinding>,
+    /// A copy of the code follows the first case whose traits it has. It calls the binding with that index, if there
+    /// is one, and otherwise the procedure itself.
+    pub cases: Vec<(Traits, Option<usize>)>,
     /// Whether some device is left to run the procedure itself. The host always does.
     pub runs_itself: bool,
     /// `nohost`
@@ -252,22 +256,27 @@ pub struct Routine {
 pub struct RoutineBinding {
     pub name: Name,
     pub quoted: bool,
-    /// A bit for each [`CodeCopy`].
-    pub copies: u32,
 }
 
 impl Routine {
     pub fn of(directive: &Directive) -> Result<Self, Problem> {
         let mut routine = Self::default();
-        for (copy, names) in DEVICE_NAMES.into_iter().filter(|&(copy, _)| copy != CodeCopy::Host) {
+        // `simt` is of type `nvidia` too, so it must be asked about first. Any other device has no section of its own.
+        let mut sections = DEVICE_NAMES.to_vec();
+        sections.retain(|&(copy, _)| copy != CodeCopy::Host);
+        sections.sort_by_key(|&(copy, _)| copy != CodeCopy::Simt);
+        for names in sections.into_iter().map(|(_, names)| names).chain([&[][..]]) {
             let RoutineClauses { bound, is_device_only } = AccLeaves::of(directive, names)?.routine.unwrap_or_default();
             routine.is_device_only |= is_device_only;
-            routine.runs_itself |= bound.is_none();
-            let Some((name, quoted)) = bound else { continue };
-            match routine.bindings.iter_mut().find(|known| known.name == name) {
-                Some(known) => known.copies |= 1 << copy as u32,
-                None => routine.bindings.push(RoutineBinding { name, quoted, copies: 1 << copy as u32 }),
-            }
+            routine.runs_itself |= bound.is_none() && !names.is_empty();
+            let binding = bound.map(|(name, quoted)| {
+                routine.bindings.iter().position(|known| known.name == name).unwrap_or_else(|| {
+                    routine.bindings.push(RoutineBinding { name, quoted });
+                    routine.bindings.len() - 1
+                })
+            });
+            let own = names.first().map_or("kind(nohost)".to_owned(), |name| format!("device_type({name})"));
+            routine.cases.push((Traits::one(&own), binding));
         }
         Ok(routine)
     }

@@ -17,7 +17,7 @@ impl Traits {
         Self::one("kind(host)")
     }
 
-    pub(super) fn one(name: &str) -> Self {
+    pub(crate) fn one(name: &str) -> Self {
         Self([name.to_owned()].into())
     }
 
