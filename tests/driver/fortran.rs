@@ -151,6 +151,18 @@ fn variants_follow_a_generic_name_into_files_that_have_no_directive() {
     refuses(&sandbox, "ferryfc -fopenmp -c c.f90", "whose variant is chosen at run time");
 }
 
+#[test]
+fn an_included_line_has_the_context_of_each_place_that_includes_it() {
+    let sandbox = Sandbox::default();
+    sandbox.write("line.h", "print '(i0)', one()\n");
+    let module = "module m\ncontains\ninteger function two()\ntwo = 2\nend\ninteger function one()\n\
+        !$omp declare variant(two) match(construct={parallel})\none = 1\nend\nend\n";
+    let program = "use m\ninclude 'line.h'\n!$omp parallel num_threads(1)\ninclude 'line.h'\n!$omp end parallel\n\
+        include 'line.h'\nend\n";
+    sandbox.write("a.f90", format!("{module}{program}"));
+    prints(&sandbox, "ferryfc -fopenmp a.f90; ./a.out", "1\n2\n1");
+}
+
 /// Such procedures get jumps that keep Flang's time linear.
 #[test]
 fn a_procedure_may_hold_very_many_constructs() {

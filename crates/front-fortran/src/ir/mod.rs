@@ -13,7 +13,7 @@ mod variants;
 pub use bind::Bound;
 use ferry_diag::Diagnostic;
 use ferry_llvm::{Metadata, Module, Place, Type, Value};
-pub use variants::{CHOSEN, DEVICE_HAS, HAS, Selection, SourceLine, Variants};
+pub use variants::{CHOSEN, DEVICE_HAS, HAS, Selection, Variants};
 
 /// What the name of each stand-in starts with; its number in [`Notes::calls`] follows.
 const STAND_IN: &str = "__ferry_call_";

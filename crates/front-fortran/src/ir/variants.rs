@@ -1,35 +1,21 @@
 //! Sends the calls of base procedures to their variants, as the pass in `variants` has noted.
 //!
 //! A call follows the nearest [`CHOSEN`] marker for its line that control has passed on its way there. If there is none,
-//! it follows its line's context.
+//! it follows its line's context. A line is known by its number alone, since IR does not tell which file an included
+//! line is from.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 use ferry_diag::{Diagnostic, Location};
 use ferry_llvm::{Builder, Module, Type, Value};
 use ferry_sema::variants::{Choice, Test, Traits};
-
-use crate::source::Place;
 
 /// `__ferry_mark_has` and `__ferry_device_has`, with a place in [`Variants::traits`] for their text.
 pub const HAS: &str = "__ferry_variant_has";
 pub const DEVICE_HAS: &str = "__ferry_variant_device_has";
 /// Takes a place in [`Variants::markers`], and the number from 1 of the candidate whose dynamic test has held.
 pub const CHOSEN: &str = "__ferry_variant_chosen";
-
-/// A file's name without its folder, which IR may spell in another way, and a line.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SourceLine(String, u32);
-
-impl SourceLine {
-    fn new(file: &str, line: u32) -> Self {
-        Self(file.rsplit('/').next().unwrap_or(file).to_owned(), line)
-    }
-
-    pub fn of(place: &Place) -> Self {
-        Self::new(&place.file, place.line)
-    }
-}
 
 /// Where the calls of one base procedure go in one context.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,9 +34,9 @@ pub struct Variants {
     /// Each has a selection for every base procedure, in the same order. The first is that of declarations.
     pub contexts: Vec<Vec<Selection>>,
     /// The context of each executable line.
-    pub lines: HashMap<SourceLine, usize>,
-    /// The first and the last line that a marker is for, and its selection.
-    pub markers: Vec<(u32, SourceLine, Selection)>,
+    pub lines: HashMap<u32, usize>,
+    /// The lines that a marker is for, and its selection.
+    pub markers: Vec<(RangeInclusive<u32>, Selection)>,
 }
 
 /// What runs before an instruction in its function, from the nearest.
@@ -79,17 +65,15 @@ pub fn has_traits(module: &Module, builder: &Builder, traits: &Traits) -> Value 
 impl Variants {
     /// The selection for a call of base procedure number `base`, and the second operand of its marker if it has one.
     fn selection_for(&self, call: Value, base: usize) -> (&Selection, Option<Value>) {
-        let Some(own) = call.source_line().map(|it| SourceLine::new(&it.file, it.line)) else {
-            return (&self.contexts[0][base], None);
-        };
-        let usual = &self.contexts[self.lines.get(&own).copied().unwrap_or(0)][base];
-        let applies = |(first, last, selection): &&(u32, SourceLine, Selection)| {
-            selection.base == usual.base && last.0 == own.0 && (*first.min(&last.1)..=last.1).contains(&own.1)
+        let line = call.source_line().map_or(0, |it| it.line);
+        let usual = &self.contexts[self.lines.get(&line).copied().unwrap_or(0)][base];
+        let applies = |(lines, selection): &&(RangeInclusive<u32>, Selection)| {
+            selection.base == usual.base && lines.contains(&line)
         };
         if self.markers.iter().any(|marker| applies(&marker)) {
             for marker in earlier(call).filter(|it| it.is_call() && it.callee_name().as_deref() == Some(CHOSEN)) {
                 let noted = marker.operand(0).as_int().map(|number| &self.markers[number as usize]);
-                if let Some((_, _, selection)) = noted.filter(applies) {
+                if let Some((_, selection)) = noted.filter(applies) {
                     return (selection, Some(marker.operand(1)));
                 }
             }

@@ -14,7 +14,7 @@ use ferry_sema::variants::{Candidate, Choice, Context, DeclareVariant};
 use super::{Resolver, beside};
 use crate::Outcome;
 use crate::declared::{Declaration, Declared};
-use crate::ir::{CHOSEN, Selection, SourceLine};
+use crate::ir::{CHOSEN, Selection};
 use crate::source::text::{digits, parenthesised};
 use crate::source::{Place, Statement};
 use crate::support::position_in;
@@ -204,11 +204,11 @@ impl Resolver<'_> {
     /// Writes a node whose calls are all left to `ir::variants`.
     pub(super) fn with_markers(&mut self, node: &Node, exceptions: &[Exception]) -> Outcome {
         let markers = self.markers(node, exceptions)?;
-        let Some(first) = markers.iter().map(|marker| marker.at.place.line).min() else {
+        if markers.is_empty() {
             return self.write(node, Hold::Nothing);
-        };
+        }
         // A loop's bounds may be evaluated on the line of its directive.
-        let first = node.construct().map_or(first, |construct| construct.place.line);
+        let directive_line = node.construct().map_or(u32::MAX, |construct| construct.place.line);
         let (node, around) = (self.without_label(node), markers[0].at.clone());
         self.import_markers();
         self.block(&around, &["integer(8)"], |resolver, names| {
@@ -220,7 +220,8 @@ impl Resolver<'_> {
                     resolver.add(&at, format!("{chosen} = {}", taken.map_or(0, |index| index + 1)));
                     Ok(())
                 })?;
-                let number = position_in(&mut resolver.notes.markers, (first, SourceLine::of(&at.place), selection));
+                let lines = directive_line.min(at.place.line)..=at.place.line;
+                let number = position_in(&mut resolver.notes.markers, (lines, selection));
                 resolver.add(&at, format!("call {CHOSEN}({number}_8, {chosen})"));
             }
             resolver.write(&node, Hold::Nothing)
@@ -231,9 +232,9 @@ impl Resolver<'_> {
     fn markers(&mut self, node: &Node, exceptions: &[Exception]) -> Outcome<Vec<Marker>> {
         let mut markers = Vec::new();
         for Site { statement, context, is_directive } in self.sites(node) {
-            let (place, line) = (&statement.place, SourceLine::of(&statement.place));
+            let (place, line) = (&statement.place, statement.place.line);
             let own = self.context_number(&context, place)?;
-            let usual = *self.notes.lines.entry(line.clone()).or_insert(own);
+            let usual = *self.notes.lines.entry(line).or_insert(own);
             let calls = self.named_calls(&statement);
             for base in 0..self.bases.len() {
                 let is_named = calls.iter().any(|call| call.base == base);
@@ -250,9 +251,9 @@ impl Resolver<'_> {
                 let (selection, remark) = self.selection(base, context, place, &subject)?;
                 self.remark(remark, place);
                 if selection.choice.is_dynamic() || selection != self.notes.contexts[usual][base] {
-                    self.marked.insert((line.clone(), base));
+                    self.marked.insert((line, base));
                 }
-                if self.marked.contains(&(line.clone(), base)) {
+                if self.marked.contains(&(line, base)) {
                     markers.push(Marker { base, at: statement.clone(), selection });
                 }
             }

@@ -23,7 +23,7 @@ use ferry_sema::variants::{Context, File, Metadirective, doubts};
 
 use self::calls::{Base, Hold};
 use crate::declared::Declared;
-use crate::ir::{SourceLine, Variants};
+use crate::ir::Variants;
 use crate::source::{Line, Place, Statement};
 use crate::support::{GENERATED, Support};
 use crate::symbols::Symbols;
@@ -51,7 +51,7 @@ struct Resolver<'p> {
     /// Each context's place in the notes.
     contexts: HashMap<Context, usize>,
     /// The lines whose calls of the base procedure with that index follow markers.
-    marked: HashSet<(SourceLine, usize)>,
+    marked: HashSet<(u32, usize)>,
     /// The `use` statements that the unit being written needs.
     imports: BTreeSet<String>,
     names: usize,
