@@ -19,7 +19,10 @@ fn check(path: &Path, name: &str) -> Result<(), String> {
     let sandbox = Sandbox::default();
     std::fs::copy(path, sandbox.path(name)).map_err(|error| error.to_string())?;
     let source = sandbox.read(name);
-    let flags = source.lines().filter_map(|line| line.strip_prefix("// flags:")).flat_map(str::split_whitespace);
+    let flags = source
+        .lines()
+        .filter_map(|line| line.strip_prefix("// flags:").or(line.strip_prefix("! flags:")))
+        .flat_map(str::split_whitespace);
     let mut compiler = sandbox.command(compiler_for(path).expect("it is a source"));
     // As a shared library, a file needs no `main`, and still gets the messages of the link.
     compiler.args(["-O2", "-fopenmp", "-fopenacc", "--offload-arch=x86-64", "-shared", "-fPIC", name]).args(flags);

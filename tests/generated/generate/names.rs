@@ -10,7 +10,7 @@ const LOCALS: &str = "\
     to from map alloc always close mapper iterator present release copy gang worker vector seq async wait simd target \
     teams loop thread device self none shared order tile dim num op site slot first step count value bound item link \
     size lbound ubound huge kind len shape loc sum any transfer allocated associated storage_size c_loc c_ptr \
-    retval tmp cleanup vla saved_stack this1 ferry_addend";
+    retval tmp cleanup vla saved_stack this1 ferry_addend ferry_directive_0";
 /// Symbols of images and their tables.
 const GLOBALS: &str = "\
     table program hook image instances critical team missing kernel entry body parallel reduce task str ferry";

@@ -1,5 +1,7 @@
-! Every loop here is proved independent, whatever form its subscripts, calls and reductions take.
+! Loops that `kernels` runs in parallel, with many forms of subscripts, calls, temporaries and reductions.
 ! flags: -Rpass=offload
+! says: `top` is recognised as a `max` reduction
+! says: `bits` is recognised as a `^` reduction
 ! expect: 876750 41542000 249002 2064 250500 165687259
 module helpers
   implicit none

@@ -89,8 +89,8 @@ impl Declared {
         let has_implicit_none = statements_in(nodes).any(|statement| statement.code.starts_with("implicitnone"));
         let (mut declared, mut diagnostics) = (Self { has_implicit_none, ..Self::default() }, Vec::new());
         for record in symbols.all.iter().filter(|symbol| symbol.name.starts_with(RECORD)) {
-            let text = record.value.as_deref().and_then(from_hexadecimal).unwrap_or_default();
-            let (format, text) = text.split_once(' ').unwrap_or_default();
+            let text = symbols.stored_text(record).and_then(from_hexadecimal).unwrap_or_default();
+            let Some((format, text)) = text.split_once(' ') else { continue };
             if format != FORMAT {
                 let module = &symbols.scopes[record.scope].name;
                 let message = format!("`{module}.mod` is in format {format}, and this Ferry reads format {FORMAT}");
@@ -292,10 +292,10 @@ impl Declared {
                     .collect::<String>(),
             )
         };
-        let records = nodes.into_iter().filter_map(Node::construct).filter(is_kept).filter_map(record).enumerate();
+        let records = nodes.into_iter().filter_map(Node::construct).filter(is_kept).filter_map(record);
         let private = if unit.kind == UnitKind::Module { ", private" } else { "" };
-        let records = records.map(|(number, text)| (format!("{RECORD}{number}"), text));
-        let mut constants: Vec<_> = records.collect();
+        let names = (0..).map(|number| format!("{RECORD}{number}")).filter(|it| symbols.look_up(module, it).is_none());
+        let mut constants: Vec<_> = names.zip(records).collect();
         if !constants.is_empty() {
             constants.extend(symbols.namesakes(module));
         }
@@ -344,8 +344,7 @@ fn listed_in(directive: &Directive) -> &[Item] {
     if let Argument::Items(items) = &directive.argument { items } else { &[] }
 }
 
-fn from_hexadecimal(value: &str) -> Option<String> {
-    let digits = value.split('"').nth(1)?;
+fn from_hexadecimal(digits: &str) -> Option<String> {
     let bytes = (0..digits.len() / 2).map(|at| u8::from_str_radix(digits.get(2 * at..2 * at + 2)?, 16).ok());
     String::from_utf8(bytes.collect::<Option<_>>()?).ok()
 }

@@ -10,6 +10,9 @@ use crate::typed::{Expr, Kind, Reader};
 /// Starts the message with which the program stops.
 pub const MISFIT: &str = "'ferry: a kernel cannot allocate";
 
+/// What [`Reallocation::allocation`] needs of the `openacc` module, each with [`GENERATED`] before it.
+pub const ROUTINES: [&str; 3] = ["acc_is_present", "acc_get_device_type", "acc_device_host"];
+
 /// An assignment that may allocate its variable.
 pub struct Reallocation<'t> {
     at: &'t Statement,
@@ -79,9 +82,9 @@ impl Reallocation<'_> {
         statement(self.at, format!("if ({}) {}", self.condition(), self.stop()))
     }
 
-    /// Allocates as the assignment would, given its `extents`. With `is_present`, the name of OpenACC's routine, it
-    /// stops the program instead if the old storage is on the device.
-    pub fn allocation(&self, is_present: Option<&str>) -> Node {
+    /// Allocates as the assignment would, given its `extents`. If the old storage `may_be_mapped`, and proves to be, it
+    /// stops the program instead.
+    pub fn allocation(&self, may_be_mapped: bool) -> Node {
         let (at, target, value) = (self.at, self.target.code, self.value.code);
         let range = |(at, extent): (usize, &String)| match self.value.whole() {
             Some(array) if array.rank > 0 => {
@@ -91,15 +94,19 @@ impl Reallocation<'_> {
         };
         let ranges: Vec<_> = self.extents.iter().flatten().enumerate().map(range).collect();
         let bounds = if ranges.is_empty() { String::new() } else { format!("({})", ranges.join(",")) };
-        let refusal = is_present.filter(|_| !ranges.is_empty());
-        let refusal =
-            refusal.map(|it| format!("if ({GENERATED}size({target}) > 0 .and. {it}({target})) {}", self.stop()));
-        let old =
-            refusal.into_iter().chain([format!("deallocate({target})")]).map(|code| statement(at, code)).collect();
-        let renewal = [
-            when(at, &format!("{GENERATED}allocated({target})"), old),
-            statement(at, format!("allocate({target}{bounds})")),
-        ];
+        let mut release = Vec::new();
+        if may_be_mapped && !ranges.is_empty() {
+            let [is_present, device_type, host] = ROUTINES.map(|name| format!("{GENERATED}{name}"));
+            let has_copy = format!("{device_type}() /= {host} .and. {GENERATED}size({target}) > 0");
+            release.push(when(
+                at,
+                &has_copy,
+                vec![statement(at, format!("if ({is_present}({target})) {}", self.stop()))],
+            ));
+        }
+        release.push(statement(at, format!("deallocate({target})")));
+        let is_allocated = format!("{GENERATED}allocated({target})");
+        let renewal = [when(at, &is_allocated, release), statement(at, format!("allocate({target}{bounds})"))];
         when(at, &self.condition(), renewal.into())
     }
 }

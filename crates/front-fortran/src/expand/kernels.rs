@@ -12,7 +12,7 @@ use std::rc::Rc;
 use ferry_diag::Diagnostic;
 use ferry_directive::{Association, ClauseKind, Leaf, Standard};
 
-use super::allocatables::Reallocation;
+use super::allocatables::{ROUTINES, Reallocation};
 use super::statements::{Expansion, Step, Temporary, spelled};
 use super::{Expander, line_of, statement, when};
 use crate::source::Statement;
@@ -206,11 +206,11 @@ impl Expander<'_> {
         if is_needed || spelled(target.ty.as_ref()).is_none() {
             region.preparations.push(reallocation.check());
         } else if target.whole().is_some_and(|it| self.declared.mirrored.contains(&it.id)) {
-            region.preparations.push(reallocation.allocation(None));
+            region.preparations.push(reallocation.allocation(false));
         } else if matches!(target.kind, Kind::Object(_)) {
-            let is_present = format!("{GENERATED}is_present");
-            region.declarations.insert(format!("use openacc, only: {is_present} => acc_is_present"));
-            region.preparations.push(reallocation.allocation(Some(&is_present)));
+            let names = ROUTINES.map(|name| format!("{GENERATED}{name} => {name}"));
+            region.declarations.insert(format!("use openacc, only: {}", names.join(", ")));
+            region.preparations.push(reallocation.allocation(true));
         } else {
             // A structure's copy on the device would keep the old bounds.
             region.preparations.push(reallocation.check());

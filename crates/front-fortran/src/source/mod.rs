@@ -140,6 +140,11 @@ fn lines_of(request: &Request, preprocessed: &[u8]) -> Vec<Line> {
             Sentinel::None | Sentinel::Compiler => true,
         };
         let Some((kind, rest)) = sentinel(physical).filter(is_on) else { continue };
+        // In fixed form, the preprocessor puts no `&` at the end of the line that a conditional one continues.
+        let continues = kind == Sentinel::Conditional && open.is_none() && rest.trim_start().starts_with('&');
+        if let Some(Line::Statement(start)) = lines.pop_if(|last| continues && matches!(last, Line::Statement(_))) {
+            open = Some((start.place.clone(), kind, start.labelled_text()));
+        }
         let (place, kind, mut joined) = match open.take() {
             Some((place, kind, start)) => (place, kind, start + rest.trim_start().strip_prefix('&').unwrap_or(rest)),
             None => (place, kind, rest.to_owned()),

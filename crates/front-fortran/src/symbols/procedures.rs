@@ -37,9 +37,15 @@ impl Symbols {
     pub(super) fn reveal_namesakes(&mut self, nodes: &[Node]) {
         let mut found = Vec::new();
         for record in &self.all {
-            let (Some(name), Some(value)) = (record.name.strip_prefix(NAMESAKE), &record.value) else { continue };
-            let mut words = value.trim_matches('"').split(' ').map(str::to_owned);
-            found.extend(self.look_up(record.scope, name).map(|id| (id, (words.next(), words.collect()))));
+            let (Some(name), Some(value)) = (record.name.strip_prefix(NAMESAKE), self.stored_text(record)) else {
+                continue;
+            };
+            let mut words = value.split(' ').map(str::to_owned);
+            found.extend(
+                self.look_up(record.scope, name)
+                    .filter(|&id| self.is_generic(id))
+                    .map(|id| (id, (words.next(), words.collect()))),
+            );
         }
         for parent in descendants(nodes) {
             for unit in parent.children().filter_map(|it| if let Node::Unit(unit) = it { Some(unit) } else { None }) {
@@ -51,6 +57,12 @@ impl Symbols {
         for (id, (binding, dummies)) in found {
             (self.all[id].binding, self.all[id].dummies) = (binding, dummies);
         }
+    }
+
+    /// The value of a module's character constant. A variable of the program's may have the name of one of Ferry's.
+    pub fn stored_text<'s>(&self, constant: &'s Symbol) -> Option<&'s str> {
+        let is_stored = constant.has("PARAMETER") && self.scopes[constant.scope].is_module();
+        constant.value.as_deref().filter(|_| is_stored)?.split('"').nth(1)
     }
 
     /// The name and value of a constant for each of a module's procedures that has a generic name's name.
