@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use ferry_diag::{Diagnostic, Location};
 use ferry_directive::{Association, ClauseKind, Directive, Item, Leaf, Span};
 
-use crate::facts::{Counted, Expr, ExprKind, Facts, Jump, RegionId, Source, StmtId, StmtKind, Storage, VarId};
+use crate::facts::{Class, Counted, Expr, ExprKind, Facts, Jump, RegionId, Source, StmtId, StmtKind, Storage, VarId};
 use crate::uses::{self, Access, Use};
 
 pub struct Program<'f> {
@@ -327,6 +327,20 @@ impl<'f> Program<'f> {
                 && !hidden.get(&found.variable).is_some_and(|statements| statements.iter().any(hides))
         };
         self.uses_in(statement).iter().filter(is_free).copied().collect()
+    }
+
+    /// Whether the statement may give a Fortran variable, or a component of it, other storage.
+    pub fn may_reallocate(&self, variable: VarId, statement: StmtId) -> bool {
+        let is_holder = |place: &Expr| match place.kind {
+            ExprKind::Variable(id) => self[id].descriptor.is_some(),
+            ExprKind::Member { descriptor, .. } => descriptor.is_some(),
+            _ => false,
+        };
+        let changes = |found: &Use| {
+            let may_hold = |place: &Expr| is_holder(place) || matches!(place.ty.class, Class::Record | Class::Array);
+            !found.is_item && found.may_change() && found.place.is_some_and(may_hold)
+        };
+        self.is_fortran() && self[variable].owns_memory && self.uses_of(variable, statement).iter().any(changes)
     }
 
     /// The place of the directive's name.

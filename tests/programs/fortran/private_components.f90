@@ -4,6 +4,7 @@
 ! expect: reduction 5050 10100
 ! expect: tasks 5050
 ! expect: target 5050 5050
+! expect: from a kernel 100 100 7, reduced 5050, grown 4 4
 ! expect: openacc 5050 5050
 module work_m
   implicit none
@@ -21,9 +22,10 @@ module work_m
   !$omp declare reduction(add : work : add_to(omp_out, omp_in)) initializer(clear(omp_priv))
 contains
   subroutine add_to(total, part)
+    !$omp declare target
     type(work), intent(inout) :: total
     type(work), intent(in) :: part
-    total%v = total%v + part%v
+    total%v(:) = total%v + part%v
   end subroutine
   subroutine clear(total)
     type(work), intent(inout) :: total
@@ -102,6 +104,24 @@ program main
   end do
   !$omp end target
   print '(a,2(1x,i0))', 'target', sum(y), sum(z)
+
+  w%v = 0
+  !$omp target teams distribute parallel do lastprivate(n) reduction(add : w)
+  do i = 1, 100
+    n%many(1)%v(5) = i
+    n%pair(2)%v(1) = i
+    w%v(0) = w%v(0) + i
+  end do
+  !$omp target firstprivate(w)
+  w%v = [w%v, 1]
+  y(1) = size(w%v)
+  !$omp end target
+  !$acc serial firstprivate(w)
+  w%v = [w%v, 1]
+  y(2) = size(w%v)
+  !$acc end serial
+  print '(a,3(1x,i0),a,i0,a,2(1x,i0))', 'from a kernel', n%many(1)%v(5), n%pair(2)%v(1), n%many(2)%fresh, &
+    ', reduced ', w%v(0), ', grown', y(:2)
 
   y = 0
   z = 0

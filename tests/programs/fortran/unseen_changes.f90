@@ -3,9 +3,22 @@
 ! expect: absent 0 0 0, present 1 1 1
 ! expect: grown 55
 ! expect: labels 200 100
+! expect: atomic 2000 2000, renamed 6
 module tools
   implicit none
+  type counter
+    integer :: calls = 0
+  contains
+    procedure :: next
+  end type
+  integer :: score
 contains
+  integer function next(self)
+    class(counter) :: self
+    self%calls = self%calls + 1
+    next = 0
+  end function
+
   subroutine perhaps(i, value)
     integer :: i, value
     if (i == 10) value = 7
@@ -49,7 +62,9 @@ end module
 
 program main
   use tools
+  use tools, only: score, points => score
   implicit none
+  type(counter) :: own
   integer :: i, j, last, never, direct, total, a(20)
   integer, allocatable :: line(:)
   real, allocatable :: none(:)
@@ -78,4 +93,22 @@ program main
 
   a = [(i, i = 1, 20)]
   print '(a,2(1x,i0))', 'labels', sum_but_ten(a), sum_but_ten(a(1::2))
+
+  ! The function is called once, however often the update is tried.
+  total = 0
+  last = 0
+  !$omp parallel firstprivate(own) reduction(+: total)
+  !$omp do
+  do i = 1, 2000
+    !$omp atomic
+    last = max(last, own%next() + i)
+  end do
+  total = own%calls
+  !$omp end parallel
+  !$omp target map(score)
+  !$omp atomic write
+  points = 5
+  score = score + 1
+  !$omp end target
+  print '(a,2(1x,i0),a,i0)', 'atomic', last, total, ', renamed ', score
 end program

@@ -90,7 +90,7 @@ impl Printer<'_> {
             (AtomicKind::Read, [only]) if location.bytes <= 8 => {
                 let value = p.atomic_operand(&location)?;
                 p.atomic_call(Primitive::AtomicLoad, &location, &[&value]);
-                emit!(p, "{} = {value}", only.left);
+                emit!(p, "{} = {value}", p.user_code(only.left));
                 Ok(())
             }
             (AtomicKind::Write, [only]) if location.bytes <= 8 => {
@@ -123,7 +123,7 @@ impl Printer<'_> {
             _ => order,
         };
         let bytes = self.symbols.element_bytes(&element).unwrap_or(0);
-        Ok(Location { code: code.to_owned(), element, bytes, order: Arg::number(order as i64) })
+        Ok(Location { code: self.user_code(code), element, bytes, order: Arg::number(order as i64) })
     }
 
     fn atomic_operand(&mut self, location: &Location) -> Outcome<String> {
@@ -150,10 +150,13 @@ impl Printer<'_> {
         // The statements may run more than once or under a lock, so the program's functions are called first.
         let mut names = Vec::new();
         let mut hoist = |p: &mut Self, code: &str| {
-            substitute(&p.user_code(code), |reference| {
-                let call = code
-                    .get(reference.range.clone())
-                    .filter(|_| p.symbols.is_user_procedure(p.here.anchor, reference.name()))?;
+            let code = p.user_code(code);
+            substitute(&code, |reference| {
+                let call = &code[reference.range.clone()];
+                let is_binding = reference.parts.len() > 1 && call.ends_with(')') && p.path(call).is_none();
+                if !is_binding && !p.symbols.is_user_procedure(p.here.anchor, reference.name()) {
+                    return None;
+                }
                 let known =
                     names.iter().find(|(_, known): &&(String, String)| known == call).map(|(name, _)| name.clone());
                 Some(known.unwrap_or_else(|| {

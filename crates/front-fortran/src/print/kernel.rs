@@ -91,7 +91,10 @@ impl<'p> Printer<'p> {
         for capture in captures {
             let (variable, passing) = (self.variable(capture.variable), passing(capture));
             if !capture.is_in_image && (passing != Passing::Shape || !self.has_constant_shape(&variable)) {
-                arguments.push(Argument { variable, passing, has_descriptor: false });
+                let is_reallocated = code.iter().any(|&it| self.program.may_reallocate(capture.variable, it));
+                let is_model = passing == Passing::Shape || passing == Passing::Value && is_reallocated;
+                let has_descriptor = is_model && variable.storage == Storage::Allocatable && capture.section.is_none();
+                arguments.push(Argument { variable, passing, has_descriptor });
             }
         }
         // Flang sees no overlap between locals, so it would assign one array to another with no temporary.
@@ -102,12 +105,11 @@ impl<'p> Printer<'p> {
         for argument in &mut arguments {
             let variable = &argument.variable;
             let is_own = argument.is_copied() || argument.passing == Passing::Shape;
-            argument.has_descriptor = match variable.storage {
+            argument.has_descriptor |= match variable.storage {
                 _ if self.is_moving_pointee(variable) => false,
                 _ if variable.ty.is_class() => true,
                 Storage::AssumedRank => true,
                 Storage::Pointer if is_own || has_overlap => true,
-                Storage::Allocatable if argument.passing == Passing::Shape => true,
                 Storage::Pointer | Storage::Allocatable => variable.is_optional || described.contains(&variable.id),
                 _ => has_overlap && variable.is_aliased && !argument.is_copied(),
             };

@@ -17,6 +17,7 @@ mod mapper;
 mod mirror;
 mod names;
 mod ops;
+mod overwrite;
 mod private;
 mod reduction;
 mod sections;

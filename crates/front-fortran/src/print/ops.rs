@@ -94,7 +94,7 @@ impl<'p> Printer<'p> {
                 Op::SetIndex { of, number } => self.set_index(*of, number)?,
 
                 Op::Copies(copies) => return self.with_copies(copies, rest),
-                Op::CopyOut(variable) => self.copy_out(*variable),
+                Op::CopyOut(variable) => self.copy_out(*variable)?,
                 Op::Advance(variable, distance) => self.advance(*variable, distance)?,
                 Op::Broadcast(test, variables) => {
                     let is_source = self.test(test)?;

@@ -153,12 +153,20 @@ impl<'p> Printer<'p> {
         }
     }
 
-    pub(super) fn copy_out(&mut self, id: VarId) {
+    pub(super) fn copy_out(&mut self, id: VarId) -> Outcome {
         if let Some(Private { original, exists, .. }) =
             self.here.copies.iter().rfind(|it| it.id == id && it.keeps_original).cloned()
         {
-            self.provided(exists.as_deref(), |p| p.assign(&original, &p.variable(id).name));
+            self.provided(exists.as_deref(), |p| {
+                let copy = p.variable(id);
+                if p.here.is_in_kernel && original.is_contiguous && p.can_overwrite(&original) {
+                    return p.overwrite(&original, &copy, &[]);
+                }
+                p.assign(&original, &copy.name);
+                Ok(())
+            })?;
         }
+        Ok(())
     }
 
     pub(super) fn advance(&mut self, id: VarId, distance: &Value) -> Outcome {

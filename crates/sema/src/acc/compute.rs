@@ -118,7 +118,9 @@ impl<'f> Planner<'_, 'f> {
         self.size_launch(&op, sizes.totals(), (statement, main.as_ref().map_or(&[], |it| &it.nest)), &captures)?;
         let calls_gangs = self.routines_called(statement).iter().any(|(_, level)| level.gang);
         let has_gangs = kind == Leaf::AccParallel && (main.is_some() || sizes.gangs.is_some() || calls_gangs);
-        let copies = if has_gangs { self.gang_copies(statement, &uses, &captures) } else { Vec::new() };
+        let mut copies = self.gang_copies(statement, &uses, &captures);
+        // A lone gang works on the arguments, but their memory is not the device's heap's to free.
+        copies.retain(|copy| has_gangs || copy.section.is_none() && program.may_reallocate(copy.variable, statement));
         let is_host_copy = |capture: &Capture| {
             let variable = &program[capture.variable];
             let owns_memory = variable.owns_memory || variable.descriptor == Some(Descriptor::Allocatable);

@@ -118,7 +118,10 @@ impl<'f> Planner<'_, 'f> {
         }
         // The kernel's arguments are its `firstprivate` copies.
         let first = construct.data().private.iter().filter(|(_, privacy)| *privacy == Privacy::First);
-        let given = Given { copied: self.program.roots(region, first.map(|&(item, _)| item)), sources: Vec::new() };
+        let mut copied = self.program.roots(region, first.map(|&(item, _)| item));
+        // An argument's memory is not the device's heap's to free.
+        copied.retain(|&id| !self.program.may_reallocate(id, construct.statement));
+        let given = Given { copied, sources: Vec::new() };
         self.with_copies(construct, None, &given, |p| p.body(region))
     }
 
