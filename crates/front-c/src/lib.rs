@@ -172,7 +172,9 @@ fn rewrite_text(request: &Request, mut diagnostics: Vec<Diagnostic>, is_first: b
         if let Err(errors) = &mut rewritten
             && has_constexpr_bases
         {
-            errors.iter_mut().for_each(variants::explain_constant);
+            for error in errors {
+                variants::explain_constant(error);
+            }
         }
         return rewritten;
     }

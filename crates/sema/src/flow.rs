@@ -264,7 +264,7 @@ impl Program<'_> {
     }
 
     /// Whether a jump from outside the statement may land in it.
-    pub(crate) fn is_jumped_into(&self, statement: StmtId) -> bool {
+    pub fn is_jumped_into(&self, statement: StmtId) -> bool {
         let enters = |&(from, to): &(StmtId, StmtId)| self.contains(statement, to) && !self.contains(statement, from);
         self.graph().gotos.iter().any(enters)
             || self.graph().wild_jumps.iter().any(|&jump| self.procedure(jump) == self.procedure(statement))

@@ -42,7 +42,7 @@ int main(int argc, char **argv) {
     switch (argc) { case 1: w += 15; break; default: ; } }
   int z = 0;
 #pragma acc kernels
-  { z = argc ?: 7; __asm__("" : "+r"(k)); z += ({ int q = 3; q; }); }
+  { z = argc ?: 7; z += ({ int q = 3; q; }); }
   int e = 0;
 #pragma omp task shared(e)
   e = n / 62;

@@ -92,7 +92,8 @@ impl<'u> Gatherer<'_, 'u> {
         if self.is_system(function) {
             let is_operator =
                 name.starts_with("operator") && parameters.iter().any(|it| is_complex(it.without_reference()));
-            return class.map_or(is_mathematical(&name) || is_operator, |class| is_complex(class.ty()));
+            let is_numeric = |class: Cursor| is_complex(class.ty()) || class.name().starts_with("numeric_limits");
+            return class.map_or(is_mathematical(&name) || is_operator, is_numeric);
         }
         let is_method = class.is_some() && !function.is_static_method();
         let Some(definition) = function.definition().filter(|_| depth > 0 && !is_method) else { return false };

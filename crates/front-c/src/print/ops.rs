@@ -1,13 +1,14 @@
 //! Writes each of the plan's operations.
 
 use ferry_directive::Span;
-use ferry_sema::facts::RegionId;
+use ferry_sema::facts::{RegionId, StmtId};
 use ferry_sema::plan::{Code, Entry, Op, Temp, Value, Word};
 
 use super::atomic::order_number;
 use super::values::name;
 use super::{Printer, call, emit};
 use crate::Outcome;
+use crate::clang::Kind;
 
 impl<'u> Printer<'u> {
     /// Writes the operations as a block.
@@ -66,6 +67,7 @@ impl<'u> Printer<'u> {
             // No vectoriser moves code across a fence, even one in a function that it has inlined.
             Op::CompilerFence => self.push("__atomic_signal_fence(5);"),
 
+            Op::Code(code) if !self.own_labels(code).is_empty() => self.enclosed(code)?,
             Op::Code(code) | Op::Allocators(code) => self.statements(code),
             Op::Iteration { of: _, code } => {
                 self.push("do");
@@ -135,8 +137,25 @@ impl<'u> Printer<'u> {
         self.region = outer;
     }
 
+    /// The labels that only `code` jumps to, other than those in its plans.
+    fn own_labels(&self, code: &Code) -> Vec<String> {
+        let (facts, &[whole]) = (self.facts, &code.statements[..]) else { return Vec::new() };
+        let node = |statement: StmtId| self.table.piece(facts[statement].origin).node();
+        let mut labels: Vec<_> = facts.descendants(whole).filter(|&it| node(it).kind() == Kind::Label).collect();
+        labels.retain(|&label| {
+            facts.procedure(label) == facts.procedure(whole)
+                && !code.plans.keys().any(|&planned| facts.contains(planned, label))
+                && !facts.is_jumped_into(whole)
+        });
+        labels.into_iter().map(|label| node(label).name()).collect()
+    }
+
+    /// Writes code in a block to which its labels are local, since a plan may hold the same code twice.
     fn enclosed(&mut self, code: &'u Code) -> Outcome {
         self.block(|p| {
+            for label in p.own_labels(code) {
+                emit!(p, "__label__ {label};");
+            }
             p.statements(code);
             Ok(())
         })

@@ -23,7 +23,9 @@ pub use scalars::Role;
 use subscripts::Proof;
 
 use crate::Program;
-use crate::facts::{BinaryOp, Class, Counted, Effects, Expr, ExprKind, Jump, Origin, StmtId, StmtKind, Type, VarId};
+use crate::facts::{
+    BinaryOp, Class, Counted, Effects, Expr, ExprKind, Jump, Origin, StmtId, StmtKind, Storage, Type, VarId,
+};
 
 /// With more accesses than this, a loop is not analysed.
 const MAX_ACCESSES: usize = 2000;
@@ -166,7 +168,16 @@ impl<'f> Program<'f> {
         let mut dependent = self.free_uses(outermost);
         dependent.retain(|it| !self.is_fortran() && it.place.is_some_and(|place| place.ty.class == Class::Unknown));
         found.guard.conditions.extend(crate::first_uses(&dependent).iter().map(|it| Condition::Numeric(it.variable)));
-        Ok(found)
+        // A guarded loop is written twice.
+        let is_own_static = |it: &&crate::Use| {
+            self[it.variable].storage == Storage::Static
+                && it.may_change()
+                && self.is_declared_in(it.variable, outermost)
+        };
+        match self.uses_in(outermost).iter().find(is_own_static).filter(|_| !found.guard.is_empty()) {
+            Some(own) => obstacle(own.origin, format!("it declares `{}`, which is static", self[own.variable].name)),
+            None => Ok(found),
+        }
     }
 
     /// The variables in or through which two iterations of the nest may write and use the same memory, as far as the
