@@ -60,7 +60,8 @@ pub fn lower(module: &Module, role: Role, may_split: bool) -> Result<Vec<Lowered
             false => role == Role::Device,
         };
         if may_split && may_be_large && freedom == Freedom::None && !region.body.has_flag("optnone") {
-            candidates.insert(region.call, own_variables(module, &region));
+            candidates
+                .insert(region.call, tune::split::LiveIns::of_region(module, &region, sizing::is_in_kernel(&region)));
         }
     }
     // On the host itself, a region gets the threads that it asks for.
@@ -101,11 +102,11 @@ pub fn lower(module: &Module, role: Role, may_split: bool) -> Result<Vec<Lowered
                     Some(Freedom::Divisors) => ParallelFlags::POLLS | ParallelFlags::DIVISIBLE,
                     Some(Freedom::Any) => ParallelFlags::POLLS | ParallelFlags::OPTIONAL,
                 };
-                let own_variables = candidates.remove(&region.call);
+                let live_ins = candidates.remove(&region.call);
                 let arguments = [word((parallel.flags | flags).bits()), parallel.threads];
                 let entry = fork(module, &region, "__ferry_fork_parallel", &arguments);
-                if let Some(own_variables) = own_variables {
-                    entry.set_text_attribute(tune::split::CANDIDATE, &own_variables);
+                if let Some(live_ins) = live_ins {
+                    entry.set_text_attribute(tune::split::CANDIDATE, &live_ins.to_string());
                 }
             }
             Construct::Task { task } => submit(module, &region, *task),
@@ -122,31 +123,6 @@ pub fn lower(module: &Module, role: Role, may_split: bool) -> Result<Vec<Lowered
     unwinding::terminate_at_regions(module);
     ferry_middle::check(module)?;
     Ok(loops)
-}
-
-/// The offsets in a parallel region's environment of the pointers to its team's own variables, with commas between.
-fn own_variables(module: &Module, region: &Region) -> String {
-    let is_only_team = sizing::is_in_kernel(region)
-        && sizing::enclosing(region)
-            .skip(1)
-            .all(|outer| matches!(outer.construct, Construct::Teams(_) | Construct::Loop(_)));
-    let (environment, parameters) = (Environment::of(region), region.body.parameters());
-    let fields = parameters.iter().zip(&region.live_ins).filter(|(parameter, _)| parameter.is_used()).enumerate();
-    let own = fields.filter(|(_, (_, value))| is_only_team && is_teams_variable(**value));
-    own.map(|(field, _)| module.offset_of(environment.ty, field).to_string()).collect::<Vec<_>>().join(",")
-}
-
-/// Whether a pointer leads into a variable that is declared within the innermost league, or a kernel that has none.
-fn is_teams_variable(pointer: Value) -> bool {
-    let base = pointer.base_pointer();
-    let around = base.is_argument().then(|| Region::around(base.function())).flatten();
-    match around {
-        Some(region @ Region { construct: Construct::Loop(_), .. }) => {
-            let position = region.live_parameters().iter().position(|&parameter| parameter == base);
-            position.is_some_and(|position| is_teams_variable(region.live_ins[position]))
-        }
-        _ => base.is_alloca(),
-    }
 }
 
 /// An unoptimised body stays a function, which is easiest to debug.

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use ferry_llvm::{Block, Builder, Function, Module, Opcode, Type, Value};
-use ferry_middle::flow::Dominators;
+use ferry_middle::flow::{Dominators, closure};
 use ferry_middle::{Region, kernel_site};
 
 use crate::lower::ENTRY_POINT;
@@ -116,10 +116,18 @@ impl Cycle<'_> {
             let leaves = block.successors().iter().any(|next| !self.blocks.contains(next));
             leaves && block.condition().is_some_and(|test| self.is_counted(test))
         };
-        let makes_progress = |it: Value| it.callee_name().as_deref() == Some("__ferry_barrier") || self.is_update(it);
         self.blocks.iter().flat_map(|block| block.instructions()).any(self.is_observer)
             && !always_run().any(is_bound)
-            && !always_run().flat_map(|block| block.instructions()).any(makes_progress)
+            && !always_run().flat_map(|block| block.instructions()).any(|it| self.is_update(it))
+            && self.can_skip_barriers()
+    }
+
+    /// Whether some way round the loop passes no barrier.
+    fn can_skip_barriers(&self) -> bool {
+        let is_barrier = |it: Value| it.callee_name().as_deref() == Some("__ferry_barrier");
+        let is_open = |block: &Block| self.blocks.contains(block) && !block.instructions().into_iter().any(is_barrier);
+        let onward = |from: Block| from.successors().into_iter().filter(is_open).collect();
+        closure(Some(self.header).filter(is_open), onward).contains(&self.latch)
     }
 
     fn defines(&self, value: Value) -> bool {

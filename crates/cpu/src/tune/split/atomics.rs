@@ -1,29 +1,15 @@
 //! An atomic update of a team's own variable needs no bus lock while one system thread runs the whole team.
 
-use std::collections::HashSet;
+use ferry_llvm::{AtomicOp, Builder, IntPredicate, Opcode, Value};
 
-use ferry_llvm::{AtomicOp, Builder, IntPredicate, Opcode, Type, Value};
-
-use super::{CANDIDATE, Team};
+use super::{Target, Team};
 
 /// Whether an instruction is an atomic update that [`unlock`] can rewrite.
 pub fn is_teams_own(team: &Team, update: Value) -> bool {
     if update.atomic_op().and_then(operation).is_none() || update.is_volatile() {
         return false;
     }
-    let variable = update.operand(0).base_pointer();
-    let is_live_in = variable.is_load() && team.is_known(variable) && variable.operand(0).base_pointer().is_argument();
-    let listed = team.function.text_attribute(CANDIDATE).unwrap_or_default();
-    let offsets: HashSet<i64> = listed.split(',').filter_map(|offset| offset.parse().ok()).collect();
-    is_live_in && offset(variable.operand(0)).is_some_and(|offset| offsets.contains(&offset))
-}
-
-fn offset(field: Value) -> Option<i64> {
-    if field.is_argument() {
-        return Some(0);
-    }
-    let is_in_bytes = field.stepped_type() == Type::i8() && field.operand(0).is_argument();
-    field.operand(1).as_int().filter(|_| is_in_bytes)
+    matches!(team.live_ins.target(update.operand(0)), Some(Target::Own(_)))
 }
 
 enum Operation {

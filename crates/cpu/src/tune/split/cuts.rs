@@ -88,6 +88,18 @@ impl Cuts {
         Ok(cuts)
     }
 
+    /// Takes the properties from the loops that a cut takes apart, since their branches will lie in other loops.
+    pub fn forget_loops(&self, team: &Team) {
+        let dominators = Dominators::of(team.function);
+        for &latch in &dominators.order {
+            let is_cut =
+                dominators.natural_loop(latch).is_some_and(|(_, blocks)| blocks.iter().any(|&it| self.contains(it)));
+            if let Some(repeat) = latch.terminator().filter(|_| is_cut) {
+                repeat.set_metadata("llvm.loop", None);
+            }
+        }
+    }
+
     pub fn contains(&self, block: Block) -> bool {
         self.set.contains(&block)
     }

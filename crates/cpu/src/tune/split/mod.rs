@@ -16,8 +16,9 @@
 //! | `cuts` | Where stretches begin |
 //! | `variables` | Keeping the values that outlive a stretch |
 //! | `stretches` | The loops |
-//! | `atomics`, `guards` | Making them cheaper |
+//! | `aliasing`, `atomics`, `guards` | Making them cheaper |
 
+mod aliasing;
 mod atomics;
 mod cuts;
 mod guards;
@@ -33,6 +34,8 @@ use std::ops::Range;
 use ferry_abi::parallel::ParallelFlags;
 use ferry_llvm::{Block, Builder, Function, Module, TargetMachine, Type, Value};
 
+pub use self::aliasing::LiveIns;
+use self::aliasing::Target;
 use self::cuts::Cuts;
 pub use self::obstacles::Obstacle;
 pub use self::prepare::prepare;
@@ -41,8 +44,8 @@ pub use self::variables::{PER_THREAD, is_small_array};
 use super::waiting::Observers;
 use crate::lower::{ENTRY_POINT, LOOP_NUMBER};
 
-/// The attribute of a parallel region's entry point that lowering would like to have split. Its value lists the
-/// offsets of the live-ins that point to the team's own variables.
+/// The attribute of a parallel region's entry point that lowering would like to have split. Its value describes its
+/// [`LiveIns`].
 pub const CANDIDATE: &str = "ferry-split";
 
 const BARRIER: &str = "__ferry_barrier";
@@ -128,6 +131,7 @@ struct Team<'a> {
     /// Stands for the thread's number. It lies in the prologue, but is not known there.
     thread: Value,
     size: Value,
+    live_ins: LiveIns,
 }
 
 /// Returns the number of loops. Where it declines, the function still does what it did.
@@ -137,6 +141,8 @@ fn split(module: &Module, function: Function, observers: &Observers, first_numbe
     let meetings = cuts::isolate_meetings(&team)?;
     variables::rebase_counters(&team, &Uniformity::of(&team, observers));
     let cuts = Cuts::choose(&team, &Uniformity::of(&team, observers), meetings)?;
+    cuts.forget_loops(&team);
+    aliasing::separate_own_variables(&team);
     for &cut in &cuts.blocks {
         variables::give_edges_blocks(cut);
     }
@@ -166,7 +172,7 @@ impl<'a> Team<'a> {
             }
             builder.take(instruction);
         }
-        Self { module, function, prologue, start, thread, size }
+        Self { module, function, prologue, start, thread, size, live_ins: LiveIns::of_candidate(function) }
     }
 
     /// Whether a value is known before any thread starts.

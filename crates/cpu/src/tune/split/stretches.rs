@@ -181,46 +181,56 @@ impl Emitter<'_> {
     fn in_rounds(&self, notes: Value) {
         let builder = &self.builder;
         let load = |address| builder.load(Type::i32(), address);
-        let [reached, round] = [(); 2].map(|()| self.team.local(Type::i32()));
-        builder.store(Value::i32(self.code(0)), reached);
-        builder.store(Value::i32(0), round);
+        // The bits that are in any thread's note, and those that are in all.
+        let [in_any, in_all] = [(); 2].map(|()| self.team.local(Type::i32()));
+        let start = Value::i32(self.code(0));
+        builder.store(start, in_any);
+        builder.store(start, in_all);
         builder.counted_loop(self.first, self.end, Value::i64(1), |index| {
-            builder.store(Value::i32(self.code(0)), self.element(notes, index));
+            builder.store(start, self.element(notes, index));
         });
+        let round = self.team.local(Type::i32());
+        builder.store(Value::i32(0), round);
+        let has_work = || builder.is_not_zero(builder.and(load(in_any), Value::i32(!ODD_ROUND)));
         let one_round = || {
-            let (due, now) = (load(reached), load(round));
+            let (due, due_in_all, now) = (load(in_any), load(in_all), load(round));
             let next = builder.binary(Opcode::LLVMXor, now, Value::i32(ODD_ROUND));
-            builder.store(Value::i32(0), reached);
             builder.store(next, round);
             for index in 0..self.stretches.len() {
                 let code = Value::i32(self.code(index));
-                let is_here = |at: Value| builder.equal(load(self.element(notes, at)), builder.or(code, now));
-                let is_due = builder.is_not_zero(builder.and(due, code));
-                builder.if_then(is_due, || self.one_loop_of_round(index, &is_here, [notes, next, reached]));
+                let [is_due, are_all_here] = [due, due_in_all].map(|bits| builder.is_not_zero(builder.and(bits, code)));
+                let is_here = |at: Value| {
+                    builder.or(are_all_here, builder.equal(load(self.element(notes, at)), builder.or(code, now)))
+                };
+                builder.if_then(is_due, || self.one_loop_of_round(index, &is_here, notes, next));
             }
-            builder.if_then(builder.is_not_zero(load(reached)), || self.barrier());
+            builder.store(Value::i32(0), in_any);
+            builder.store(Value::i32(-1), in_all);
+            builder.counted_loop(self.first, self.end, Value::i64(1), |index| {
+                let note = load(self.element(notes, index));
+                builder.store(builder.or(load(in_any), note), in_any);
+                builder.store(builder.and(load(in_all), note), in_all);
+            });
+            builder.if_then(has_work(), || self.barrier());
         };
-        builder.while_loop(|| builder.is_not_zero(load(reached)), one_round);
+        builder.while_loop(has_work, one_round);
         builder.ret(None);
     }
 
-    fn one_loop_of_round(&self, index: usize, is_here: &dyn Fn(Value) -> Value, [notes, next, reached]: [Value; 3]) {
+    fn one_loop_of_round(&self, index: usize, is_here: &dyn Fn(Value) -> Value, notes: Value, next_round: Value) {
         let (builder, uniform) = (&self.builder, self.uniform_in(index));
         // The first thread that is here speaks for all.
         let speaker = self.team.local(Type::i64());
         let at = || builder.load(Type::i64(), speaker);
         builder.store(self.first, speaker);
         if !uniform.is_empty() {
-            builder.while_loop(
-                || builder.not(is_here(at())),
-                || _ = builder.store(builder.add(at(), Value::i64(1)), speaker),
-            );
+            let move_on = || _ = builder.store(builder.add(at(), Value::i64(1)), speaker);
+            builder.while_loop(|| builder.not(is_here(at())), move_on);
         }
         let value_of =
             |&(slot, kept, _): &(Value, Value, bool)| builder.load(slot.allocated_type(), self.element(kept, at()));
         let before: Vec<_> = uniform.iter().map(value_of).collect();
         self.for_each_thread(index, &|thread| {
-            builder.store(Value::i32(0), self.way);
             builder.if_then(is_here(thread.index), || {
                 for (&(slot, ..), &value) in uniform.iter().zip(&before) {
                     builder.store(value, slot);
@@ -229,9 +239,9 @@ impl Emitter<'_> {
                 for &(slot, kept, _) in uniform.iter().filter(|&&(.., is_changed)| is_changed) {
                     builder.store(builder.load(slot.allocated_type(), slot), self.element(kept, thread.index));
                 }
-                builder.store(builder.or(builder.load(Type::i32(), self.way), next), self.element(notes, thread.index));
+                let note = builder.or(builder.load(Type::i32(), self.way), next_round);
+                builder.store(note, self.element(notes, thread.index));
             });
-            builder.store(builder.or(builder.load(Type::i32(), reached), builder.load(Type::i32(), self.way)), reached);
         });
     }
 
