@@ -80,3 +80,23 @@ fn a_fortran_kernel_shows_arrays_with_their_bounds() {
     let arrays = [("heap", "(1, 2, 3)"), ("gaps", "(1, 2, 3)"), ("plane(1, i)", "6"), ("table", "(7, 8)")];
     shows("ferryfc", "kernel.f90", source, &[&arrays[..], &[("i", "3"), ("scale", "10"), ("local", "40")]].concat());
 }
+
+#[test]
+fn a_thread_of_a_large_team_shows_its_own_variables_and_the_teams() {
+    let source = "#include <omp.h>
+        int main(void) {
+        #pragma omp target teams num_teams(1) thread_limit(256)
+          {
+            int tile[256];
+        #pragma omp parallel
+            {
+              int i = omp_get_thread_num(), size = omp_get_num_threads();
+              tile[i] = 2 * i;
+        #pragma omp barrier
+              int mirrored = tile[size - 1 - i];
+              (void)mirrored, size++; // STOP
+            }
+          }
+        }";
+    shows("ferrycc", "kernel.c", source, &[("i", "3"), ("size", "256"), ("mirrored", "504"), ("tile[200]", "400")]);
+}
