@@ -108,9 +108,9 @@ program main
   type is (solid)
     sides = own%sides
     !$omp do reduction(+: faces)
-    do j = 1, 3
+    cases_of: do j = 1, 3
       faces = faces + own%faces(j)
-    end do
+    end do cases_of
   end select
   !$omp end parallel
   call ranked([1, 1, 1], ferry_directive_0)

@@ -98,11 +98,12 @@ impl Declared {
                     .push(Diagnostic::error(message).hint("compile the module again, or use the Ferry that did"));
                 break;
             }
-            let imported = decode(symbols, record.scope, text);
-            // Its errors were reported when the module was compiled.
-            imported
-                .filter(|it| models.contains(&it.directive.standard()))
-                .map(|declaration| declared.add(symbols, declaration));
+            if let Some(imported) = decode(symbols, record.scope, text)
+                && models.contains(&imported.directive.standard())
+            {
+                // Its errors were reported when the module was compiled.
+                _ = declared.add(symbols, imported);
+            }
         }
         let mut own: Vec<_> = constructs_in(nodes).filter(|construct| construct.is_declarative()).collect();
         own.sort_by_key(|construct| openacc::comes_last(&construct.directive));
@@ -126,7 +127,9 @@ impl Declared {
             Leaf::AccDeclare => self.acc_declare(symbols, &declaration),
             Leaf::AccRoutine => self.acc_routine(symbols, &declaration),
             Leaf::Requires => {
-                declaration.directive.kinds().for_each(|kind| self.require(kind));
+                for kind in declaration.directive.kinds() {
+                    self.require(kind);
+                }
                 Ok(())
             }
             _ => Ok(()),

@@ -176,7 +176,8 @@ impl Expander<'_> {
                 nodes.push(self.block(at, Vec::new(), vec![reallocation.check()]));
             }
         }
-        match context.has_array_loops.then(|| self.array_loops(node, context, region)).flatten() {
+        let loops = if context.has_array_loops { self.array_loops(node, context, region) } else { None };
+        match loops {
             Some(loops) => nodes.extend(loops),
             None if nodes.is_empty() => return None,
             None => nodes.push(Node::Statement(at.clone())),

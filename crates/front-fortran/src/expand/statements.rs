@@ -273,7 +273,11 @@ impl Scalariser<'_> {
         let mut touched = Touched::default();
         let body = self.branches(node, &mut touched)?;
         touched.read.extend(touched.extents.clone());
-        self.is_independent(&touched).then(|| self.nest(&touched.extents, "", vec![body]))
+        if !self.is_independent(&touched) {
+            return None;
+        }
+        self.nest(&touched.extents, "", vec![body]);
+        Some(())
     }
 
     /// What a part of a `where` construct does to one element.
@@ -347,7 +351,11 @@ impl Scalariser<'_> {
             touched.read.push(renamed(mask)?);
             statements = vec![when(&self.at, &renamed(mask)?, statements)];
         }
-        self.is_independent(&touched).then(|| self.loops(controls, "", statements))
+        if !self.is_independent(&touched) {
+            return None;
+        }
+        self.loops(controls, "", statements);
+        Some(())
     }
 }
 

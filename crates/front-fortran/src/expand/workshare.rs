@@ -51,7 +51,7 @@ impl Expander<'_> {
     }
 
     fn by_one_thread(&mut self, at: &Statement, nodes: Vec<Node>) -> Option<Vec<Node>> {
-        (!nodes.is_empty()).then(|| vec![self.openmp(at, "single nowait", nodes)])
+        if nodes.is_empty() { None } else { Some(vec![self.openmp(at, "single nowait", nodes)]) }
     }
 
     /// The parts, with a barrier between each two.

@@ -120,7 +120,7 @@ impl Builder<'_, '_> {
                 true => symbols.is_automatic(member) && !is_imported,
                 false => !is_imported || self.regions > 0,
             };
-            let Some(variable) = is_wanted.then(|| self.reader.variable(&symbol.name)).flatten() else { continue };
+            let Some(variable) = self.reader.variable(&symbol.name).filter(|_| is_wanted) else { continue };
             if is_imported {
                 // The code around the region may have no name for it.
                 let facts = facts::Variable { overlay: Some(0), ..self.describe(&variable) };

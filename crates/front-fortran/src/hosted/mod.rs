@@ -161,7 +161,10 @@ impl Exposer<'_> {
         }
         // A procedure that is passed on is not called here.
         let is_call = arguments.is_some() || reference.argument_of.is_none();
-        let id = (caller != Caller::Host && is_call).then(|| self.internal_behind(id))??;
+        if caller == Caller::Host || !is_call {
+            return None;
+        }
+        let id = self.internal_behind(id)?;
         self.call_twin(id, arguments.unwrap_or_default(), anchor, caller)
     }
 

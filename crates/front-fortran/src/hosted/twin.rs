@@ -122,12 +122,16 @@ impl Exposer<'_> {
             for variable in variables {
                 twin.variables.entry(variable.id).or_insert(variable);
             }
-            called.into_iter().for_each(|callee| _ = crate::support::position_in(&mut reached, callee));
+            for callee in called {
+                crate::support::position_in(&mut reached, callee);
+            }
             next += 1;
         }
         let twin = Some(twin).filter(|twin| !twin.variables.is_empty());
         self.twins.insert(procedure, twin.clone());
-        reached.into_iter().for_each(|callee| _ = self.twin(callee));
+        for callee in reached {
+            self.twin(callee);
+        }
         twin
     }
 
@@ -151,7 +155,9 @@ impl Exposer<'_> {
                 self.problem = Some(format!("`{name}` uses its host's `{}`, which is hidden here", variable.name));
             }
         }
-        all.extend((!arguments.is_empty()).then(|| self.expression(arguments, anchor, caller)));
+        if !arguments.is_empty() {
+            all.push(self.expression(arguments, anchor, caller));
+        }
         Some(format!("{}({})", twin_name(name), all.join(",")))
     }
 

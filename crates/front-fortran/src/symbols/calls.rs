@@ -63,6 +63,8 @@ impl Symbols {
         let Symbol { scope, specifics, entity, .. } = &self.all[id];
         // A specific binding names a procedure outside its type.
         let scope = self.scopes[*scope].parent.filter(|_| *entity != Entity::Procedure).unwrap_or(*scope);
-        specifics.iter().filter_map(|name| self.look_up(scope, name)).for_each(|it| self.add_specifics(it, found));
+        for specific in specifics.iter().filter_map(|name| self.look_up(scope, name)) {
+            self.add_specifics(specific, found);
+        }
     }
 }

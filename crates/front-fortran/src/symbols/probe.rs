@@ -43,7 +43,9 @@ impl Probe<'_> {
     fn anchor(&mut self, anchor: usize, place: &Place, construct: Option<&Construct>) {
         let Anchor::Probed { associates } = &self.anchors[anchor] else { return };
         let mut lines = vec!["block".to_owned()];
-        lines.extend((!associates.is_empty()).then(|| self.support.import_intrinsic("rank")));
+        if !associates.is_empty() {
+            lines.push(self.support.import_intrinsic("rank"));
+        }
         lines.push(format!("integer {ANCHOR}{anchor}"));
         if !std::mem::replace(&mut self.has_defaults, true) {
             lines.extend(DEFAULT_TYPES.iter().map(|ty| format!("{ty} {DEFAULT}{ty}")));
@@ -140,7 +142,9 @@ pub fn check_plain(request: &Request, text: &str) -> Result<(), Vec<Diagnostic>>
 
 pub fn probe(request: &Request, tree: &Tree, support: &mut Support) -> Result<Symbols, Vec<Diagnostic>> {
     let mut probe = Probe { anchors: &tree.anchors, support, lines: Vec::new(), has_defaults: false };
-    tree.nodes.iter().for_each(|node| probe.node(node));
+    for node in &tree.nodes {
+        probe.node(node);
+    }
     probe.support.write(request.scratch, &[])?;
     let (printed, warnings) = analyse(request, &source::write(probe.lines))?;
     let unknown = |line: &str| {

@@ -138,7 +138,8 @@ pub fn significant(nodes: &[Node]) -> Vec<&Node> {
 /// Whether the node is an `else`, a `case` or the like, which starts another block of the construct around it.
 pub fn is_branch(node: &Node) -> bool {
     const BRANCHES: [&str; 7] = ["else", "case", "typeis(", "classis(", "classdefault", "rank(", "rankdefault"];
-    matches!(node, Node::Statement(it) if BRANCHES.iter().any(|word| statement::after(&it.code, word).is_some()))
+    let Node::Statement(Statement { code, .. }) = node else { return false };
+    statement::named(code).0.is_none() && BRANCHES.iter().any(|word| statement::after(code, word).is_some())
 }
 
 /// The loop that is all of `nodes`.

@@ -40,12 +40,12 @@ impl Parser {
         }
         let has_end =
             matches!(directive.association(), Association::Statement | Association::LoopNest | Association::Begin);
-        match has_end.then(|| self.end_clauses(&directive)) {
-            Some(Some(clauses)) if is_sound && !clauses.is_empty() => {
+        match if has_end { self.end_clauses(&directive) } else { None } {
+            Some(clauses) if is_sound && !clauses.is_empty() => {
                 text = format!("{text} {clauses}");
                 directive = self.read(&text, standard, &place)?;
             }
-            Some(None) if !is_optional => return Err(place.error(format!("this `{name}` has no `end {name}`"))),
+            None if has_end && !is_optional => return Err(place.error(format!("this `{name}` has no `end {name}`"))),
             _ => {}
         }
         Ok(Some(Node::Construct(Rc::new(Construct { directive, text, place, anchor, body, writer: Writer::User }))))
