@@ -265,9 +265,9 @@ impl<'u> Gatherer<'_, 'u> {
                 }
             });
         };
-        match head {
-            &[condition] if condition.is_expression() => branch(self, condition),
-            &[ref before @ .., condition] if condition.is_expression() => {
+        match *head {
+            [condition] if condition.is_expression() => branch(self, condition),
+            [ref before @ .., condition] if condition.is_expression() => {
                 self.add_whole(node, |g, _| {
                     g.parts(before);
                     branch(g, condition);

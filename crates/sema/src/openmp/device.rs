@@ -59,7 +59,10 @@ impl<'f> Planner<'_, 'f> {
                 let message = format!("`{}` is not an `integer(omp_interop_kind)`", self.text(region, item.span));
                 return Err(self.program.error_at(region, item.span, message));
             }
-            self.call(Entry::OpInterop, [op.clone(), flags.bits().into(), Value::Address(Listed::new(region, item))]);
+            self.call(
+                Entry::OpInterop,
+                [op.clone(), flags.bits().into(), Value::Address(Listed::new(region, item).into())],
+            );
         }
         Ok(op)
     }

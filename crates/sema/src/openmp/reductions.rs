@@ -76,7 +76,7 @@ impl<'f> Planner<'_, 'f> {
             self.push(Op::Snapshot { address, of: of.clone(), variable });
             let mut key = None;
             if is_linked {
-                let original = self.define(Value::Reduced(of, variable));
+                let original = self.define(Value::Reduced(of.into(), variable));
                 let negated = self.define(Value::Int(0).minus(original));
                 self.call(Entry::TaskReductionLink, [negated.clone(), address.into()]);
                 key = Some(negated);
@@ -104,7 +104,7 @@ impl<'f> Planner<'_, 'f> {
     pub(super) fn find_sources(&mut self, region: RegionId, all: &[(Reduced<'f>, VarId)]) -> Vec<Source> {
         let mut sources = Vec::new();
         for (reduced, variable) in all {
-            let (target, item) = (self.temp(), Value::Reduced(Listed::new(region, reduced.item), *variable));
+            let (target, item) = (self.temp(), Value::Reduced(Listed::new(region, reduced.item).into(), *variable));
             self.push(Op::Call(Some(target), Entry::TaskReductionTarget, vec![item]));
             let mut origin = None;
             if self.reads_original(region, reduced) {
@@ -222,7 +222,7 @@ impl<'f> Planner<'_, 'f> {
     ) -> Outcome {
         let mut hidden = Vec::new();
         for (reduced, variable) in self.reduced(construct.region, &construct.data().reductions)? {
-            let own = self.define(Value::Reduced(Listed::new(construct.region, reduced.item), variable));
+            let own = self.define(Value::Reduced(Listed::new(construct.region, reduced.item).into(), variable));
             let outer = self.ask(Entry::TaskReductionTarget, [own.clone()]);
             self.call(Entry::TaskReductionUnalias, [own.clone()]);
             hidden.push((own, outer));

@@ -87,7 +87,7 @@ impl<'f> Planner<'_, 'f> {
                         .error(region, "a depend object holds one dependence, so its clause cannot have an iterator"));
                 }
                 for item in objects {
-                    let object = self.define(Value::Address(Listed::new(region, item)));
+                    let object = self.define(Value::Address(Listed::new(region, item).into()));
                     self.depend(region, dependences, Entry::DepobjSet, &object)?;
                     if let Some(kind) = *update {
                         self.call(Entry::DepobjUpdate, [object.clone(), super::task::depend_kind(kind)]);

@@ -52,7 +52,7 @@ impl<'f> Planner<'_, 'f> {
             }
             self.for_iterators(region, iterators, |p| {
                 for item in items {
-                    p.call(entry, [owner.clone(), depend_kind(kind), Value::Address(Listed::new(region, item))]);
+                    p.call(entry, [owner.clone(), depend_kind(kind), Value::Address(Listed::new(region, item).into())]);
                 }
                 Ok(())
             })?;
@@ -74,8 +74,10 @@ impl<'f> Planner<'_, 'f> {
         self.depend(region, dependences, Entry::TaskDepend, &task)?;
         if let Some(event) = event {
             self.whole_variables(region, event)?;
-            let (address, value) =
-                (self.define(Value::Address(Listed::new(region, event))), self.ask(Entry::TaskDetach, [task.clone()]));
+            let (address, value) = (
+                self.define(Value::Address(Listed::new(region, event).into())),
+                self.ask(Entry::TaskDetach, [task.clone()]),
+            );
             self.push(Op::Store { address, value });
         }
         Ok(task)

@@ -140,7 +140,7 @@ mod tests {
             [include_str!("../../../../include/ferry/abi.h"), include_str!("../../../../include/ferry/markers.h")]
                 .concat();
         for entry in Entry::ALL {
-            let (before, after) = headers.rsplit_once(&format!("__ferry_{}(", entry.name())).expect(entry.name());
+            let (before, after) = headers.rsplit_once(&format!("__ferry_{}(", entry.name())).expect("a declaration");
             let parameters: Vec<_> = after.split(");").next().unwrap().split(',').filter_map(word).collect();
             assert_eq!(parameters, entry.parameters(), "{entry:?}");
             assert_eq!(word(before.lines().last().unwrap()), entry.result(), "{entry:?}");

@@ -33,9 +33,9 @@ pub enum Value {
     /// A directive's string expression, as a C string.
     Message(RegionId, Span),
     /// The address of a list item's first element.
-    Address(Listed),
+    Address(Box<Listed>),
     /// The address by which tasks name what a reduction's item reduces, as its variable is bound now.
-    Reduced(Listed, VarId),
+    Reduced(Box<Listed>, VarId),
     /// The same address for a reduction's copy, and for what that combines into.
     CopyAddress(ReductionId),
     OriginalAddress(ReductionId),
