@@ -261,18 +261,24 @@ impl<'f> Program<'f> {
 
     /// How many of `loops` are perfectly nested, with bounds that do not depend on each other.
     pub fn regular_depth(&self, loops: &[StmtId]) -> usize {
-        let is_regular = |&depth: &usize| {
-            let counts = |found: &Use| {
+        let is_perfect = |pair: &&[StmtId]| self.children(pair[0]).next().map(|body| self.lone(body)) == Some(pair[1]);
+        self.rectangular_depth(&loops[..loops.len().min(1) + loops.windows(2).take_while(is_perfect).count()])
+    }
+
+    /// How many of `loops` run in full, with bounds that depend neither on each other nor on the code between them.
+    pub fn rectangular_depth(&self, loops: &[StmtId]) -> usize {
+        let is_rectangular = |&depth: &usize| {
+            let (outermost, inner) = (loops[0], loops[depth]);
+            let changes = |it: &Use| it.may_write() && (it.statement < inner || it.statement >= self[inner].end);
+            let varies = |found: &Use| {
                 found.access != Access::Count
-                    && loops[..depth].iter().any(|&it| self.counted(it).is_some_and(|it| it.variable == found.variable))
+                    && (self.is_declared_in(found.variable, outermost) && !self.is_declared_in(found.variable, inner)
+                        || self.uses_of(found.variable, outermost).iter().any(changes))
             };
-            let cuts_short =
-                |it| matches!(self.kind(it), StmtKind::Jump(Jump::Out(to) | Jump::To(to)) if *to <= loops[depth]);
-            self.children(loops[depth - 1]).next().map(|body| self.lone(body)) == Some(loops[depth])
-                && !self.uses_at(loops[depth]).iter().any(counts)
-                && !self.descendants(loops[depth]).any(cuts_short)
+            let cuts_short = |it| matches!(self.kind(it), StmtKind::Jump(Jump::Out(to) | Jump::To(to)) if *to <= inner);
+            !self.uses_at(inner).iter().any(varies) && !self.descendants(inner).any(cuts_short)
         };
-        loops.len().min(1) + (1..loops.len()).take_while(is_regular).count()
+        loops.len().min(1) + (1..loops.len()).take_while(is_rectangular).count()
     }
 
     /// Whether the variable of one of the directive's loops gets its final value without being in a clause.

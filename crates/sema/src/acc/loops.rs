@@ -15,7 +15,7 @@ use super::schedule::{Context, CopyKind, Inferred, Reduction, Schedule};
 use crate::facts::{Class, Descriptor, ExprKind, RegionId, StmtId, StmtKind, VarId};
 use crate::leaves::AccLeaves;
 use crate::plan::{Axis, Copy, Entry, Listed, Op, Reduce, ReductionId, Sharing, Temp, Test, Value};
-use crate::planner::{Nest, Outcome, Planner, Runner, Scope};
+use crate::planner::{Demand, Nest, Outcome, Planner, Runner, Scope};
 
 /// The size of a tile that is left to the compiler.
 const DEFAULT_TILE: i64 = 8;
@@ -192,7 +192,8 @@ impl<'f> Planner<'_, 'f> {
     /// A thread's private copies, its iterations, and its contribution to each reduction.
     fn thread_share(&mut self, schedule: &Schedule<'f>, folded: &[(&Reduction, Folding)]) -> Outcome {
         let (region, loops) = (schedule.region, schedule.nest.clone());
-        let nest = if loops.is_empty() { None } else { Some(self.nest(region, loops, Vec::new(), [usize::MAX, 0])?) };
+        let all = Demand { collapse: usize::MAX, ..Demand::default() };
+        let nest = if loops.is_empty() { None } else { Some(self.nest(region, loops, all)?) };
         if schedule.promise == Promise::Lanes && !schedule.levels.threads {
             self.open_lanes(schedule.statement);
         }

@@ -100,6 +100,6 @@ fn a_declaration_in_kernels_reads_the_devices_values() {
 fn a_bare_pointer_means_its_target() {
     assert!(decisions("#parallel loop$ for (i = 0; i < n; i++) p[i] += 1;", &["map p"]).contains("to|from"));
     assert_eq!(decisions("#parallel loop$ for (i = 0; i < n; i++) if (i) p[i] = 1;", &["map p"]), "");
-    assert!(decisions("#exit data delete(p)$", &["op_map"]).starts_with("op_map"));
-    assert_eq!(decisions("#enter data create(p)$ #exit data delete(p)$", &["op_map"]), "");
+    assert!(decisions("#exit data delete(p)$", &["attach"]).contains("whole"));
+    assert_eq!(decisions("#enter data create(p)$ #exit data delete(p)$", &["attach"]), "");
 }

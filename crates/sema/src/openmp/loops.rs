@@ -8,7 +8,7 @@ use super::{Construct, part};
 use crate::facts::{Effects, Expr, ExprKind, RegionId, Writer};
 use crate::leaves::{Loops, Transform};
 use crate::plan::{Entry, Op, Sharing, Test, Value};
-use crate::planner::{Nest, Outcome, Planner, Runner};
+use crate::planner::{Demand, Nest, Outcome, Planner, Runner};
 
 /// The most copies of a body that nested `unroll` directives make. The program cannot tell, and nested factors multiply
 /// the code and the time to compile it.
@@ -147,7 +147,10 @@ impl<'f> Planner<'_, 'f> {
         let tilings = self.tilings_under(region)?;
         let found =
             self.associated_loops(region, tilings.iter().map(Vec::len).fold(required.max(collapse), usize::max))?;
-        self.nest(region, found, tilings, [collapse, required])
+        let is_exact = matches!(loops.schedule, Some((ScheduleKind::Static | ScheduleKind::Runtime, _)))
+            || loops.team_chunk.is_some()
+            || construct.leaves.taskloop.as_ref().is_some_and(|it| it.grain.is_some() || it.count.is_some());
+        self.nest(region, found, Demand { tilings, collapse, required, is_exact })
     }
 
     /// How `levels` share the loop, as the clauses have it. Whether it is `INDEPENDENT` is left to [`Self::allow_lanes`].
@@ -276,7 +279,7 @@ impl<'f> Planner<'_, 'f> {
             tilings.push(self.tile_sizes(region)?);
         }
         let found = self.associated_loops(region, tilings.iter().map(Vec::len).fold(1, usize::max))?;
-        let nest = self.nest(region, found, tilings, [1, 0])?;
+        let nest = self.nest(region, found, Demand { tilings, collapse: 1, ..Demand::default() })?;
         self.share(&nest, Sharing::new(LoopFlags::empty()), |p, run| p.run_body(&nest, run, |p| p.iteration(&nest)))?;
         // A variable that outlives its loop ends as it would have without the directive.
         let mut outer_ran = Vec::new();

@@ -80,6 +80,13 @@ fn collapse_shares_out_the_rectangular_loops() {
 }
 
 #[test]
+fn a_static_schedule_counts_past_code_between_the_loops() {
+    let text = "double a[];\n#omp for collapse(2) schedule(static)\n\
+        for (int i = 0; i < 9; i++) { a[i] = 0; for (int j = 0; j < 4; j++) a[j] = i; }";
+    assert_eq!(decisions(text, &["share"]), ["share threads %5 below %1, %6 below %2"]);
+}
+
+#[test]
 fn a_result_that_cannot_reach_the_host_draws_a_warning() {
     let lost = "double s, t;\n#omp target\n s = 1;\n t = s;";
     assert_eq!(decisions(lost, &[]), ["the host never sees the value that this region gives `s`"]);

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, Item, Problem, Span, Standard};
-pub(crate) use nest::{Nest, Run, position};
+pub(crate) use nest::{Demand, Nest, Run, position};
 
 use crate::Program;
 use crate::facts::{Class, RegionId, Residence, StmtId, Storage, VarId};
@@ -60,6 +60,8 @@ pub(crate) enum Scope {
     Private(VarId),
     /// The variable is bound to storage that others reach too.
     Shared(VarId),
+    /// The loop runs only the iteration with this number.
+    Collapsed(StmtId, Temp),
 }
 
 pub(crate) struct Planner<'p, 'f> {
@@ -111,7 +113,9 @@ impl<'f> Planner<'_, 'f> {
 
     /// The operations that take a statement's place, if any do.
     fn replacement(&mut self, statement: StmtId) -> Option<Outcome<Vec<Op>>> {
-        let Some(region) = self.program.region_at(statement) else { return self.implied_loop(statement) };
+        let Some(region) = self.program.region_at(statement) else {
+            return self.collapsed_loop(statement).or_else(|| self.implied_loop(statement));
+        };
         Some(self.list(|p| p.directive(region)).map(|ops| vec![Op::Directive(region, ops)]))
     }
 
@@ -341,7 +345,7 @@ impl<'f> Planner<'_, 'f> {
                 Scope::Private(own) if own == id && !points => return true,
                 Scope::Region(_, code) if is_local && self.program.is_declared_in(id, code) => return true,
                 Scope::Region(runner, _) => return runner == Runner::Kernel,
-                Scope::Private(_) | Scope::Shared(_) => {}
+                Scope::Private(_) | Scope::Shared(_) | Scope::Collapsed(..) => {}
             }
         }
         is_local

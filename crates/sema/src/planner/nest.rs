@@ -3,14 +3,16 @@
 use ferry_diag::Diagnostic;
 use ferry_directive::{Dialect, Leaf};
 
-use super::{Outcome, Planner};
+use super::{Outcome, Planner, Scope};
 use crate::facts::{RegionId, StmtId};
 use crate::plan::{Axis, Op, Sharing, Temp, Test, Value};
 
 /// Loops whose bounds have been evaluated.
 pub(crate) struct Nest {
-    /// Rectangular and perfectly nested, from the outermost, each with its count.
+    /// Rectangular, from the outermost, each with its count.
     pub loops: Vec<(StmtId, Value)>,
+    /// How many of them are perfectly nested. Each of the rest runs one iteration, where it stands in the body.
+    perfect: usize,
     /// The loops that the directive names but that stay inside the body.
     inner: Vec<StmtId>,
     /// The sizes of each tiling in turn, from the outermost loop.
@@ -19,6 +21,19 @@ pub(crate) struct Nest {
     shared: Vec<Value>,
     /// The position just past the last shared iteration that reaches the body, where that has been looked for.
     end: Option<Value>,
+}
+
+/// What a directive asks of its loops.
+#[derive(Default)]
+pub(crate) struct Demand {
+    /// The sizes of each tiling in turn.
+    pub tilings: Vec<Vec<i64>>,
+    /// At most this many of the loops that result are shared out.
+    pub collapse: usize,
+    /// How many must be rectangular and perfectly nested.
+    pub required: usize,
+    /// Whether the program can tell who runs each iteration, so that code between the loops must not end the nest.
+    pub is_exact: bool,
 }
 
 /// A loop of the output.
@@ -53,8 +68,9 @@ impl Nest {
         self.shared.iter().fold(Value::Int(1), |product, count| product.times(count))
     }
 
+    /// The loop whose body is an iteration.
     pub fn innermost(&self) -> StmtId {
-        self.loops[self.loops.len() - 1].0
+        self.loops[self.perfect - 1].0
     }
 
     /// The values that running it needs.
@@ -103,23 +119,23 @@ impl Planner<'_, '_> {
         Box::new(error.note(self.program.location(region), "because of this directive"))
     }
 
-    /// Evaluates the bounds of `loops`, as far as they are rectangular and perfectly nested; `required` of them must
-    /// be. Applies each of `tilings` in turn, and shares out at most `collapse` of the loops that result.
-    pub fn nest(
-        &mut self,
-        region: RegionId,
-        mut loops: Vec<StmtId>,
-        tilings: Vec<Vec<i64>>,
-        [collapse, required]: [usize; 2],
-    ) -> Outcome<Nest> {
+    /// Evaluates the bounds of `loops`, as far as they can be run as one.
+    pub fn nest(&mut self, region: RegionId, mut loops: Vec<StmtId>, demand: Demand) -> Outcome<Nest> {
+        let (program, Demand { tilings, collapse, required, is_exact }) = (self.program, demand);
         let regular = self.program.regular_depth(&loops);
         if let Some(&odd) =
             loops.get(regular).filter(|_| tilings.iter().map(Vec::len).fold(required, usize::max) > regular)
         {
             return Err(self.because_of(region, odd, "this loop must be rectangular and perfectly nested"));
         }
-        let inner = loops.split_off(regular);
-        let mut nest = Nest { loops: Vec::new(), inner, tilings, shared: Vec::new(), end: None };
+        let inner = loops.split_off(if is_exact { program.rectangular_depth(&loops) } else { regular });
+        for &of in &loops[regular..] {
+            let is_between = |it| program.is_declared_in(it, loops[0]) && !program.is_declared_in(it, of);
+            if program.counted(of).is_some_and(|counted| is_between(counted.variable)) {
+                return Err(self.because_of(region, of, "this loop's variable cannot be declared between the loops"));
+            }
+        }
+        let mut nest = Nest { loops: Vec::new(), perfect: regular, inner, tilings, shared: Vec::new(), end: None };
         for of in loops {
             let count = self.temp();
             self.push(Op::Count { of, count });
@@ -176,7 +192,8 @@ impl Planner<'_, '_> {
     ) -> Outcome {
         let (mut run, mut axes) = (self.new_run(nest), Vec::new());
         for level in &run.levels[..nest.shared.len()] {
-            let of = run.numbers.iter().position(|&number| number == level.number).map(|depth| nest.loops[depth].0);
+            let depth = run.numbers[..nest.perfect].iter().position(|&number| number == level.number);
+            let of = depth.map(|depth| nest.loops[depth].0);
             run.bound.extend(of);
             axes.push(Axis { number: level.number, count: level.count.clone(), of });
         }
@@ -231,17 +248,19 @@ impl Planner<'_, '_> {
 
     fn bind_counters(&mut self, loops: &[StmtId]) {
         let counters = loops.iter().filter_map(|&of| self.program.counted(of));
-        self.scopes.extend(counters.map(|counted| super::Scope::Private(counted.variable)));
+        self.scopes.extend(counters.map(|counted| Scope::Private(counted.variable)));
     }
 
     /// Runs the loops that are not shared, with `body` inside them and every loop variable set.
     pub fn run_body(&mut self, nest: &Nest, run: &Run, body: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         let mut ops = self.list(|p| {
-            for (&(of, _), &number) in
-                nest.loops.iter().zip(&run.numbers).filter(|((of, _), _)| !run.bound.contains(of))
-            {
-                p.push(Op::Index { of, number: number.into() });
-                p.bind_counters(&[of]);
+            for (depth, (&(of, _), &number)) in nest.loops.iter().zip(&run.numbers).enumerate() {
+                if depth >= nest.perfect {
+                    p.scopes.push(Scope::Collapsed(of, number));
+                } else if !run.bound.contains(&of) {
+                    p.push(Op::Index { of, number: number.into() });
+                    p.bind_counters(&[of]);
+                }
             }
             body(p)
         })?;
@@ -255,10 +274,27 @@ impl Planner<'_, '_> {
 
     /// Adds the body of the nest's innermost loop.
     pub fn iteration(&mut self, nest: &Nest) -> Outcome {
-        let of = nest.innermost();
+        self.body_of_loop(nest.innermost());
+        Ok(())
+    }
+
+    fn body_of_loop(&mut self, of: StmtId) {
         let code = self.code(self.program.children(of).collect());
         self.push(Op::Iteration { of, code });
-        Ok(())
+    }
+
+    /// What takes the place of a loop that is collapsed into one around it, past code between the two.
+    pub(super) fn collapsed_loop(&mut self, of: StmtId) -> Option<Outcome<Vec<Op>>> {
+        let number = self.scopes.iter().rev().find_map(|scope| match *scope {
+            Scope::Collapsed(own, number) if own == of => Some(number),
+            _ => None,
+        })?;
+        Some(self.list(|p| {
+            p.push(Op::Index { of, number: number.into() });
+            p.bind_counters(&[of]);
+            p.body_of_loop(of);
+            Ok(())
+        }))
     }
 
     /// Makes [`Run::is_last`] mean the last shared iteration that reaches the body. In a triangle, the loops inside the
