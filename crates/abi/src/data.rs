@@ -53,6 +53,8 @@ bitflags! {
         const ZERO = 1 << 7;
         /// On leaving or updating, an item with no bytes stands for all of the mapping that holds its address.
         const WHOLE = 1 << 8;
+        /// The item's pointer is attached with no count, and not where the program has aimed it at device memory.
+        const OFFERED = 1 << 9;
     }
 
     /// One action clause of `interop`; given to `__ferry_op_interop`. An `init` has either or both of its flags.

@@ -46,7 +46,7 @@ pub fn plan(site: Site, device: &Listing, plan: &Plan) {
             Action::Zero => ("fill with zero", transfer.span),
             Action::ToDevice => ("copy to device", transfer.span),
             Action::ToHost => ("copy to host", transfer.span),
-            Action::Attach(_) => ("attach", Span::at(transfer.span.begin, 0)),
+            Action::Attach(_) | Action::Offer { .. } => ("attach", Span::at(transfer.span.begin, 0)),
             Action::Detach => ("detach", Span::at(transfer.span.begin, 0)),
         };
         Some((verb, transfer.name, span))

@@ -114,10 +114,10 @@ fn next_run(copies: &[Transfer], fresh: &[DeviceAddress]) -> (usize, Range<Devic
     };
     let mut device = first.device..end_of(first);
     let mut count = 1;
-    for next in copies[1..].iter().take_while(|_| first.span.bytes() <= LARGEST_PIECE) {
+    let can_join = |it: &Transfer| it.span.bytes() <= LARGEST_PIECE && !matches!(it.action, Action::Offer { .. });
+    for next in copies[1..].iter().take_while(|_| can_join(first)) {
         let alike = (next.action == Action::ToHost) == reading && next.piece == first.piece;
-        let small = next.span.bytes() <= LARGEST_PIECE;
-        if !alike || !small || next.device > device.end + gap || end_of(next) - device.start > LARGEST_RUN {
+        if !alike || !can_join(next) || next.device > device.end + gap || end_of(next) - device.start > LARGEST_RUN {
             break;
         }
         device.end = device.end.max(end_of(next));
@@ -134,6 +134,16 @@ unsafe fn copy_alone(lane: &Lane, &Transfer { action, span, device, source, .. }
         match action {
             Action::ToHost => lane.download(span.begin, device, span.bytes()),
             Action::Attach(value) => lane.write(device, &value.to_ne_bytes()),
+            Action::Offer { value, over } => {
+                let mut word = [0; size_of::<DeviceAddress>()];
+                lane.read(device, &mut word);
+                let found = DeviceAddress::from_ne_bytes(word);
+                if found == over || !lane.device.holds(found) {
+                    let mut pointer = value.to_ne_bytes().to_vec();
+                    pointer.extend(programs::array((source + word.len()) as *const u8, span.bytes() - word.len()));
+                    lane.write(device, &pointer);
+                }
+            }
             _ => lane.upload(device, source, span.bytes()),
         }
     }
@@ -173,7 +183,9 @@ unsafe fn copy_run(lane: &Lane, run: &[Transfer], device: Range<DeviceAddress>, 
 pub unsafe fn snapshot(plan: &mut Plan) -> Vec<Box<[u8]>> {
     /// Beyond this many, the copies are those of an array's elements.
     const MOST: usize = 64;
-    let reads_host = |t: &&mut Transfer| matches!(t.action, Action::ToDevice | Action::Describe | Action::Detach);
+    let reads_host = |t: &&mut Transfer| {
+        matches!(t.action, Action::ToDevice | Action::Describe | Action::Detach | Action::Offer { .. })
+    };
     let small =
         plan.transfers.iter_mut().filter(reads_host).filter(|transfer| transfer.span.bytes() <= LARGEST_SNAPSHOT);
     let keep = |transfer: &mut Transfer| {

@@ -89,7 +89,8 @@ impl<'f> Planner<'_, 'f> {
             }
         }
         for (variable, names) in attached {
-            self.push(Op::Attach { op: op.clone(), what: Mapped::Member(variable, names), flags: MapFlags::IMPLICIT });
+            let flags = MapFlags::IMPLICIT | MapFlags::OFFERED;
+            self.push(Op::Attach { op: op.clone(), what: Mapped::Member(variable, names), flags });
         }
     }
 

@@ -251,7 +251,7 @@ fn follow_transfer(site: Site, transfer: &Transfer) {
                 brings_news |= [Side::Host, Side::Device].iter().any(|&side| region.may_doubt(side, offsets.clone()));
                 region.copied(Side::Device, offsets);
             }
-            Action::Attach(_) => region.attach(offsets),
+            Action::Attach(_) | Action::Offer { .. } => region.attach(offsets),
             _ => region.define(Side::Device, offsets),
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! No copy touches an attached pointer in either direction. Under OpenMP it stays attached as long as it is present;
 //! OpenACC counts attachments and undoes the last (OpenACC 3.3, 2.7.2). A Fortran descriptor counts as one
-//! pointer, bounds and all.
+//! pointer, bounds and all. An attachment that no clause asks for is only offered, and has no count.
 
 use ferry_abi::data::MapFlags;
 use ferry_abi::plugin::DeviceAddress;
@@ -34,22 +34,43 @@ impl Table {
         holder.has_pointers = true;
         // This batch may have planned to copy the holder already.
         plan.covers_pointers |= holder.counted == clock;
-        let (shift, held) = (holder.shift, holder.span);
-        item.attached = true;
+        let (shift, held, is_new) = (holder.shift, holder.span, holder.born == clock);
+        let is_offer = item.flags.contains(MapFlags::OFFERED);
+        let earlier = self.attachments.get_mut(pointer).filter(|it| is_offer || it.count > 0).cloned();
+        let is_same = earlier.as_ref().is_some_and(|it| it.value == value && it.bounds == bounds);
         let attachment = self.attachments.get_or_insert(pointer, Attachment { value, bounds, count: 0 });
-        if attachment.count == 0 || attachment.value != value || attachment.bounds != bounds {
-            *attachment = Attachment { value, bounds, count: 0 };
-            plan.transfers.push(Transfer::new(Action::Attach(value), item.name, storage, shift));
-            let rest = Span { begin: storage.end, ..attachment.storage(pointer).within(held) };
-            plan.transfers.extend((!rest.is_empty()).then(|| Transfer::new(Action::Describe, item.name, rest, shift)));
+        if !is_same {
+            let over = earlier.map_or(value, |it| it.value);
+            *attachment = Attachment { value, bounds, count: if is_offer { attachment.count } else { 0 } };
+            let whole = attachment.storage(pointer).within(held);
+            if is_offer && !is_new {
+                plan.transfers.push(Transfer::new(Action::Offer { value, over }, item.name, whole, shift));
+            } else {
+                plan.transfers.push(Transfer::new(Action::Attach(value), item.name, storage, shift));
+                let rest = Span { begin: storage.end, ..whole };
+                let describe = || Transfer::new(Action::Describe, item.name, rest, shift);
+                plan.transfers.extend((!rest.is_empty()).then(describe));
+            }
         }
-        attachment.count = attachment.count.saturating_add(1);
+        if !is_offer {
+            item.attached = true;
+            attachment.count = attachment.count.saturating_add(1);
+        }
+    }
+
+    /// Lets the plan's copies to the device reach the pointers whose attachments were only offered.
+    pub(super) fn withdraw_offers(&mut self, plan: &Plan) {
+        for copy in plan.transfers.iter().filter(|it| plan.covers_pointers && it.action == Action::ToDevice) {
+            let inside = self.attachments.from(copy.span.begin).take_while(|&(pointer, _)| pointer < copy.span.end);
+            let offered: Vec<_> = inside.filter(|(_, it)| it.count == 0).map(|(pointer, _)| pointer).collect();
+            offered.into_iter().for_each(|pointer| _ = self.attachments.remove(pointer));
+        }
     }
 
     /// Undoes one attachment of the item's pointer, or under `finalize` all of them.
     pub(super) fn detach(&mut self, item: &Item, plan: &mut Plan) {
         let Some(pointer) = item.pointer else { return };
-        let Some(attachment) = self.attachments.get_mut(pointer) else { return };
+        let Some(attachment) = self.attachments.get_mut(pointer).filter(|it| it.count > 0) else { return };
         attachment.count -= 1;
         if attachment.count == 0 || item.flags.contains(MapFlags::DELETE) {
             let storage = attachment.storage(pointer);

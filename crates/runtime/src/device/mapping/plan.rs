@@ -53,6 +53,11 @@ pub enum Action {
     ToDevice,
     /// Stores this value in a pointer on the device.
     Attach(DeviceAddress),
+    /// The same, and copies its bounds, unless it holds an address of device memory other than `over`.
+    Offer {
+        value: DeviceAddress,
+        over: DeviceAddress,
+    },
     /// Copies the bounds that follow an attached pointer to the device.
     Describe,
     /// Gives a pointer on the device its host value again.

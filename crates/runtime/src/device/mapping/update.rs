@@ -20,6 +20,9 @@ impl Table {
             let action = if item.flags.contains(MapFlags::FROM) { Action::ToHost } else { Action::ToDevice };
             self.copy_parts(item, action, plan);
         }
+        if batch.rules != Rules::OpenMp {
+            self.withdraw_offers(plan);
+        }
         self.spare_pointers(plan);
         Ok(())
     }
