@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-use ferry_sema::plan::Entry;
+use ferry_sema::plan::{Entry, Marker};
 
 use super::Printer;
 use crate::analysis::Construct;
@@ -22,17 +22,6 @@ macro_rules! emit {
 pub(super) use emit;
 
 pub type Arguments<'a> = &'a [&'a dyn Display];
-
-/// The markers that start a region.
-#[derive(Clone, Copy)]
-pub enum Marker {
-    Kernel,
-    Teams,
-    Parallel,
-    Task,
-    Loop,
-    Reduce,
-}
 
 fn joined(arguments: Arguments) -> String {
     arguments.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
@@ -109,16 +98,9 @@ impl<'u> Printer<'u> {
         arguments: Arguments,
         contents: impl FnOnce(&mut Self, u32) -> Outcome,
     ) -> Outcome {
-        let name = match marker {
-            Marker::Kernel => "kernel",
-            Marker::Teams => "teams",
-            Marker::Parallel => "parallel",
-            Marker::Task => "task",
-            Marker::Loop => "loop",
-            Marker::Reduce => "reduce",
-        };
+        let name = marker.name();
         let (id, site) = (self.next_number(), self.site(self.here()));
-        self.under(format!("if (__ferry_mark_{name}({id}, {site}, {}))", joined(arguments)), |p| {
+        self.under(format!("if (__ferry_{name}({id}, {site}, {}))", joined(arguments)), |p| {
             p.block(|p| contents(p, id))?;
             p.call(Entry::MarkEnd, &[&id]);
             Ok(())

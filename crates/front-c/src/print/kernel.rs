@@ -14,9 +14,8 @@
 
 use ferry_abi::data::MapFlags;
 use ferry_sema::facts::StmtId;
-use ferry_sema::plan::{Capture, Category, Entry, Op, Passing, Value};
+use ferry_sema::plan::{Capture, Category, Entry, Marker, Op, Passing, Value};
 
-use super::code::Marker;
 use super::map::Mapping;
 use super::private::Section;
 use super::values::is_of;

@@ -10,9 +10,8 @@ use std::ops::Range;
 
 use ferry_abi::parallel::LoopFlags;
 use ferry_sema::facts::StmtId;
-use ferry_sema::plan::{Axis, Entry, Op, Sharing, Temp, Value};
+use ferry_sema::plan::{Axis, Entry, Marker, Op, Sharing, Temp, Value};
 
-use super::code::Marker;
 use super::values::name;
 use super::{Printer, call, emit};
 use crate::Outcome;

@@ -2,9 +2,8 @@
 
 use ferry_abi::parallel::ReduceFlags;
 use ferry_directive::{Argument, Item, ReductionOp, Span, StepKind};
-use ferry_sema::plan::{Cell, Entry, Listed, Reduce, ReductionId, Temp, Value};
+use ferry_sema::plan::{Cell, Entry, Listed, Marker, Reduce, ReductionId, Temp, Value};
 
-use super::code::Marker;
 use super::private::{Allocation, is_small};
 use super::values::name;
 use super::{Printer, call, emit};

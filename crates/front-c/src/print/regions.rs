@@ -3,9 +3,8 @@
 use ferry_abi::parallel::{ParallelFlags, TeamsFlags};
 use ferry_sema::facts::{StmtId, VarId};
 use ferry_sema::first_uses;
-use ferry_sema::plan::{Entry, Handing, Op, Temp, Value};
+use ferry_sema::plan::{Entry, Handing, Marker, Op, Temp, Value};
 
-use super::code::Marker;
 use super::values::name;
 use super::{Printer, call, emit};
 use crate::Outcome;

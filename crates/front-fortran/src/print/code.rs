@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use ferry_sema::plan::Entry;
+use ferry_sema::plan::{Entry, Marker};
 
 use super::Printer;
 use crate::Outcome;
@@ -36,17 +36,6 @@ pub enum Primitive {
     AtomicStore,
     AtomicAdd,
     AtomicSwap,
-}
-
-/// The markers that start regions.
-#[derive(Clone, Copy, Debug)]
-pub enum Region {
-    Kernel,
-    Teams,
-    Parallel,
-    Task,
-    Loop,
-    Reduce,
 }
 
 /// What generated code can call.
@@ -83,16 +72,9 @@ impl Function for Primitive {
     }
 }
 
-impl Function for Region {
+impl Function for Marker {
     fn name(self) -> &'static str {
-        match self {
-            Self::Kernel => "mark_kernel",
-            Self::Teams => "mark_teams",
-            Self::Parallel => "mark_parallel",
-            Self::Task => "mark_task",
-            Self::Loop => "mark_loop",
-            Self::Reduce => "mark_reduce",
-        }
+        Marker::name(self)
     }
 }
 
@@ -330,7 +312,7 @@ impl Printer<'_> {
     /// Writes a region. `arguments` are those after its site, and `contents` is given its id.
     pub(super) fn region(
         &mut self,
-        kind: Region,
+        kind: Marker,
         arguments: &[Arg],
         contents: impl FnOnce(&mut Self, &Arg) -> Outcome,
     ) -> Outcome {
@@ -340,7 +322,7 @@ impl Printer<'_> {
 
     pub(super) fn numbered_region(
         &mut self,
-        kind: Region,
+        kind: Marker,
         id: Arg,
         arguments: &[Arg],
         contents: impl FnOnce(&mut Self) -> Outcome,

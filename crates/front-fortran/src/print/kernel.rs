@@ -6,9 +6,8 @@
 use ferry_abi::data::MapFlags;
 use ferry_sema::Access;
 use ferry_sema::facts::{Class, StmtId};
-use ferry_sema::plan::{Capture, Entry, Op, Passing, Value};
+use ferry_sema::plan::{Capture, Entry, Marker, Op, Passing, Value};
 
-use super::code::Region;
 use super::map::Mapping;
 use super::shadow::{Shadow, Shape};
 use super::{Arg, Primitive, Printer, emit};
@@ -147,7 +146,7 @@ impl<'p> Printer<'p> {
             }
         }
         let was_in_kernel = std::mem::replace(&mut self.here.is_in_kernel, true);
-        let outcome = self.numbered_region(Region::Kernel, id, std::slice::from_ref(op), |p| {
+        let outcome = self.numbered_region(Marker::Kernel, id, std::slice::from_ref(op), |p| {
             for arguments in &rebound {
                 p.call(Entry::MarkRebind, arguments);
             }

@@ -8,9 +8,8 @@
 
 use ferry_sema::facts::{Jump, StmtId, StmtKind, VarId};
 use ferry_sema::first_uses;
-use ferry_sema::plan::{Axis, Code, Entry, Op, Sharing, Temp, Value};
+use ferry_sema::plan::{Axis, Code, Entry, Marker, Op, Sharing, Temp, Value};
 
-use super::code::Region;
 use super::ops::Rest;
 use super::shadow::{Shadow, Shape};
 use super::{Arg, Printer, emit, literal};
@@ -81,7 +80,7 @@ impl<'p> Printer<'p> {
             arguments.extend([self.argument(count)?, Arg::int(first), Arg::int(step), Arg::small(bits), Arg::small(1)]);
         }
         self.mark_shared(code, &indices);
-        self.region(Region::Loop, &arguments, |p, id| {
+        self.region(Marker::Loop, &arguments, |p, id| {
             p.shadowed(&indices, |p| {
                 for (depth, axis) in axes.iter().enumerate() {
                     let which = [id.clone(), Arg::number(depth as i64)];

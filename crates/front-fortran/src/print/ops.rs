@@ -1,9 +1,8 @@
 //! Writes a plan's operations. One that binds a variable opens a `block`, in which it writes the rest of its list.
 
 use ferry_sema::facts::RegionId;
-use ferry_sema::plan::{Code, Entry, Op, Temp, Value};
+use ferry_sema::plan::{Code, Entry, Marker, Op, Temp, Value};
 
-use super::code::Region;
 use super::value::temp;
 use super::{Arg, Primitive, Printer, emit};
 use crate::Outcome;
@@ -78,12 +77,12 @@ impl<'p> Printer<'p> {
                 Op::Teams { flags, fewest, most, thread_limit, code, body } => {
                     let sizes = self.arguments([&flags.bits().into(), fewest, most, thread_limit])?;
                     self.mark_shared(*code, &[]);
-                    self.region(Region::Teams, &sizes, |p, _| p.ops(body))?;
+                    self.region(Marker::Teams, &sizes, |p, _| p.ops(body))?;
                 }
                 Op::Parallel { flags, threads, copyin, code, body } => {
                     let arguments = self.arguments([&flags.bits().into(), threads])?;
                     self.mark_shared(*code, &[]);
-                    self.region(Region::Parallel, &arguments, |p, _| p.copy_in(copyin).and_then(|()| p.ops(body)))?;
+                    self.region(Marker::Parallel, &arguments, |p, _| p.copy_in(copyin).and_then(|()| p.ops(body)))?;
                 }
                 Op::Share { sharing, axes, code, body } => self.share(sharing, axes, *code, body)?,
                 Op::Task { task, variables, temps, loops, body } => self.task(task, variables, temps, loops, body)?,

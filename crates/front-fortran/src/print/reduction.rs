@@ -3,9 +3,8 @@
 use ferry_abi::parallel::ReduceFlags;
 use ferry_directive::{Argument, ClauseKind, ReductionOp, Span, Standard};
 use ferry_sema::facts::{VarId, Writer};
-use ferry_sema::plan::{Cell, Entry, Listed, Reduce, ReductionId, Temp, Value};
+use ferry_sema::plan::{Cell, Entry, Listed, Marker, Reduce, ReductionId, Temp, Value};
 
-use super::code::Region;
 use super::ops::Rest;
 use super::shadow::{Shadow, Shape};
 use super::{Arg, Primitive, Printer, emit, literal};
@@ -338,7 +337,7 @@ impl<'p> Printer<'p> {
             Arg::number(bytes as i64),
             Arg::number(!self.symbols.has_allocatables(copy.id)),
         ];
-        self.region(Region::Reduce, &arguments, |p, id| {
+        self.region(Marker::Reduce, &arguments, |p, id| {
             let operands = [("omp_out", Entry::MarkOut), ("omp_in", Entry::MarkIn)].map(|(name, marker)| {
                 let address = Arg::int(p.ask(marker, std::slice::from_ref(id)));
                 Shadow::placed(copy.element(name), Shape { bounds: Vec::new(), length: shape.length.clone() }, address)

@@ -2,9 +2,8 @@
 //! it is handed the address of everything else, and the value of every bound that the printer has measured.
 
 use ferry_sema::facts::{StmtId, VarId};
-use ferry_sema::plan::{Entry, Handing, Op, Temp, Value};
+use ferry_sema::plan::{Entry, Handing, Marker, Op, Temp, Value};
 
-use super::code::Region;
 use super::shadow::{Shadow, Shape};
 use super::value::temp;
 use super::{Arg, Printer, emit};
@@ -59,7 +58,7 @@ impl<'p> Printer<'p> {
         integers.dedup();
         let operands = integers.iter().map(Arg::int).chain(handed.iter().map(|it| it.address.clone()));
         let arguments: Vec<_> = [task].into_iter().chain(operands).collect();
-        self.region(Region::Task, &arguments, |p, id| p.isolated(|p| p.task_body(id, &integers, &handed, body)))
+        self.region(Marker::Task, &arguments, |p, id| p.isolated(|p| p.task_body(id, &integers, &handed, body)))
     }
 
     fn task_body(&mut self, id: &Arg, integers: &[String], handed: &[Handed], body: &'p [Op]) -> Outcome {

@@ -42,7 +42,6 @@ entries! {
     OpArgAddress "op_arg_address" (Pointer, Pointer);
     OpArgValue "op_arg_value" (Pointer, Pointer, Long);
     OpArgCopy "op_arg_copy" (Pointer, Pointer, Long);
-    OpArgTranslate "op_arg_translate" (Pointer, Long);
     OpSize "op_size" (Pointer, Long, Long, Long);
     OpEnter "op_enter" (Pointer);
     OpExit "op_exit" (Pointer);
@@ -51,7 +50,6 @@ entries! {
     OpBegin "op_begin" (Pointer);
     OpEnd "op_end" (Pointer);
     OpDeviceAddress "op_device_address" (Pointer, Pointer, Int, Pointer) -> Pointer;
-    DeviceHas "device_has" (Pointer, Long) -> Int;
     OpCodeCopy "op_code_copy" (Pointer) -> Int;
     FortranMap "fortran_map" (Pointer, Pointer, Int, Pointer, Pointer, Pointer, Int, Int);
     FortranAttach "fortran_attach" (Pointer, Pointer, Int, Pointer);
@@ -119,6 +117,31 @@ entries! {
     MarkIn "mark_in" (Int) -> Pointer;
     MarkCopy "mark_copy" () -> Int;
     MarkHas "mark_has" (Pointer) -> Int;
+}
+
+/// The markers that start a region.
+#[derive(Clone, Copy, Debug)]
+pub enum Marker {
+    Kernel,
+    Teams,
+    Parallel,
+    Task,
+    Loop,
+    Reduce,
+}
+
+impl Marker {
+    /// As [`Entry::name`].
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kernel => "mark_kernel",
+            Self::Teams => "mark_teams",
+            Self::Parallel => "mark_parallel",
+            Self::Task => "mark_task",
+            Self::Loop => "mark_loop",
+            Self::Reduce => "mark_reduce",
+        }
+    }
 }
 
 #[cfg(test)]

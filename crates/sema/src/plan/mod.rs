@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 pub use data::{
     Allocation, Capture, Category, Cell, Copy, Handing, Listed, Mapped, Mapping, Passing, Reduce, ReductionId,
 };
-pub use entry::{Entry, Word};
+pub use entry::{Entry, Marker, Word};
 use ferry_abi::data::MapFlags;
 use ferry_abi::parallel::{ParallelFlags, ReduceFlags, Schedule, TeamsFlags};
 use ferry_directive::{AtomicKind, IteratorDef, MemoryOrder, Span};
