@@ -18,7 +18,9 @@ const MOST_BYTES: u64 = 256;
 /// Replaces the markers.
 pub fn seed(module: &Module) {
     let mut seeded = HashMap::new();
-    for marker in module.calls_of(ACCUMULATOR) {
+    let (ends, starts): (Vec<_>, Vec<_>) =
+        module.calls_of(ACCUMULATOR).into_iter().partition(|marker| marker.operand(1).as_int() == Some(0));
+    for marker in starts {
         let copy = marker.operand(0);
         let variable = copy.base_pointer();
         let bytes = marker.operand(1).as_int().map(|bytes| bytes as u64).filter(|&bytes| bytes <= MOST_BYTES);
@@ -30,11 +32,18 @@ pub fn seed(module: &Module) {
         }
         marker.erase();
     }
+    let seal = |before: Value, copy: Value| {
+        if let Some((&variable, numbers)) = seeded.get_key_value(&copy.base_pointer()) {
+            pass_through(module, SEAL, before, variable, numbers);
+        }
+    };
+    for marker in ends {
+        seal(marker, marker.operand(0));
+        marker.erase();
+    }
     for region in Region::outer_first(module).into_iter().filter_map(Region::of) {
-        if let Construct::Reduce(reduce) = region.construct
-            && let Some((&variable, numbers)) = seeded.get_key_value(&reduce.copy.base_pointer())
-        {
-            pass_through(module, SEAL, region.call, variable, numbers);
+        if let Construct::Reduce(reduce) = region.construct {
+            seal(region.call, reduce.copy);
         }
     }
 }

@@ -361,8 +361,11 @@ impl<'u> Printer<'u> {
     }
 
     pub(super) fn combine(&mut self, id: ReductionId, others: Option<ReduceFlags>) -> Outcome {
-        let Some(flags) = others else { return self.fold_cell(id, &Cell::Original, &Cell::Copy) };
         let reduced = self.reductions[&id].clone();
+        let Some(flags) = others else {
+            self.call(Entry::MarkAccumulator, &[&reduced.copy, &0]);
+            return self.fold_cell(id, &Cell::Original, &Cell::Copy);
+        };
         let Reduced { original, copy, count, element, .. } = &reduced;
         let is_trivial = if self.is_cxx() { format!("__is_trivially_copyable({element})") } else { "1".into() };
         let (count, bytes) = (count.as_deref().unwrap_or("1"), format!("sizeof({element})"));

@@ -321,8 +321,13 @@ impl<'p> Printer<'p> {
     }
 
     pub(super) fn combine(&mut self, id: ReductionId, others: Option<ReduceFlags>) -> Outcome {
-        let Some(flags) = others else { return self.fold(id, &Cell::Original, &Cell::Copy) };
         let Reduced { copy, original, shape, operation, .. } = self.reduced(id);
+        let Some(flags) = others else {
+            if self.symbols.fixed_bytes(&copy).is_some() && !copy.is_dynamic() {
+                self.call(Entry::MarkAccumulator, &[Arg::reference(&copy.name), Arg::number(0)]);
+            }
+            return self.fold(id, &Cell::Original, &Cell::Copy);
+        };
         let Some(bytes) = self.symbols.element_bytes(&copy) else {
             let name = &copy.name;
             return Err(self.error(format!("`{name}` cannot be reduced, because the size of its type is not constant")));
