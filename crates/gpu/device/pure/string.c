@@ -54,6 +54,12 @@ INLINE int abs(int value) { return __builtin_abs(value); }
 INLINE long labs(long value) { return __builtin_labs(value); }
 INLINE long long llabs(long long value) { return __builtin_llabs(value); }
 
+typedef struct { int quot, rem; } div_t;
+typedef struct { long quot, rem; } ldiv_t;
+INLINE div_t div(int top, int bottom) { return (div_t){top / bottom, top % bottom}; }
+INLINE ldiv_t ldiv(long top, long bottom) { return (ldiv_t){top / bottom, top % bottom}; }
+INLINE ldiv_t lldiv(long top, long bottom) { return ldiv(top, bottom); }
+
 /* What `_FORTIFY_SOURCE` calls instead. The destination's size, which comes last, is not checked. */
 INLINE void *__memcpy_chk(void *to, const void *from, size_t bytes, size_t) { return memcpy(to, from, bytes); }
 INLINE void *__memmove_chk(void *to, const void *from, size_t bytes, size_t) { return memmove(to, from, bytes); }
