@@ -96,6 +96,7 @@ program main
     line(i) = a(2, i)
   end do
 
+  t = 0
   !$acc parallel copy(t)
   do concurrent (i = 1:n)
     t = a(2, i)

@@ -64,6 +64,7 @@ contains
         if (i > j) then; pick = 1; else; select case (i); case default; pick = 2; case (1); pick = 3; end select; end if; \
         t%m(i, j) = t%m(i, j) + pick; \
       end do; end do; \
+      pick = 0; \
       do i = 1, n; if (i == 1) then; pick = 5; else if (i == 4) then; pick = 7; end if; t%b(i) = t%b(i) + pick; end do; \
       t%s(7:8) = t%s(7:8) + [1, 2]
       STATEMENTS
