@@ -147,7 +147,16 @@ impl<'u> Printer<'u> {
                 && !code.plans.keys().any(|&planned| facts.contains(planned, label))
                 && !facts.is_jumped_into(whole)
         });
-        labels.into_iter().map(|label| node(label).name()).collect()
+        let mut names: Vec<_> = labels.into_iter().map(|label| node(label).name()).collect();
+        if !names.is_empty() {
+            // Those that the user has declared local need nothing more.
+            let mut is_declaration = false;
+            for token in self.program.source.tokens(node(whole).range()) {
+                is_declaration = token.text == "__label__" || is_declaration && token.text != ";";
+                names.retain(|name| !is_declaration || name != token.text);
+            }
+        }
+        names
     }
 
     /// Writes code in a block to which its labels are local, since a plan may hold the same code twice.
