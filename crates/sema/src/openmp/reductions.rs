@@ -35,6 +35,8 @@ pub(super) struct Open {
     pub id: ReductionId,
     pub variable: VarId,
     pub modifier: ReductionModifier,
+    /// What its initialiser read in place of the original.
+    origin: Option<Value>,
 }
 
 impl<'f> Planner<'_, 'f> {
@@ -76,14 +78,19 @@ impl<'f> Planner<'_, 'f> {
             self.push(Op::Snapshot { address, of: of.clone(), variable });
             let mut key = None;
             if is_linked {
-                let original = self.define(Value::Reduced(of.into(), variable));
-                let negated = self.define(Value::Int(0).minus(original));
+                let negated = self.link_key(Value::Reduced(of.into(), variable));
                 self.call(Entry::TaskReductionLink, [negated.clone(), address.into()]);
                 key = Some(negated);
             }
             self.openmp.snapshots.push(Snapshot { region, variable, address: address.into(), key });
         }
         Ok(())
+    }
+
+    /// The key under which the snapshot is linked for what lies at an address. It is negative, as no address is.
+    fn link_key(&mut self, address: Value) -> Value {
+        let address = self.define(address);
+        self.define(Value::Int(0).minus(address))
     }
 
     pub(super) fn drop_snapshots(&mut self, construct: &Construct) {
@@ -136,19 +143,21 @@ impl<'f> Planner<'_, 'f> {
             let (id, source) = (self.reduction_id(), sources.get(index));
             let group =
                 self.openmp.group_allocations.iter().rfind(|(own, _)| *own == variable && source.is_some()).cloned();
+            let origin = source.map_or(self.snapshot(Some(construct.region), variable), |source| source.origin.clone());
             made.push(Reduce {
                 id,
                 op: op.clone(),
                 variable,
                 item: Some(Listed::new(construct.region, item)),
                 target: source.map(|source| source.target.into()),
-                origin: source.map_or(self.snapshot(Some(construct.region), variable), |source| source.origin.clone()),
+                origin: origin.clone(),
                 allocation: self.allocation(construct, variable).or(group.map(|(_, allocation)| allocation)),
             });
             opened.push(Open {
                 id,
                 variable,
                 modifier: if source.is_some() { ReductionModifier::Task } else { modifier },
+                origin,
             });
         }
         self.reduce(made);
@@ -176,6 +185,11 @@ impl<'f> Planner<'_, 'f> {
         // Tasks that name one of these copies combine into its original instead.
         for open in opened.iter().filter(|open| open.modifier == ReductionModifier::Task) {
             self.call(Entry::TaskReductionAlias, [Value::CopyAddress(open.id), Value::OriginalAddress(open.id)]);
+            // On a GPU they run at once and combine into the copy, so that must lead to the snapshot too.
+            if let Some(origin) = &open.origin {
+                let key = self.link_key(Value::CopyAddress(open.id));
+                self.call(Entry::TaskReductionLink, [key, origin.clone()]);
+            }
         }
         if invites_tasks {
             // A task may make more tasks that name this thread's copy, so the copy must outlast them all.
@@ -200,11 +214,15 @@ impl<'f> Planner<'_, 'f> {
         // Threads that may be cancelled, or that tasks join, cannot take turns.
         let at_any_time = Some(ReduceFlags::empty());
         let may_leave = self.may_leave(construct, Leaf::Parallel);
-        for &Open { id, modifier, .. } in opened {
+        for &Open { id, modifier, ref origin, .. } in opened {
             match modifier {
                 ReductionModifier::Inscan => {}
                 ReductionModifier::Task => {
                     self.call(Entry::TaskReductionUnalias, [Value::CopyAddress(id)]);
+                    if origin.is_some() {
+                        let key = self.link_key(Value::CopyAddress(id));
+                        self.call(Entry::TaskReductionUnlink, [key]);
+                    }
                     self.push(Op::Combine(id, at_any_time));
                 }
                 ReductionModifier::Default if may_leave => self.push(Op::Combine(id, others.and(at_any_time))),
