@@ -65,7 +65,7 @@ impl Machine {
                 match transfer.action {
                     Action::Undefine | Action::Zero => None,
                     Action::ToDevice | Action::Describe | Action::Detach => self.device.insert(place, self.host[&word]),
-                    Action::Attach(value) => self.device.insert(place, value),
+                    Action::Attach(value) | Action::Offer { value, .. } => self.device.insert(place, value),
                     Action::ToHost => self.host.insert(word, self.device.get(&place).copied().unwrap_or(0)),
                 };
             }
