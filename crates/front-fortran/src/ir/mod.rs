@@ -52,7 +52,7 @@ impl Call {
     }
 }
 
-/// What the rewriter knows and Fortran cannot say.
+/// What the front end knows and Fortran cannot say.
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
     pub(crate) calls: Vec<Call>,

@@ -27,7 +27,7 @@ struct Probe<'t> {
     has_defaults: bool,
 }
 
-/// The expressions whose values the rewriter needs.
+/// The expressions whose values the front end needs.
 fn constants(construct: &Construct) -> Vec<Expr> {
     let of_clause = |kind: &ClauseKind| match kind {
         ClauseKind::Collapse { count: it, .. } | ClauseKind::Ordered(Some(it)) => vec![*it],

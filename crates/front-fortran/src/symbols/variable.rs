@@ -1,4 +1,4 @@
-//! A variable as the rewriter sees it, and the designators that start with one.
+//! A variable as the front end sees it, and the designators that start with one.
 
 use super::{Entity, SymbolId, Symbols, Type, dump};
 use crate::source::text::{designator, split};
