@@ -65,13 +65,14 @@ int __ferry_device_has(const char *traits, long device);
  *   map:    adds the elements of `part`, if it has storage. If they are not contiguous, what lies between them gets
  *           device memory too but is never copied back. `base` is as above, and `holder` is the descriptor of the
  *           allocatable or pointer that `part` lies in: the base pointer, attached together with its bounds.
- *           If `is_deep`, each element's allocated components are added too, as its dynamic type has them.
- *   attach: adds an item with no bytes for the target of `holder`.
+ *           If `components` is 1, each element's allocated components are added too, as its dynamic type has them.
+ *           If it is 2, so are the targets of its pointers.
+ *   attach: adds an item with no bytes for the target of `holder`. An offer that copies maps the target too.
  *   arg_descriptor: a `copy` of the descriptor, with room for an addendum, that reads as a pointer if it was neither
  *           that nor an allocatable; all zeroes for null. Its base address is translated if `translate`.
  *   arg_copy: a `copy` of the elements, packed. */
 void __ferry_fortran_map(void *op, const char *name, unsigned map_flags, const void *part, const void *base,
-                         const void *holder, int is_deep, int is_update);
+                         const void *holder, int components, int is_update);
 void __ferry_fortran_attach(void *op, const char *name, unsigned map_flags, const void *holder);
 void __ferry_fortran_arg_descriptor(void *op, const void *value, int translate);
 void __ferry_fortran_arg_copy(void *op, const void *value);

@@ -25,6 +25,16 @@ fn a_makefile_s_flags_and_modules_work_with_and_without_a_model() {
 }
 
 #[test]
+fn a_module_s_procedure_may_have_an_argument_named_int() {
+    let sandbox = Sandbox::default();
+    let module = "module m\ncontains\nsubroutine show(n, x, int)\nreal x(n, 2 * n - int)\nprint '(i0)', size(x) + int\nend\n\
+                  function ones(r)\nreal, intent(in) :: r\ninteger ones(int(r, 8))\nones = 1\nend\nend\n";
+    sandbox.write("m.f90", module);
+    sandbox.write("main.f90", "use m\nreal x(6)\ncall show(2, x, sum(ones(1.5)))\nend\n");
+    prints(&sandbox, "ferryfc -c m.f90; ferryfc main.f90 m.o; ./a.out", "7");
+}
+
+#[test]
 fn forms_and_languages_mix() {
     let sandbox = Sandbox::default();
     let wide = format!("C old\n      CALL SHOW(ANSWER{}+ 1)\n      END\n", " ".repeat(60));

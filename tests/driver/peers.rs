@@ -61,7 +61,8 @@ fn one_model_on_the_host_leaves_the_others_their_device() {
 fn what_has_no_equivalent_is_refused_or_warned_of() {
     let sandbox = with_kernel();
     for (flags, words) in [
-        ("-ta=tesla:cc80,deepcopy", "`deepcopy` in `-ta=tesla:cc80,deepcopy` is not supported"),
+        ("-ta=tesla:cc80,zeroinit", "`zeroinit` in `-ta=tesla:cc80,zeroinit` is not supported"),
+        ("-Werror -Mpcast", "`-Mpcast` has no effect"),
         ("-fopenmp-targets=spir64", "drop the flag"),
         ("-qmkl=parallel", "-lmkl_rt"),
         ("-h acc,caf", "use MPI"),

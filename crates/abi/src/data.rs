@@ -134,3 +134,15 @@ impl MapFlags {
         self.contains(direction) && self.intersects(Self::ALWAYS | own)
     }
 }
+
+/// Which components go with a Fortran structure, to any depth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(i32)]
+pub enum Components {
+    #[default]
+    None = 0,
+    /// As in OpenMP.
+    Allocatable = 1,
+    /// The targets of pointers too.
+    All = 2,
+}

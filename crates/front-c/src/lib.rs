@@ -205,6 +205,7 @@ fn rewrite_program<'u>(program: &'u Program<'u>, request: &'u Request, mut diagn
         check: request.check,
         openacc: request.models.openacc,
         implies_reductions: request.implies_reductions,
+        copies_deeply: false,
         is_before_openmp_6: request.is_before_openmp_6,
     };
     let (plans, planned) = ferry_sema::plan(&known, options);

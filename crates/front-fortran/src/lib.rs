@@ -29,6 +29,7 @@ use ferry_directive::Standard;
 pub use ir::{Notes, prepare};
 pub use messages::read_messages;
 pub use source::encode;
+pub use source::text::without_conversions;
 
 use declared::Declared;
 use ir::BoundsCheck;
@@ -77,6 +78,8 @@ pub struct Request<'a> {
     pub unified_memory: bool,
     /// Whether a sum with no `reduction` reaches the host, as it does under NVHPC's `-acc`.
     pub implies_reductions: bool,
+    /// Whether OpenACC copies what a Fortran structure's components lead to, for `-fopenacc-deep-copy`.
+    pub copies_deeply: bool,
     /// Whether `-fopenmp-version` names one before 6.0.
     pub is_before_openmp_6: bool,
     /// `-cuda`, under which the lines that start with `!@cuf` count.
@@ -197,6 +200,7 @@ fn rewrite_tree(
         check: request.check,
         openacc: request.openacc,
         implies_reductions: request.implies_reductions,
+        copies_deeply: request.copies_deeply,
         is_before_openmp_6: request.is_before_openmp_6,
     };
     let (plans, messages) = ferry_sema::plan(program, options);

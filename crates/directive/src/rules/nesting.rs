@@ -214,23 +214,39 @@ impl<'a> Check<'a> {
             let (_, outer) = self.around.iter().find(|(leaf, _)| leaf.is_acc_compute() || *leaf == AccLoop)?;
             return self.not_inside(outer, "only the host starts device work; move it out of the region");
         }
+        self.level_out_of_order()
+    }
+
+    /// A loop that asks for a level that is no longer free does without it.
+    fn level_out_of_order(&self) -> Option<Problem> {
+        // In `kernels`, programs name the same levels on several loops to ask for a grid of several dimensions.
+        if self.around.iter().any(|(leaf, _)| *leaf == AccKernels) {
+            return None;
+        }
         let (level, clause) = levels(self.directive).min_by_key(|(level, _)| *level)?;
-        let outer_levels = self.around.iter().filter(|(leaf, _)| *leaf == AccLoop).flat_map(|(_, outer)| levels(outer));
+        let loops = self.around.iter().filter(|(leaf, _)| *leaf == AccLoop);
+        let taken: Vec<_> = loops.flat_map(|(_, outer)| levels(outer)).collect();
         let has_dimension = |clause: &Clause| matches!(clause.kind, Kind::Gang { dim: Some(_), .. });
-        // Loops inside `kernels` may share the gangs out between them, as may those over different dimensions.
-        let in_kernels = self.around.iter().any(|(leaf, _)| *leaf == AccKernels);
-        let (_, outer) = outer_levels
-            .into_iter()
-            .find(|(outer, other)| *outer > level || *outer == level && !(has_dimension(other) || in_kernels))?;
-        let message = format!("a `{}` loop cannot be nested inside a `{}` loop", clause.name, outer.name);
-        Some(Problem::new(clause.span, message).hint("from the outside in, the levels are `gang`, `worker`, `vector`"))
+        let (_, outer) =
+            taken.iter().find(|(outer, other)| *outer > level || *outer == level && !has_dimension(other))?;
+        let (inner, outer) = (&clause.name, &outer.name);
+        // With no `gang` loop further out, every gang would run all of both loops.
+        let problem = if level == GANG && taken.iter().all(|(outer, _)| *outer != GANG) {
+            Problem::new(clause.span, format!("a `{inner}` loop cannot be nested inside a `{outer}` loop"))
+        } else {
+            let message = format!("`{inner}` has no effect inside a `{outer}` loop");
+            Problem { warning: Some("offload-level-taken"), ..Problem::new(clause.span, message) }
+        };
+        Some(problem.hint("from the outside in, the levels are `gang`, `worker`, `vector`"))
     }
 }
+
+const GANG: u8 = 0;
 
 /// The levels that a loop names for every device, numbered from the outermost.
 fn levels(directive: &Directive) -> impl Iterator<Item = (u8, &Clause)> {
     directive.clauses.iter().filter(|clause| clause.device_types.is_empty()).filter_map(|clause| match clause.kind {
-        Kind::Gang { .. } => Some((0, clause)),
+        Kind::Gang { .. } => Some((GANG, clause)),
         Kind::Worker(_) => Some((1, clause)),
         Kind::Vector(_) => Some((2, clause)),
         _ => None,

@@ -19,6 +19,8 @@ pub struct Offload {
     pub simd_only: bool,
     /// `-fopenacc-lengths`.
     pub subscripts_are_lengths: bool,
+    /// `-fopenacc-deep-copy`.
+    pub copies_deeply: bool,
     /// `-fno-vector-math`.
     pub scalar_math: bool,
     /// `-fno-cpu-pass=`.
@@ -166,6 +168,7 @@ impl Offload {
                 }
             }
             ("-fopenacc-lengths", None) => self.subscripts_are_lengths = true,
+            ("-fopenacc-deep-copy", None) => self.copies_deeply = true,
             ("-fvector-math", None) => self.scalar_math = false,
             ("-fno-vector-math", None) => self.scalar_math = true,
             ("--offload-arch", Some(list)) => self.named = Some(Arch::parse_list(list)?),

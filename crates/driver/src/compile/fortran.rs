@@ -171,6 +171,7 @@ impl Job<'_> {
                 check: args.offload.check,
                 unified_memory: args.offload.unified,
                 implies_reductions: args.offload.implies_reductions(),
+                copies_deeply: args.offload.copies_deeply,
                 is_before_openmp_6: args.offload.is_before_openmp_6(),
                 has_cuda_flag: args.offload.cuda,
                 shows_plan: args.save_temps,

@@ -7,7 +7,7 @@
 use std::fs;
 use std::path::Path;
 
-use ferry_front_fortran::{GENERATED, module_checksum};
+use ferry_front_fortran::{GENERATED, module_checksum, without_conversions};
 
 use crate::failure::{Failure, Result};
 use crate::interrupt;
@@ -21,7 +21,7 @@ pub fn deliver(written: &Path, wanted: &Path, supplied: &[&Path]) -> Result<()> 
     // Those written together have just had their own sums changed.
     let is_free = |name: &str| supplied.iter().chain([&written]).any(|it| it.join(format!("{name}.mod")).exists());
     for file in fs::read_dir(written).map_err(Failure::cannot("read", written))?.flatten() {
-        let (text, path) = (without_sums(&read(&file.path())?, is_free), wanted.join(file.file_name()));
+        let (text, path) = (mended(&read(&file.path())?, is_free), wanted.join(file.file_name()));
         if fs::read(&path).ok().as_ref() != Some(&text) {
             fs::create_dir_all(wanted).map_err(Failure::cannot("make the folder", wanted))?;
             interrupt::writing(&path, || write(&path, text))?;
@@ -31,7 +31,7 @@ pub fn deliver(written: &Path, wanted: &Path, supplied: &[&Path]) -> Result<()> 
 }
 
 /// Flang stops reading needs at the first that has no sum, so those go last.
-fn without_sums(module: &[u8], is_free: impl Fn(&str) -> bool) -> Vec<u8> {
+fn mended(module: &[u8], is_free: impl Fn(&str) -> bool) -> Vec<u8> {
     let mut lines = module.split_inclusive(|&byte| byte == b'\n').peekable();
     let header = lines.next().unwrap_or_default().trim_ascii_end();
     let (mut bound, mut free, mut is_changed) = (Vec::new(), Vec::new(), false);
@@ -43,10 +43,30 @@ fn without_sums(module: &[u8], is_free: impl Fn(&str) -> bool) -> Vec<u8> {
             _ => bound.push(need),
         }
     }
-    if free.is_empty() && !is_changed {
+    let declarations = lines.collect::<Vec<_>>().concat();
+    let mended = without_hidden_conversions(&declarations);
+    if free.is_empty() && !is_changed && mended == declarations {
         return module.to_vec();
     }
-    let body = [bound, free, lines.collect()].concat().concat();
+    let body = [bound.concat(), free.concat(), mended].concat();
     [&header[..header.len().saturating_sub(SUM_DIGITS)], format!("{:016x}\n", module_checksum(&body)).as_bytes(), &body]
         .concat()
+}
+
+/// Flang writes a bound `n` as `int(n,kind=8)`, and cannot read that back in a procedure that has an `int` of its own.
+/// The reader converts the bound anyway.
+fn without_hidden_conversions(declarations: &[u8]) -> Vec<u8> {
+    let lines: Vec<_> = declarations.split_inclusive(|&byte| byte == b'\n').collect();
+    let mut mended = Vec::new();
+    for procedure in lines.split_inclusive(|line| line == b"end\n") {
+        let declares_int = |line: &&[u8]| line.windows(6).any(|it| matches!(it, b"::int\n" | b"::int(" | b"::int="));
+        let is_hidden = procedure.iter().any(declares_int);
+        for line in procedure {
+            match str::from_utf8(line) {
+                Ok(line) if is_hidden => mended.extend(without_conversions(line).into_bytes()),
+                _ => mended.extend(*line),
+            }
+        }
+    }
+    mended
 }

@@ -55,7 +55,7 @@ impl<'u> Printer<'u> {
     }
 
     pub(super) fn map(&mut self, op: &Value, what: &Mapped, mapping: &plan::Mapping) -> Outcome {
-        let &plan::Mapping { flags, ref mapper, is_update, is_deep: _, links, rows } = mapping;
+        let &plan::Mapping { flags, ref mapper, is_update, components: _, links, rows } = mapping;
         let (op, (name, lvalue)) = (self.pointer(op)?, self.describe(what));
         let mapping = Mapping { links, rows, is_update, mapper: mapper.as_ref(), ..Mapping::new(&op, &name, flags) };
         match what {

@@ -4,7 +4,7 @@
 //! may have gaps, the kernel is written twice, and the second version reaches it through a pointer. Code that is not
 //! optimised has only that one.
 
-use ferry_abi::data::MapFlags;
+use ferry_abi::data::{Components, MapFlags};
 use ferry_sema::Access;
 use ferry_sema::facts::{Class, StmtId};
 use ferry_sema::plan::{Capture, Entry, Marker, Op, Passing, Value};
@@ -59,7 +59,7 @@ impl<'p> Printer<'p> {
             if let Passing::Mapped(flags) = passing(capture)
                 && !self.is_moving_pointee(path.root())
             {
-                self.map_through(&path, None, Mapping { is_deep: capture.is_deep, ..Mapping::new(op, flags) })?;
+                self.map_through(&path, None, Mapping { components: capture.components, ..Mapping::new(op, flags) })?;
             }
         }
         Ok(())
@@ -181,7 +181,8 @@ impl<'p> Printer<'p> {
         let source = if is_deep_copy { &self.host_copy(variable, &shape)? } else { variable };
         // Private copies are allocated as the original's components are.
         if is_deep_copy || passing == Passing::Shape && self.owns_memory(variable) {
-            let mapping = Mapping { is_deep: true, ..Mapping::new(op, MapFlags::TO | MapFlags::IMPLICIT) };
+            let mapping =
+                Mapping { components: Components::Allocatable, ..Mapping::new(op, MapFlags::TO | MapFlags::IMPLICIT) };
             self.map_path(&Path::whole(source.clone()), mapping)?;
         }
         let op = op.clone();

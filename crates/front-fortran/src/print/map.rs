@@ -1,6 +1,6 @@
 //! Adds list items to a device operation. The runtime reads each item's extent from its descriptor.
 
-use ferry_abi::data::MapFlags;
+use ferry_abi::data::{Components, MapFlags};
 use ferry_directive::Leaf;
 use ferry_sema::plan::{self, Entry, Mapped, Value};
 
@@ -16,14 +16,13 @@ pub const BOTH_WAYS: MapFlags = MapFlags::TO.union(MapFlags::FROM);
 pub struct Mapping<'a> {
     pub op: &'a Arg,
     pub flags: MapFlags,
-    /// Whether allocatable components go along, as in OpenMP.
-    pub is_deep: bool,
+    pub components: Components,
     pub is_update: bool,
 }
 
 impl<'a> Mapping<'a> {
     pub fn new(op: &'a Arg, flags: MapFlags) -> Self {
-        Self { op, flags, is_deep: false, is_update: false }
+        Self { op, flags, components: Components::None, is_update: false }
     }
 }
 
@@ -41,9 +40,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn map(&mut self, op: &Value, what: &Mapped, wanted: &plan::Mapping) -> Outcome {
-        let &plan::Mapping { flags, ref mapper, is_update, is_deep, links: _, rows: _ } = wanted;
+        let &plan::Mapping { flags, ref mapper, is_update, components, links: _, rows: _ } = wanted;
         let (op, mut paths) = (&self.argument(op)?, self.mapped_paths(what));
-        let mapping = Mapping { op, flags, is_deep, is_update };
+        let mapping = Mapping { op, flags, components, is_update };
         if let Mapped::Item(listed) = what {
             let construct = self.table.construct(listed.region);
             if construct.directive.has(Leaf::AccDeclare) {
@@ -104,7 +103,7 @@ impl Printer<'_> {
             part,
             base,
             holder.map_or(Arg::number(0), Arg::holder),
-            Arg::number(mapping.is_deep),
+            Arg::number(mapping.components as i64),
             Arg::number(mapping.is_update),
         ];
         self.where_reachable(path, |p| p.call(Entry::FortranMap, &arguments));
@@ -147,7 +146,7 @@ impl Printer<'_> {
     /// With no size to go by, all that can be asked is that the array's start is present.
     fn map_assumed_size(&mut self, array: &Variable, mapping: Mapping) -> Outcome {
         let moves = mapping.flags.intersects(BOTH_WAYS) || mapping.flags.is_empty();
-        let is_map_clause = mapping.is_deep && !mapping.is_update;
+        let is_map_clause = mapping.components == Components::Allocatable && !mapping.is_update;
         if moves && !is_map_clause && !mapping.flags.contains(MapFlags::IMPLICIT) {
             let error = self.error(format!("`{}` cannot be mapped, because its size is not known here", array.name));
             return Err(Box::new(error.hint(format!("map a section, as in `{}(1:n)`", array.name))));

@@ -1,7 +1,7 @@
 //! `declare mapper`: an object's map is that of the mapper's items, with the object in place of its variable. An object
 //! with no mapper, whose components have one, is mapped as if by a mapper that lists each component.
 
-use ferry_abi::data::MapFlags;
+use ferry_abi::data::{Components, MapFlags};
 use ferry_directive::{Argument, Leaf};
 use ferry_sema::leaves::Motion;
 
@@ -46,9 +46,13 @@ impl<'p> Printer<'p> {
         })
     }
 
-    /// A deep mapping goes through the mapper of that name, or else through any default one.
+    /// An OpenMP mapping goes through the mapper of that name, or else through any default one.
     pub(super) fn map_through(&mut self, path: &Path, name: Option<&str>, mapping: Mapping) -> Outcome {
-        if mapping.is_deep { self.map_objects(path, name, mapping, None) } else { self.map_path(path, mapping) }
+        if mapping.components == Components::Allocatable {
+            self.map_objects(path, name, mapping, None)
+        } else {
+            self.map_path(path, mapping)
+        }
     }
 
     fn map_objects(&mut self, path: &Path, name: Option<&str>, mapping: Mapping, outer: Option<&Expansion>) -> Outcome {
@@ -63,7 +67,7 @@ impl<'p> Printer<'p> {
         if !mapping.is_update {
             // The elements need one block, and the descriptors in them a place to be attached.
             let flags = (mapping.flags - MapFlags::FROM - MapFlags::ALWAYS) | MapFlags::IMPLICIT;
-            self.map_path(path, Mapping { flags, is_deep: false, ..mapping })?;
+            self.map_path(path, Mapping { flags, components: Components::None, ..mapping })?;
         }
         let expansion = Expansion { mapper, ty, mapping, pending: None, outer };
         self.for_each_element(path, |p, element| match expansion.repeats() {

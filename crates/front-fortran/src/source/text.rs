@@ -119,6 +119,21 @@ pub fn parenthesised(text: &str) -> Option<(&str, &str)> {
     Some((&text[1..end], &text[end + 1..]))
 }
 
+/// `code` with `(x)` for each `int(x,kind=8)`.
+pub fn without_conversions(code: &str) -> String {
+    let mut code = code.to_owned();
+    let starts: Vec<_> = code.rmatch_indices("int(").map(|(start, _)| start).collect();
+    for start in starts {
+        let is_whole_name = !code[..start].bytes().next_back().is_some_and(is_name_byte);
+        if let Some((arguments, rest)) = parenthesised(&code[start + "int".len()..]).filter(|_| is_whole_name)
+            && let Some(operand) = arguments.strip_suffix(",kind=8")
+        {
+            code = format!("{}({operand}){rest}", &code[..start]);
+        }
+    }
+    code
+}
+
 pub fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
 }

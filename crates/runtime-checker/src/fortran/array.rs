@@ -1,5 +1,6 @@
 //! A Fortran variable's shape, kept after its descriptor is gone, so that a report can name the element at an address.
 
+use ferry_abi::data::Components;
 use std::fmt::Write;
 
 use ferry_devices::fortran::{DerivedType, Descriptor, Dimension};
@@ -92,8 +93,10 @@ impl Array {
     /// Its storage exists and has been initialised.
     pub unsafe fn allocations(&self) -> Vec<(usize, Array)> {
         let mut found = Vec::new();
-        if let Some(derived) = self.derived.filter(|derived| derived.may_have_allocatables()) {
-            self.elements().for_each(|element| derived.allocatables(element, &mut |holder| found.push(holder)));
+        if let Some(derived) = self.derived.filter(|derived| derived.may_have(Components::Allocatable)) {
+            self.elements().for_each(|element| {
+                derived.holders(Components::Allocatable, element, &mut |holder| found.push(holder))
+            });
         }
         // SAFETY: the caller's contract; Fortran keeps an allocatable's descriptor defined.
         let holders = found.into_iter().filter_map(|holder| unsafe { Descriptor::at(holder) });

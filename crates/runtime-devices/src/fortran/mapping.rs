@@ -1,8 +1,9 @@
 //! List items and kernel arguments that are given as descriptors: the `__ferry_fortran_*` entry points of `abi.h`.
 
+use std::collections::HashSet;
 use std::ffi::c_int;
 
-use ferry_abi::data::MapFlags;
+use ferry_abi::data::{Components, MapFlags};
 
 use super::descriptor::{Descriptor, MOST_WORDS};
 use crate::mapping::{Item, Name, Span};
@@ -43,19 +44,23 @@ impl Clause<'_> {
         }
     }
 
-    /// Adds all that is allocated within the elements of `part`, to any depth.
-    fn add_components(&mut self, part: Descriptor) {
-        let mut pending = vec![part];
+    /// Adds what those components of the elements of `part` lead to.
+    fn add_components(&mut self, part: Descriptor, which: Components) {
+        let (mut pending, mut seen) = (vec![part], HashSet::new());
         while let Some(array) = pending.pop() {
-            let Some(ty) = array.derived_type().filter(|ty| ty.may_have_allocatables()) else { continue };
+            let Some(ty) = array.derived_type().filter(|ty| ty.may_have(which)) else { continue };
             let mut add = |address| {
-                // SAFETY: the type's table puts one there, and Fortran keeps an allocatable's descriptor defined.
+                // Pointers may lead in a circle.
+                if which == Components::All && !seen.insert(address) {
+                    return;
+                }
+                // SAFETY: the type's table puts one there, and Flang starts it as unallocated or disassociated.
                 let Some(component) = (unsafe { Descriptor::at(address) }) else { return };
                 self.add(component, component.base(), Some(component));
                 pending.push(component);
             };
             array.for_each_run(|run| {
-                (run.begin..run.end).step_by(array.element_bytes()).for_each(|at| ty.allocatables(at, &mut add));
+                (run.begin..run.end).step_by(array.element_bytes()).for_each(|at| ty.holders(which, at, &mut add));
             });
         }
     }
@@ -69,7 +74,7 @@ extern "C" fn __ferry_fortran_map(
     part: Option<Descriptor>,
     base: usize,
     holder: Option<Descriptor>,
-    is_deep: c_int,
+    components: Components,
     is_update: c_int,
 ) {
     let Some(part) = part.or(holder.filter(|holder| holder.base() == 0)).filter(|_| operation.moves_data()) else {
@@ -77,8 +82,8 @@ extern "C" fn __ferry_fortran_map(
     };
     let mut clause = Clause { operation, name, flags: MapFlags::from_bits_truncate(flags), is_update: is_update != 0 };
     clause.add(part, if base == 0 { part.base() } else { base }, holder);
-    if is_deep != 0 {
-        clause.add_components(part);
+    if components != Components::None {
+        clause.add_components(part, components);
     }
 }
 
@@ -86,7 +91,14 @@ extern "C" fn __ferry_fortran_map(
 extern "C" fn __ferry_fortran_attach(operation: &mut Operation, name: Name, flags: u32, holder: Option<Descriptor>) {
     if let Some(holder) = holder.filter(|_| operation.moves_data()) {
         let (flags, base) = (MapFlags::from_bits_truncate(flags), holder.base());
-        Clause { operation, name, flags, is_update: false }.push(flags, Span::at(base, 0), base, Some(holder));
+        let mut clause = Clause { operation, name, flags: flags - MapFlags::OFFERED, is_update: false };
+        let motion = flags & (MapFlags::TO | MapFlags::FROM);
+        if flags.contains(MapFlags::OFFERED) && !motion.is_empty() {
+            clause.add(holder, base, None);
+            clause.push(flags - motion, Span::at(base, 0), base, Some(holder));
+        } else {
+            clause.push(flags, Span::at(base, 0), base, Some(holder));
+        }
     }
 }
 

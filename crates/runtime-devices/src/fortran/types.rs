@@ -1,5 +1,7 @@
 //! Flang 22's tables of derived types, as far as they say where an object's components are.
 
+use ferry_abi::data::Components;
+
 /// The descriptor that is a table's reference to other tables, with `WORDS` words after its base address.
 #[repr(C)]
 struct Link<T, const WORDS: usize> {
@@ -53,6 +55,7 @@ impl<T, const WORDS: usize> Link<T, WORDS> {
 }
 
 const IN_PLACE: u8 = 1;
+const POINTER: u8 = 2;
 const ALLOCATABLE: u8 = 3;
 
 impl Component {
@@ -96,19 +99,20 @@ impl DerivedType {
         self.components.first(self.components.rest[EXTENT] as usize)
     }
 
-    pub fn may_have_allocatables(&self) -> bool {
-        !self.needs_no_destruction
+    pub fn may_have(&self, which: Components) -> bool {
+        which == Components::All || !self.needs_no_destruction
     }
 
-    /// Gives `visit` the address of each allocatable's descriptor in the object at `address`.
-    pub fn allocatables(&self, address: usize, visit: &mut impl FnMut(usize)) {
+    /// Gives `visit` the address of the descriptor of each such component of the object at `address`.
+    pub fn holders(&self, which: Components, address: usize, visit: &mut impl FnMut(usize)) {
         for component in self.components() {
             let start = address + component.offset;
             match (component.genre, component.derived.first(1)) {
                 (ALLOCATABLE, _) => visit(start),
-                (IN_PLACE, [inner]) if inner.may_have_allocatables() => {
+                (POINTER, _) if which == Components::All => visit(start),
+                (IN_PLACE, [inner]) if inner.may_have(which) => {
                     let count = component.bounds().map(|(_, extent)| extent as usize).product();
-                    (0..count).for_each(|index| inner.allocatables(start + index * inner.bytes, visit));
+                    (0..count).for_each(|index| inner.holders(which, start + index * inner.bytes, visit));
                 }
                 _ => {}
             }

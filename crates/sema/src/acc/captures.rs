@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ferry_abi::data::MapFlags;
+use ferry_abi::data::{Components, MapFlags};
 use ferry_diag::Diagnostic;
 use ferry_directive::{ClauseKind, DataAction, DefaultKind, Leaf, Size};
 
@@ -159,6 +159,9 @@ impl<'f> Planner<'_, 'f> {
                 (None, Category::Scalar) => scalar(id).unwrap_or(mapped(COPY)),
             };
             let mut capture = Capture { is_implicit: named.is_none(), ..self.implicit_capture(id, passing) };
+            if let Some(Passing::Mapped(flags)) = capture.known_passing() {
+                capture.components = self.copied_components(flags);
+            }
             capture.section = attributes.sections.iter().find(|it| program.roots(region, [&it.item]) == [id]).cloned();
             if capture.section.is_some() {
                 capture.passing = [Passing::Value; 3];
@@ -219,7 +222,7 @@ impl<'f> Planner<'_, 'f> {
         for component in components {
             self.push(component);
         }
-        self.attach_members(op, uses, captures);
+        self.attach_members(op, uses, captures, true);
         self.explain(region, &program.directive(region).name(), captures, |capture| {
             let is_kernels = program.directive(region).has(Leaf::AccKernels);
             if is_kernels && capture.is_implicit && capture.known_passing() == Some(Passing::Value) {
@@ -301,11 +304,13 @@ fn reached_components(op: &Value, capture: &mut Capture, uses: &[Use]) -> Vec<Op
             reached.insert(names, true);
         }
     }
-    capture.is_deep = reached.remove(&Vec::new()).is_some();
+    let usual = capture.components;
+    let below = |is_deep| if is_deep && usual == Components::None { Components::Allocatable } else { usual };
+    capture.components = below(reached.remove(&Vec::new()).is_some());
     let map = |(names, is_deep): (Vec<String>, bool)| {
         let is_changed = own().any(|it| it.may_write() && it.members().first().is_none_or(|&first| first == names[0]));
         let flags = if is_changed { COPY } else { MapFlags::TO } | MapFlags::IMPLICIT;
-        let mapping = Mapping { is_deep, ..Mapping::new(flags) };
+        let mapping = Mapping { components: below(is_deep), ..Mapping::new(flags) };
         Op::Map { op: op.clone(), what: Mapped::Member(capture.variable, names), mapping }
     };
     reached.into_iter().map(map).collect()

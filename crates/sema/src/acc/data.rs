@@ -1,6 +1,6 @@
 //! Data clauses, queues, and the directives that only move data or wait (sections 2.6 to 2.8, 2.13, 2.14.4 and 2.16).
 
-use ferry_abi::data::{ALL_QUEUES, ASYNC_NOVAL, DEFAULT_DEVICE, MapFlags, OpFlags};
+use ferry_abi::data::{ALL_QUEUES, ASYNC_NOVAL, Components, DEFAULT_DEVICE, MapFlags, OpFlags};
 use ferry_abi::parallel::CodeCopy;
 use ferry_directive::{ClauseKind, DataAction, Leaf, Standard, WaitArgument};
 
@@ -99,7 +99,8 @@ impl<'f> Planner<'_, 'f> {
                 let is_update = matches!(action, ToDevice | ToHost);
                 let rows = Some(flags - MapFlags::FROM - MapFlags::ZERO).filter(|_| !is_update);
                 let links = (!is_update).then_some(MapFlags::LINK);
-                let mapping = Mapping { is_update, links, rows, ..Mapping::new(flags) };
+                let components = self.copied_components(flags);
+                let mapping = Mapping { is_update, components, links, rows, ..Mapping::new(flags) };
                 let for_itself = Op::Map { op: op.clone(), what: Mapped::Item(listed), mapping };
                 self.push(match (for_target, whole.and_then(Expr::variable)) {
                     (Some(for_target), _) if is_pointer => for_target,
@@ -111,6 +112,12 @@ impl<'f> Planner<'_, 'f> {
             }
         }
         Ok(())
+    }
+
+    /// The components that go with a Fortran structure. One that only has to be present takes none.
+    pub(super) fn copied_components(&self, flags: MapFlags) -> Components {
+        let only_looks = flags.contains(MapFlags::PRESENT) && !flags.intersects(MapFlags::TO | MapFlags::FROM);
+        if self.options.copies_deeply && !only_looks { Components::All } else { Components::None }
     }
 
     /// Whether a Fortran place is, or is taken from, a last part that is allocatable or a pointer.

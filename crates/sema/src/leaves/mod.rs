@@ -242,7 +242,8 @@ impl<'d> Leaves<'d> {
             // On every device, each thread goes on whatever its neighbours wait for.
             &Safesync(width) => _ = width.map(|width| self.first(width, size)),
             &ProcBind(policy) => self.parallel.as_mut()?.proc_bind = Some(policy),
-            &Filter(thread) => self.masked.as_mut()?.filter = self.first(thread, Evaluation::Integer),
+            // Each thread evaluates it for itself.
+            &Filter(thread) => self.masked.as_mut()?.filter = Some(thread),
             Nowait if self.device.is_some() && directive.applies(clause, directive.leaves[0]) => {
                 self.device.as_mut()?.nowait = self.switch(clause)
             }

@@ -1,6 +1,6 @@
 //! Directives that move data and run no kernel, and the clauses that all device directives share.
 
-use ferry_abi::data::{ANCESTOR_DEVICE, DEFAULT_DEVICE, MapFlags, OpFlags};
+use ferry_abi::data::{ANCESTOR_DEVICE, Components, DEFAULT_DEVICE, MapFlags, OpFlags};
 use ferry_directive::{ClauseKind, DeviceModifier, DeviceType, IteratorDef, Leaf};
 
 use super::copies::Given;
@@ -96,7 +96,14 @@ impl<'f> Planner<'_, 'f> {
         // A kernel reaches the item through its structure's pointers, so those must be there too.
         let rows = construct.has(Leaf::Target).then_some(MapFlags::TO | MapFlags::IMPLICIT);
         let links = rows.or((!is_update).then_some(MapFlags::LINK));
-        let mapping = Mapping { mapper: mapper.cloned(), is_update, is_deep: true, links, rows, ..Mapping::new(flags) };
+        let mapping = Mapping {
+            mapper: mapper.cloned(),
+            is_update,
+            components: Components::Allocatable,
+            links,
+            rows,
+            ..Mapping::new(flags)
+        };
         let is_region = construct.has(Leaf::Target) || construct.has(Leaf::TargetData);
         self.for_iterators(region, iterators, |p| {
             for item in items {

@@ -1,6 +1,6 @@
 //! How each variable that a `target` region uses reaches the device (OpenMP 5.2, section 5.8.1).
 
-use ferry_abi::data::MapFlags;
+use ferry_abi::data::{Components, MapFlags};
 use ferry_diag::Diagnostic;
 use ferry_directive::{DefaultKind, DefaultmapBehavior, Dialect, Item, Leaf, VariableCategory};
 
@@ -85,9 +85,14 @@ impl<'f> Planner<'_, 'f> {
                 let is_elsewhere =
                     own.is_empty() && (variable.descriptor.is_some() || variable.residence == Residence::Linked);
                 let passing = if is_elsewhere { Passing::Mapped(BY_DEFAULT) } else { Passing::Address };
-                Capture { is_in_image: true, is_deep: true, is_implicit: own.is_empty(), ..explicit(passing) }
+                Capture {
+                    is_in_image: true,
+                    components: Components::Allocatable,
+                    is_implicit: own.is_empty(),
+                    ..explicit(passing)
+                }
             } else if own.is_empty() {
-                Capture { is_deep: true, ..self.default_capture(construct, &found)? }
+                Capture { components: Components::Allocatable, ..self.default_capture(construct, &found)? }
             } else if own.iter().all(|place| !leading_members(place).is_empty() || is_in_dynamic_component(place)) {
                 let uses: Vec<_> = uses.iter().copied().filter(|found| found.variable == id).collect();
                 self.structure_capture(construct, id, &own, &uses)

@@ -1,6 +1,6 @@
 //! `target`: its task, its operation and its launch.
 
-use ferry_abi::data::MapFlags;
+use ferry_abi::data::{Components, MapFlags};
 use ferry_abi::parallel::TaskFlags;
 use ferry_directive::{DeviceModifier, DeviceType, Leaf};
 
@@ -86,7 +86,8 @@ impl<'f> Planner<'_, 'f> {
         let mapped = program.roots(region, self.mapped_items(construct));
         for item in self.result_items(construct) {
             if !program.roots(region, [item]).iter().any(|root| mapped.contains(root)) {
-                let mapping = Mapping { is_deep: true, ..Mapping::new(MapFlags::TO | MapFlags::FROM) };
+                let mapping =
+                    Mapping { components: Components::Allocatable, ..Mapping::new(MapFlags::TO | MapFlags::FROM) };
                 self.map_item(&op, Listed::new(region, item), mapping);
             }
         }
@@ -98,7 +99,7 @@ impl<'f> Planner<'_, 'f> {
         reaching.retain(|found| {
             !mapped.contains(&found.variable) || captures.iter().any(|it| it.variable == found.variable)
         });
-        self.attach_members(&op, &reaching, &captures);
+        self.attach_members(&op, &reaching, &captures, false);
         self.announce_size(construct, &op, &captures)?;
         let has_teams = construct.has(Leaf::Teams) || self.has_own_teams(region);
         let team_memory = part(&construct.leaves.target).team_memory;

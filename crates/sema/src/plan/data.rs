@@ -1,6 +1,6 @@
 //! How a plan speaks of variables: their copies, their reductions, and their ways to tasks and kernels.
 
-use ferry_abi::data::MapFlags;
+use ferry_abi::data::{Components, MapFlags};
 use ferry_directive::{Item, Name, ReductionOp};
 
 use super::{Temp, Value};
@@ -120,8 +120,7 @@ pub struct Capture {
     pub section: Option<Listed>,
     /// Whether the kernel reaches the variable in the device's image, so that it needs no argument.
     pub is_in_image: bool,
-    /// Whether allocatable components are mapped with it.
-    pub is_deep: bool,
+    pub components: Components,
     /// Whether no clause chose.
     pub is_implicit: bool,
 }
@@ -147,8 +146,7 @@ pub struct Mapping {
     pub mapper: Option<Name>,
     /// Whether the operation is an update, which neither allocates nor releases.
     pub is_update: bool,
-    /// Whether allocatable components go with their parent, as in OpenMP.
-    pub is_deep: bool,
+    pub components: Components,
     /// How to map the pointers that lead to the item from inside structures, if at all.
     pub links: Option<MapFlags>,
     /// How to map the array of pointers through which `a[0:n][0:m]` reaches its rows, if at all.
@@ -167,7 +165,7 @@ impl Copy {
 
 impl Mapping {
     pub fn new(flags: MapFlags) -> Self {
-        Self { flags, mapper: None, is_update: false, is_deep: false, links: None, rows: None }
+        Self { flags, mapper: None, is_update: false, components: Components::None, links: None, rows: None }
     }
 }
 
@@ -189,7 +187,14 @@ impl Capture {
     /// One that a clause chose. Where the variable's category is known, all three passings are the one for that.
     pub fn explicit(id: VarId, variable: &Variable, passing: impl Fn(Category) -> Passing) -> Self {
         let passing = Category::ALL.map(|category| passing(Category::of(variable).unwrap_or(category)));
-        Self { variable: id, passing, section: None, is_in_image: false, is_deep: false, is_implicit: false }
+        Self {
+            variable: id,
+            passing,
+            section: None,
+            is_in_image: false,
+            components: Components::None,
+            is_implicit: false,
+        }
     }
 
     /// `None` if it depends on a template argument.

@@ -10,7 +10,7 @@ use crate::facts::{Jump, RegionId, StmtId, StmtKind, Writer};
 const MAX_DEPTH: usize = 200;
 
 pub fn check(program: &Program) -> Vec<Diagnostic> {
-    let mut errors = Vec::new();
+    let mut messages = Vec::new();
     // What the front end makes of an array statement may stand wherever that can.
     let is_checked = |&region: &RegionId| program[region].writer != Writer::ArrayStatement;
     for region in (0..program.regions.len()).map(RegionId).filter(is_checked) {
@@ -22,16 +22,16 @@ pub fn check(program: &Program) -> Vec<Diagnostic> {
         }
         around.reverse();
         if let Some(problem) = check_nesting(program.directive(region), &around) {
-            errors.push(*program.refusal(region, problem));
+            messages.push(*program.refusal(region, problem));
         }
     }
     for (index, statement) in program.statements.iter().enumerate() {
         if let StmtKind::Jump(jump) = statement.kind {
-            errors.extend(check_jump(program, StmtId(index), jump));
+            messages.extend(check_jump(program, StmtId(index), jump));
         }
     }
-    errors.dedup();
-    errors
+    messages.dedup();
+    messages
 }
 
 /// The regions around a statement that have one entry and one exit, from the innermost.

@@ -56,7 +56,9 @@ impl<'f> Planner<'_, 'f> {
     /// Attaches the pointer members that `uses` reach with no subscript on the way to whatever of their targets is
     /// present, so that a structure mapped later than its buffers still leads to them. A member of `*this` that has no
     /// capture of its own counts as one. A pointer that kernels assign is left alone: they may give it a host address.
-    pub fn attach_members(&mut self, op: &Value, uses: &[Use<'f>], captures: &[Capture]) {
+    ///
+    /// If `copies_allocatables`, a structure that the launch would copy takes such allocatable components with it.
+    pub fn attach_members(&mut self, op: &Value, uses: &[Use<'f>], captures: &[Capture], copies_allocatables: bool) {
         let mut attached = Vec::new();
         for found in uses {
             let variable = &self.program[found.variable];
@@ -67,9 +69,13 @@ impl<'f> Planner<'_, 'f> {
             if !is_stored && !is_own_member {
                 continue;
             }
+            let mut motion = match as_structure {
+                Some(Passing::Mapped(flags)) if copies_allocatables => flags & (MapFlags::TO | MapFlags::FROM),
+                _ => MapFlags::empty(),
+            };
             let mut pointers = Vec::new();
             if is_own_member && matches!(variable.ty.class, Class::Pointer | Class::Unknown) {
-                pointers.push(Vec::new());
+                pointers.push((Vec::new(), MapFlags::empty()));
             }
             let (steps, mut names): (Vec<_>, _) = (found.place.iter().flat_map(|it| it.steps()).collect(), Vec::new());
             for step in steps.into_iter().rev() {
@@ -77,28 +83,37 @@ impl<'f> Planner<'_, 'f> {
                     ExprKind::Member { name, descriptor, .. } => {
                         names.push(name.clone());
                         let is_dependent = step.ty.class == Class::Unknown && !self.program.is_fortran();
-                        if descriptor.is_some() || step.ty.class == Class::Pointer || is_dependent {
-                            pointers.push(names.clone());
+                        // A pointer may lead to device memory.
+                        if *descriptor == Some(Descriptor::Pointer) || step.ty.class == Class::Pointer || is_dependent {
+                            motion = MapFlags::empty();
+                            pointers.push((names.clone(), motion));
+                        } else if descriptor.is_some() {
+                            pointers.push((names.clone(), motion));
                         }
                     }
                     ExprKind::Variable(_) | ExprKind::Deref(_) => {}
                     _ => break,
                 }
             }
-            for names in pointers {
-                if !attached.contains(&(found.variable, names.clone())) {
-                    attached.push((found.variable, names));
+            for (names, motion) in pointers {
+                let member = (found.variable, names, motion);
+                if !attached.contains(&member) {
+                    attached.push(member);
                 }
             }
         }
         if !attached.is_empty() {
             // Another function may have the same structure under another name.
             for (variable, path) in self.members_assigned_by_kernels() {
-                attached.retain(|(own, names)| *names != path || (path.is_empty() && *own != variable));
+                attached.retain(|(own, names, _)| *names != path || (path.is_empty() && *own != variable));
             }
         }
-        for (variable, names) in attached {
-            let flags = MapFlags::IMPLICIT | MapFlags::OFFERED;
+        for (variable, names, mut motion) in attached {
+            let overlaps = |found: &Use| found.members().iter().zip(&names).all(|(used, name)| used == name);
+            if !motion.is_empty() && !uses.iter().any(|it| it.variable == variable && it.may_write() && overlaps(it)) {
+                motion.remove(MapFlags::FROM);
+            }
+            let flags = MapFlags::IMPLICIT | MapFlags::OFFERED | motion;
             self.push(Op::Attach { op: op.clone(), what: Mapped::Member(variable, names), flags });
         }
     }

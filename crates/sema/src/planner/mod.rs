@@ -12,7 +12,7 @@ use std::collections::HashMap;
 
 pub(crate) use cut::Cut;
 use ferry_abi::parallel::ParallelFlags;
-use ferry_diag::Diagnostic;
+use ferry_diag::{Diagnostic, Severity};
 use ferry_directive::{ClauseKind, Item, Span, Standard};
 pub(crate) use generated::{Leaf as Work, Level, Tree};
 pub(crate) use nest::{Demand, Nest, Run, position};
@@ -36,17 +36,19 @@ pub struct Options {
     pub openacc: bool,
     /// Whether a sum with no `reduction` reaches the host, as it does under NVHPC's `-acc`.
     pub implies_reductions: bool,
+    /// Whether OpenACC copies what a Fortran structure's components lead to, for `-fopenacc-deep-copy`.
+    pub copies_deeply: bool,
     /// Whether `-fopenmp-version` names one before 6.0, in which `target data` is no taskgroup.
     pub is_before_openmp_6: bool,
 }
 
 /// The operations for each outermost directive, and all messages. After an error, some directives have none.
 pub fn plan(program: &Program, options: Options) -> (Plans, Vec<Diagnostic>) {
-    let errors = check::check(program);
-    if !errors.is_empty() {
-        return (Plans::new(), errors);
+    let diagnostics = check::check(program);
+    if diagnostics.iter().any(|it| it.severity == Severity::Error) {
+        return (Plans::new(), diagnostics);
     }
-    let (diagnostics, ops, scopes, values, openmp, acc) = Default::default();
+    let (ops, scopes, values, openmp, acc) = Default::default();
     let mut planner = Planner { program, options, diagnostics, ops, scopes, values, names: 0, openmp, acc };
     let outermost = (0..program.statements.len()).map(StmtId).filter(|&id| program[id].parent.is_none());
     let code = planner.code(outermost.collect());

@@ -15,7 +15,7 @@ pub(super) const OPTIONS: Peer = Peer {
         ("-h=omp", Means("-fopenmp")),
         ("-h=noomp", Means("-fno-openmp")),
         ("-h=omp_simd", Means("-fopenmp-simd")),
-        ("-h=acc_model=deep_copy*", Refused("map each component in a clause of its own")),
+        ("-h=acc_model=deep_copy*", Means("-fopenacc-deep-copy")),
         ("-h=caf -h=upc", Refused("Ferry has neither coarrays nor UPC; use MPI")),
         ("-target-accel=nvidia*", Means("--offload-arch=sm_*")),
         ("-target-accel=amd_gfx*", Means("--offload-arch=gfx*")),

@@ -24,10 +24,10 @@ pub(super) const OPTIONS: Peer = Peer {
         ("-Mcudalib=*", Means("-cudalib=*")),
 
         // The GPU
-        ("-gpu=deepcopy", Refused("map each component in a clause of its own")),
+        ("-gpu=deepcopy", Means("-fopenacc-deep-copy")),
         ("-gpu=implicitsections", Refused("write the section in the clause, as `a[0:n]` or `a(1:n)`")),
         ("-gpu=zeroinit", Refused("write `create(zero: a)`")),
-        ("-gpu=autocompare -gpu=redundant -Mpcast*", Refused("`-fsanitize=offload` finds stale copies and races")),
+        ("-gpu=autocompare -gpu=redundant -Mpcast*", Unheeded("nothing compares devices; try `-fsanitize=offload`")),
         ("-gpu=cc2* -gpu=cc3* -gpu=cc5* -gpu=cc6* -gpu=fermi* -gpu=kepler* -gpu=maxwell -gpu=pascal",
          Unheeded("Ferry builds for sm_70 and later")),
         ("-gpu=nofma -Mnofma", Means("-ffp-contract=off")),
