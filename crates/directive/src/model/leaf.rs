@@ -136,6 +136,7 @@ leaves! {
         AccInit "init" Standalone,
         AccShutdown "shutdown" Standalone,
         AccSet "set" Standalone,
+        AccCompare "compare" Standalone,
         AccDeclare "declare" Declarative,
         AccRoutine "routine" Declaration,
     }

@@ -34,6 +34,7 @@ pub fn read(input: &mut Cursor, directive: &mut Directive) -> Result<()> {
         }
         Leaf::AccRoutine if given => Argument::Function(input.parentheses()?.whole(qualified_name)?),
         Leaf::AccWait => Argument::Wait(input.group("(").map(openacc::wait_argument).transpose()?.unwrap_or_default()),
+        Leaf::AccCompare => input.parentheses().map(|_| Argument::None)?,
         Leaf::AccCache => {
             let mut list = input.parentheses()?;
             let is_readonly = list.flag("readonly")?;

@@ -21,6 +21,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use ferry_abi::data::{AccDevice, DEFAULT_DEVICE, OpFlags};
+use ferry_diag::Diagnostic;
 use ferry_directive::{Directive, Item, Leaf};
 use schedule::Schedule;
 
@@ -62,6 +63,12 @@ impl<'f> Planner<'_, 'f> {
             Leaf::AccInit => self.manage_devices(region, leaves, Entry::AccInitDirective),
             Leaf::AccShutdown => self.manage_devices(region, leaves, Entry::AccShutdownDirective),
             Leaf::AccSet => self.manage_devices(region, leaves, Entry::AccSetDeviceDirective),
+            Leaf::AccCompare => {
+                let message = "`compare` has no effect: Ferry does not repeat kernels on the host";
+                let warning = Diagnostic::warning("offload-unheeded-check", message).at(program.location(region));
+                self.report(warning.hint("`-fsanitize=offload` finds stale copies and races"));
+                Ok(())
+            }
             Leaf::AccAtomic => {
                 let (test, atomic) =
                     (self.test(region, leaves.atomic_condition), Op::Atomic(leaves.atomic.unwrap_or_default()));
