@@ -22,7 +22,7 @@ mod property {
 
 #[unsafe(no_mangle)]
 extern "C" fn __ferry_acc_get_num_devices(device_type: c_int) -> c_int {
-    Type::find(device_type).map_or(0, Type::count) as c_int
+    Type::count_of(device_type) as c_int
 }
 
 #[unsafe(no_mangle)]

@@ -26,7 +26,11 @@ const NAMES: [(&str, AccDevice); 9] = [
     ("simt", AccDevice::Simt),
 ];
 
+const VENDORS: [(&str, AccDevice); 2] = [("nvidia", AccDevice::Nvidia), ("radeon", AccDevice::Radeon)];
+
 static DEFAULT_TYPE: LazyLock<Option<AccDevice>> = LazyLock::new(|| env::choice("ACC_DEVICE_TYPE", &NAMES));
+/// The vendor whose type the CPU devices answer to, in a program that has no such GPU.
+static STOOD_IN_FOR: LazyLock<Option<AccDevice>> = LazyLock::new(|| env::choice("FERRY_CPU_STANDS_IN_FOR", &VENDORS));
 static DEFAULT_NUMBER: LazyLock<Option<u32>> = LazyLock::new(|| env::number("ACC_DEVICE_NUM", 0));
 
 thread_local! {
@@ -69,9 +73,32 @@ impl Type {
             _ => {
                 let name = NAMES.iter().find(|&&(_, known)| known as i32 == value)?.0;
                 let is_it = |own: &Type| matches!(own, Type::Device(copy) if copy.has(&format!("device_type({name})")));
-                TYPE.get().filter(|own| own.value() as i32 == value).or_else(|| types.find(is_it))
+                let found = TYPE.get().filter(|own| own.value() as i32 == value).or_else(|| types.find(is_it));
+                if found.is_none() && STOOD_IN_FOR.is_some_and(|vendor| vendor as i32 == value) {
+                    return Type::find(AccDevice::Cpu as i32);
+                }
+                found
             }
         }
+    }
+
+    /// How many devices an `acc_device_t` has. Programs divide their rank by the number of their vendor's GPUs, so one
+    /// that could go on with the CPU device is told how.
+    pub fn count_of(value: i32) -> usize {
+        static WARNED: Once = Once::new();
+        if let Some(found) = Type::find(value) {
+            return found.count();
+        }
+        if let Some((name, _)) = VENDORS.iter().find(|&&(_, vendor)| vendor as i32 == value)
+            && STOOD_IN_FOR.is_none()
+            && Type::current().value() == AccDevice::Cpu
+        {
+            let hint = format!("with FERRY_CPU_STANDS_IN_FOR={name} the CPU device counts as one");
+            WARNED.call_once(|| {
+                warning(Site::NONE, format_args!("the program finds no device of type `{name}`; {hint}"))
+            });
+        }
+        0
     }
 
     /// As [`Type::find`]. Programs name their GPU's vendor outright, and should still run on the devices that stand
