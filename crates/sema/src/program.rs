@@ -227,17 +227,6 @@ impl<'f> Program<'f> {
         self.directive(region).kinds().filter_map(depth).max().unwrap_or(1).max(least) as usize
     }
 
-    /// Whether the directive is OpenACC's `loop seq`, and a jump cuts its loop short. That is then an ordinary loop,
-    /// whose variable is not private.
-    pub(crate) fn is_plain_loop(&self, region: RegionId) -> bool {
-        let (directive, statement) = (self.directive(region), self[region].statement);
-        let ends_loop = |it| matches!(self.kind(it), StmtKind::Jump(Jump::Out(to)) if Some(*to) == self.body(region).map(|body| self.lone(body)));
-        directive.leaves == [Leaf::AccLoop]
-            && directive.kinds().any(|kind| *kind == ClauseKind::Seq)
-            && directive.clauses.iter().all(|clause| clause.device_types.is_empty())
-            && (self.is_jumped_out_of(statement) || self.descendants(statement).any(ends_loop))
-    }
-
     /// Whether a jump in the statement goes elsewhere than to its end.
     pub(crate) fn is_jumped_out_of(&self, statement: StmtId) -> bool {
         let leaves = |it| matches!(self.kind(it), StmtKind::Jump(Jump::To(to) | Jump::Out(to)) if !self.contains(statement, *to));

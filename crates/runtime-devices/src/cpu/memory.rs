@@ -1,5 +1,6 @@
 //! A CPU device's memory, which comes from the host's allocator.
 
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use ferry_abi::image::MAX_CPU_DEVICES;
@@ -12,6 +13,8 @@ const HUGE_PAGE: usize = 2 << 20;
 const STAGGER: usize = 4096 + ALLOCATION_ALIGNMENT;
 /// A thread's part of a copy is at least this long, which takes longer than waking the thread.
 const SHORTEST_PART: usize = 1 << 20;
+/// A copy of at least this much is likely to hold arrays that were declared for the largest problem, and are mostly unused.
+const VAST: usize = 1 << 30;
 
 static USED: [AtomicU64; MAX_CPU_DEVICES] = [const { AtomicU64::new(0) }; MAX_CPU_DEVICES];
 
@@ -71,14 +74,40 @@ pub unsafe fn free(device: usize, address: usize, bytes: usize) {
 /// # Safety
 /// `bytes` can be read at `from` and written at `to`.
 pub unsafe fn copy(to: usize, from: usize, bytes: usize) {
-    let copy_part = |part: usize, parts: usize| {
-        let [start, end] = [part, part + 1].map(|edge| (bytes.div_ceil(parts) * edge).min(bytes));
-        // SAFETY: the part lies within the caller's ranges, and where there are several, no two touch the same byte.
-        unsafe { ((to + start) as *mut u8).copy_from((from + start) as *const u8, end - start) };
-    };
     if bytes < 2 * SHORTEST_PART || to.abs_diff(from) < bytes {
-        copy_part(0, 1);
-    } else {
-        ferry_threads::share_out(bytes / SHORTEST_PART, copy_part);
+        // SAFETY: the caller's contract.
+        return unsafe { (to as *mut u8).copy_from(from as *const u8, bytes) };
+    }
+    ferry_threads::share_out(bytes / SHORTEST_PART, |part, parts| {
+        let [start, end] = [part, part + 1].map(|edge| (bytes.div_ceil(parts) * edge).min(bytes));
+        // SAFETY: the part lies within the caller's ranges, which are apart, and no two parts touch the same byte.
+        let (to, from) = unsafe {
+            (from_raw_parts_mut((to + start) as *mut u8, end - start), from_raw_parts((from + start) as _, end - start))
+        };
+        if bytes < VAST { to.copy_from_slice(from) } else { copy_sparsely(to, from) }
+    });
+}
+
+/// Writes no zeroes over zeroes, since pages that were never written take no memory.
+fn copy_sparsely(to: &mut [u8], from: &[u8]) {
+    static ZEROES: [u8; 4096] = [0; 4096];
+    for (to, from) in to.chunks_mut(HUGE_PAGE).zip(from.chunks(HUGE_PAGE)) {
+        let is_zero = |bytes: &[u8]| bytes.chunks(ZEROES.len()).all(|page| ZEROES.starts_with(page));
+        if !is_zero(from) || !is_zero(to) {
+            to.copy_from_slice(from);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sparse_copy_leaves_the_same_bytes_as_any() {
+        let (mut to, mut from) = (vec![0; 3 * HUGE_PAGE + 5], vec![0; 3 * HUGE_PAGE + 5]);
+        (from[HUGE_PAGE - 1], to[HUGE_PAGE + 7], from[3 * HUGE_PAGE + 4]) = (1, 2, 3);
+        copy_sparsely(&mut to, &from);
+        assert!(to == from);
     }
 }

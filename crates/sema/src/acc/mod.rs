@@ -8,6 +8,7 @@ mod cache;
 mod captures;
 mod compute;
 mod data;
+mod exits;
 mod gpu;
 mod kernels;
 mod levels;
@@ -18,6 +19,7 @@ mod sharing;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::rc::Rc;
 
 use ferry_abi::data::{AccDevice, DEFAULT_DEVICE, OpFlags};
@@ -26,7 +28,7 @@ use ferry_directive::{Directive, Item, Leaf};
 use schedule::Schedule;
 
 use crate::facts::{RegionId, StmtId};
-use crate::leaves::{AccLeaves, DEVICE_NAMES, Management, device_type};
+use crate::leaves::{AccLeaves, DEVICE_NAMES, LoopMode, LoopRequest, Management, device_type};
 use crate::plan::{Entry, Op, Test, Value};
 use crate::planner::{Outcome, Planner};
 
@@ -102,8 +104,16 @@ impl<'f> Planner<'_, 'f> {
 
     /// The directive, as the device that is being planned for reads it.
     fn acc_leaves(&self, region: RegionId) -> Outcome<AccLeaves> {
-        AccLeaves::of(self.program.directive(region), self.acc.device_names)
-            .map_err(|it| self.program.refusal(region, it))
+        let leaves = AccLeaves::of(self.program.directive(region), self.acc.device_names);
+        let mut leaves = leaves.map_err(|it| self.program.refusal(region, it))?;
+        if let Some(asked) = leaves.loops.as_mut().filter(|_| self.program.falls_back_to_order(region)) {
+            *asked = LoopRequest {
+                mode: Some(LoopMode::Seq),
+                privates: take(&mut asked.privates),
+                ..LoopRequest::default()
+            };
+        }
+        Ok(leaves)
     }
 
     /// Plans `contents` once, or once for each way in which devices read the `device_type` sections of `directives`.

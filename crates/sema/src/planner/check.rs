@@ -1,7 +1,7 @@
 //! Checks how directives nest, and that control neither enters nor leaves a region by a jump.
 
 use ferry_diag::Diagnostic;
-use ferry_directive::{ClauseKind, Dialect, Leaf, check_nesting};
+use ferry_directive::{Dialect, Leaf, check_nesting};
 
 use crate::Program;
 use crate::facts::{Jump, RegionId, StmtId, StmtKind, Writer};
@@ -19,6 +19,10 @@ pub fn check(program: &Program) -> Vec<Diagnostic> {
         let mut around: Vec<_> = around.filter(|outer| !outer.has(Leaf::AccDeclare)).collect();
         if around.len() >= MAX_DEPTH {
             return vec![*program.error(region, format!("directives are nested more than {MAX_DEPTH} deep"))];
+        }
+        if program.falls_back_to_order(region) {
+            let warning = Diagnostic::warning("offload-early-exit", "this loop may end early, so it runs in order");
+            messages.push(warning.at(program.location(region)).hint("write `seq`, or let every iteration run"));
         }
         around.reverse();
         if let Some(problem) = check_nesting(program.directive(region), &around) {
@@ -47,7 +51,7 @@ fn check_jump(program: &Program, from: StmtId, jump: Jump) -> Option<Diagnostic>
     let ends_itself = |region| program.directive(region).is_data_region() && !program.is_fortran();
     here.retain(|&region| there.contains(&region) || !program.is_plain_loop(region) && !ends_itself(region));
     let ends_shared_loop = |&region: &RegionId| {
-        let is_serial = program.directive(region).kinds().any(|kind| *kind == ClauseKind::Seq);
+        let is_serial = program.is_in_order(region);
         // Fortran programs do `exit` an inner one, which then runs in order.
         let depth = if program.is_fortran() { 1 } else { usize::MAX };
         jump == Jump::Out(to) && !is_serial && program.associated_loops(region).iter().take(depth).any(|&it| it == to)
