@@ -101,7 +101,7 @@ impl Expander<'_> {
                 Action::Call(_) | Action::Listed { .. } | Action::Stop(_) => is_plain = false,
                 _ => changed.extend(counted(code).map(|header| header.variable.to_owned())),
             }
-            let is_passed = |callee: &str| self.symbols.is_user_procedure(*anchor, callee);
+            let is_passed = |callee: &str| self.symbols.may_call(*anchor, callee);
             let passed =
                 expressions(code).into_iter().flat_map(references).filter(|it| it.argument_of.is_some_and(is_passed));
             changed.extend(passed.map(|it| it.name().to_owned()));

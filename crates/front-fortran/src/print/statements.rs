@@ -112,9 +112,9 @@ impl<'p> Printer<'p> {
 
     /// Whether the reference is a name that is given to one of the program's procedures, which may be bound to a type.
     pub(super) fn is_passed_whole(&self, anchor: usize, reference: &Reference) -> bool {
-        let callee = reference.argument_of.filter(|it| !it.starts_with(GENERATED) || it.starts_with(TWIN));
-        let is_users = |name| self.symbols.is_user_procedure(anchor, name) || self.symbols.find(anchor, name).is_none();
-        reference.range.len() == reference.name().len() && callee.is_some_and(is_users)
+        let callee =
+            reference.argument_of.filter(|it| !it.starts_with(GENERATED) || it.starts_with(TWIN) || it.contains('%'));
+        reference.range.len() == reference.name().len() && callee.is_some_and(|it| self.symbols.may_call(anchor, it))
     }
 
     fn statement(&mut self, node: &Node, statement: &Statement) -> Outcome {

@@ -192,7 +192,7 @@ pub fn designator(code: &str) -> (Vec<Part<'_>>, usize) {
 pub struct Reference<'t> {
     pub parts: Vec<Part<'t>>,
     pub range: Range<usize>,
-    /// The name before the parentheses, if this is all of one item in them.
+    /// What stands before the parentheses, such as `f` or `x(1)%f`, if this is all of one item in them.
     pub argument_of: Option<&'t str>,
 }
 
@@ -206,11 +206,13 @@ impl Reference<'_> {
 pub fn references(code: &str) -> Vec<Reference<'_>> {
     let bytes = code.as_bytes();
     let (mut found, mut callers, mut word, mut skip_to) = (Vec::new(), Vec::new(), 0..0, 0);
+    // Where the latest designator starts; `callers` keeps that for each open bracket.
+    let mut start = 0;
     for (at, byte) in plain_bytes(code) {
         match byte {
             _ if at < skip_to => {}
-            b'(' | b'[' => callers.push(if word.end == at { &code[word.clone()] } else { "" }),
-            b')' | b']' => drop(callers.pop()),
+            b'(' | b'[' => callers.push((start, if word.end == at { &code[start..at] } else { "" })),
+            b')' | b']' => start = callers.pop().map_or(at, |(start, _)| start),
             b'.' => {
                 let letters = bytes[at + 1..].iter().take_while(|it| it.is_ascii_alphabetic()).count();
                 let is_operator = letters > 0 && bytes.get(at + 1 + letters) == Some(&b'.');
@@ -225,12 +227,16 @@ pub fn references(code: &str) -> Vec<Reference<'_>> {
                 word = at..at + bytes[at..].iter().take_while(|&&it| is_name_byte(it)).count();
                 skip_to = word.end;
                 let (before, after) = (at.checked_sub(1).map(|last| bytes[last]), &code[word.end..]);
+                if before != Some(b'%') {
+                    start = at;
+                }
                 let is_keyword = !callers.is_empty() && after.starts_with('=') && !after.starts_with("==");
                 if !byte.is_ascii_digit() && before != Some(b'%') && !is_keyword && !after.starts_with(['"', '\'']) {
                     let (parts, length) = designator(&code[at..]);
                     let is_item = matches!(before, Some(b'(' | b',' | b'=' | b'>'))
                         && code[at + length..].starts_with([',', ')']);
-                    let argument_of = callers.last().copied().filter(|caller| is_item && !caller.is_empty());
+                    let argument_of =
+                        callers.last().map(|&(_, caller)| caller).filter(|caller| is_item && !caller.is_empty());
                     found.push(Reference { parts, range: at..at + length, argument_of });
                 }
             }

@@ -13,7 +13,7 @@ pub use procedures::Specific;
 pub use variable::{Bounds, Path, PathPart, Storage, Variable, real_bytes};
 
 use crate::source::Statement;
-use crate::source::text::name;
+use crate::source::text::{is_name, name};
 use crate::syntax::Node;
 use crate::syntax::statement::{assignment, is_specification};
 
@@ -235,6 +235,15 @@ impl Symbols {
     /// Whether a reference to `name` that is no variable calls code of the program's.
     pub fn is_user_procedure(&self, anchor: usize, name: &str) -> bool {
         self.find(anchor, name).is_some_and(|it| it.entity == Entity::Procedure && !it.has("INTRINSIC"))
+    }
+
+    /// Whether `callee(…)` may call one of the program's procedures, which may be bound to a type.
+    pub fn may_call(&self, anchor: usize, callee: &str) -> bool {
+        if is_name(callee) {
+            return self.is_user_procedure(anchor, callee) || self.find(anchor, callee).is_none();
+        }
+        let path = self.variable(anchor, name(callee).0).and_then(|root| self.path(root, callee));
+        path.is_none_or(|path| path.last().object.rank == 0)
     }
 
     /// Whether the node belongs before the executable part of its scope.
