@@ -18,20 +18,25 @@ struct Clause<'a> {
 }
 
 impl Clause<'_> {
-    fn push(&mut self, flags: MapFlags, span: Span, base: usize, holder: Option<Descriptor>) {
+    fn push(&mut self, flags: MapFlags, span: Span, base: usize, holder: Option<Descriptor>) -> &mut Item {
         let mut item = Item::new(self.name, flags, span, base, holder.map(Descriptor::address));
         item.bounds = holder.map(Descriptor::bounds).unwrap_or_default();
         self.operation.batch.items.push(item);
+        self.operation.batch.items.last_mut().expect("one has been added")
     }
 
     fn add(&mut self, part: Descriptor, base: usize, holder: Option<Descriptor>) {
         let (flags, whole) = (self.flags, part.covering_span());
         if part.base() == 0 {
             // The device's copy of the holder must say so too.
-            return holder.into_iter().for_each(|holder| self.push(flags, Span::at(0, 0), 0, Some(holder)));
+            if holder.is_some() {
+                self.push(flags, Span::at(0, 0), 0, holder);
+            }
+            return;
         }
         if part.is_dense() {
-            return self.push(flags, whole, base, holder);
+            self.push(flags, whole, base, holder).is_plain_array = holder.is_none() && !part.dimensions().is_empty();
+            return;
         }
         // What lies between the elements belongs to others. It may be read into new memory, but never overwritten.
         let overwrites = self.is_update || flags.always_copies(MapFlags::TO);
@@ -40,7 +45,7 @@ impl Clause<'_> {
             self.push(flags - by_run, whole, base, holder);
         }
         if !by_run.is_empty() {
-            part.for_each_run(|run| self.push(flags - (MapFlags::TO - by_run), run, base, None));
+            part.for_each_run(|run| _ = self.push(flags - (MapFlags::TO - by_run), run, base, None));
         }
     }
 

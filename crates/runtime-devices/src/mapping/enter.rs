@@ -47,7 +47,7 @@ impl Table {
 
     /// Counts the batch in the entries that serve `item`, if there are any.
     #[inline(always)]
-    fn hold(&mut self, item: &Item, holder: Holder, plan: &mut Plan) -> Result<Option<Shift>, MapError> {
+    fn hold(&mut self, item: &mut Item, holder: Holder, plan: &mut Plan) -> Result<Option<Shift>, MapError> {
         let Some(last) = self.last_part(item.span) else {
             let managed = self.locate_managed(item.span.begin).filter(|_| !item.flags.contains(MapFlags::CAPTURE));
             if managed.is_none() && item.flags.contains(MapFlags::ITSELF) {
@@ -62,7 +62,7 @@ impl Table {
         if item.flags.contains(MapFlags::ITSELF) {
             return Err(MapError::AlreadyPresent { name: item.name, span: item.span, other: Box::new(*last) });
         }
-        let shift = last.shift;
+        let mut shift = last.shift;
         if last.span.holds(item.span) {
             holder.count(last);
         } else {
@@ -71,7 +71,8 @@ impl Table {
                 return Err(MapError::partly_present(item, &last));
             }
             if self.parts(item.span).any(|part| part.shift != shift) {
-                return Err(MapError::apart(self.parts(item.span), item));
+                let actual = self.actual_argument(item).ok_or_else(|| MapError::apart(self.parts(item.span), item))?;
+                (item.span, shift) = (actual.span, actual.shift);
             }
             self.change_parts(item.span, |part| holder.count(part));
         }
@@ -79,6 +80,18 @@ impl Table {
             self.copy_parts(item, Action::ToDevice, plan);
         }
         Ok(Some(shift))
+    }
+
+    /// Fortran programs declare a dummy array somewhat larger than the actual one, so that it overlaps whatever follows.
+    /// Gives the entry of the actual one, if the item starts with that and the rest is in other variables.
+    #[cold]
+    fn actual_argument(&self, item: &Item) -> Option<&Entry> {
+        let first = self.parts(item.span).last().filter(|first| first.span.begin == item.span.begin)?;
+        let name = |entry: &Entry| entry.name.or_address(0).to_string();
+        let is_another = |part: &Entry| part.base >= first.span.end && name(part) != name(first);
+        let is_slight = item.span.end - first.span.end < first.span.end - first.span.begin;
+        let mut rest = self.parts(item.span).filter(|part| part.span != first.span);
+        Some(first).filter(|_| item.is_plain_array && is_slight && rest.all(is_another))
     }
 
     /// An item with no bytes makes no entry, but finds the one that it points into.

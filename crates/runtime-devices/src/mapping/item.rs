@@ -154,6 +154,8 @@ pub struct Item {
     /// The address of the base pointer, if there is one.
     pub pointer: Option<usize>,
     pub bounds: Bounds,
+    /// Whether it is a Fortran array that is neither allocatable nor a pointer, whose size only a declaration gives.
+    pub is_plain_array: bool,
     /// Where entering found or put it.
     pub(super) shift: Option<Shift>,
     /// Whether entering raised its pointer's attach count.
@@ -171,6 +173,7 @@ impl Item {
             base,
             pointer,
             bounds: Bounds::default(),
+            is_plain_array: false,
             shift: None,
             attached: false,
             fetched: false,
