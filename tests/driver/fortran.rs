@@ -35,6 +35,16 @@ fn a_module_s_procedure_may_have_an_argument_named_int() {
 }
 
 #[test]
+fn compiler_options_are_the_user_s() {
+    let sandbox = Sandbox::default();
+    let program = "use iso_fortran_env\ncharacter(*), parameter :: flags = Compiler_Options ( )\n\
+                   print '(3a)', 'compiler_options(): ', flags, compiler_options()\nend\n";
+    sandbox.write("a.f90", program);
+    prints(&sandbox, "ferryfc -acc a.f90; ./a.out", "compiler_options(): -acc a.f90-acc a.f90");
+    prints(&sandbox, r#"ferryfc "-DX='\n'" a.f90; ./a.out | cut -c21-34"#, r"-DX='\n' a.f90");
+}
+
+#[test]
 fn forms_and_languages_mix() {
     let sandbox = Sandbox::default();
     let wide = format!("C old\n      CALL SHOW(ANSWER{}+ 1)\n      END\n", " ".repeat(60));

@@ -42,6 +42,15 @@ fn their_c_flags_build_a_kernel() {
 }
 
 #[test]
+fn their_flags_for_a_model_optimise_as_their_compilers_do() {
+    let sandbox = with_kernel();
+    for (flags, count) in [("-acc", "1"), ("-qopenmp", "1"), ("-mp=gpu -g", "0"), ("-O0 -acc", "0"), ("-fopenacc", "0")]
+    {
+        prints(&sandbox, &format!("ferrycc -w {flags} -E -dM kernel.c | grep -c __OPTIMIZE__ || true"), count);
+    }
+}
+
+#[test]
 fn one_model_on_the_host_leaves_the_others_their_device() {
     let sandbox = with_kernel();
     succeeds(&sandbox, "ferrycc -fopenmp -c kernel.c");

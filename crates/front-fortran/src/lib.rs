@@ -68,6 +68,8 @@ pub struct Request<'a> {
     pub zeroes_locals: bool,
     /// Whether all subscripts are checked, for `-fcheck=bounds`.
     pub checks_bounds: bool,
+    /// What `compiler_options()` gives.
+    pub options: &'a str,
     /// Whether the level is above `-O0`.
     pub optimises: bool,
     /// Whether to explain decisions, for `-Rpass=offload`.
@@ -124,6 +126,8 @@ fn rewrite_file(request: &Request) -> Result<Rewritten, Vec<Diagnostic>> {
     syntax::check_limits(&lines).map_err(|error| vec![*error])?;
     let mut warnings = source::cuda::retire_device_variables(&mut lines);
     source::cuda::refuse(&lines).map_err(|error| vec![*error])?;
+    source::options::answer_calls(&mut lines, request.options);
+    syntax::data::move_after_declarations(&mut lines);
     if request.openacc {
         warnings.extend(syntax::intent::widen_deallocated(&mut lines));
     }

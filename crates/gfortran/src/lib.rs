@@ -49,6 +49,8 @@ pub struct Obstacle<'a> {
     pub file: &'a Path,
     /// `None` for the whole module.
     pub name: Option<&'a str>,
+    /// Whether the name is a generic one, whose other procedures may be all that the source calls.
+    pub is_generic: bool,
     pub reason: Reason,
 }
 
@@ -127,11 +129,17 @@ impl Library {
         for (module, outcome) in &self.seen {
             let file = &*self.files[module];
             match outcome {
-                Some(Ok(translation)) => obstacles.extend(
-                    (translation.omitted.iter().filter(|(name, _)| self.words.contains(*name)))
-                        .map(|(name, &reason)| Obstacle { file, name: Some(name), reason }),
-                ),
-                Some(Err(reason)) => obstacles.push(Obstacle { file, name: None, reason }),
+                Some(Ok(translation)) => {
+                    obstacles.extend((translation.omitted.iter().filter(|(name, _)| self.words.contains(*name))).map(
+                        |(name, &reason)| Obstacle {
+                            file,
+                            name: Some(name),
+                            is_generic: translation.is_generic(name),
+                            reason,
+                        },
+                    ))
+                }
+                Some(Err(reason)) => obstacles.push(Obstacle { file, name: None, is_generic: false, reason }),
                 None => {}
             }
         }

@@ -42,6 +42,12 @@ pub struct Translator<'a, 'b> {
     pub adapters: Vec<Adapter>,
 }
 
+impl Translation {
+    pub fn is_generic(&self, name: &str) -> bool {
+        self.exports.get(name).is_some_and(|meanings| meanings.len() > 1)
+    }
+}
+
 pub fn module<'a>(name: &str, file: &'a File<'a>, library: &mut Library) -> Result<Translation> {
     let (entities, uses, declarations, commons, contained, adapters) = Default::default();
     let mut translator =

@@ -75,6 +75,8 @@ pub struct Invocation {
     /// `-###`: only show each command.
     pub dry_run: bool,
     pub save_temps: bool,
+    /// The arguments as the user wrote them.
+    pub as_given: String,
     /// `None` to follow the terminal.
     pub colour: Option<bool>,
 }
@@ -83,7 +85,10 @@ impl Invocation {
     pub fn parse(driver: Driver, arguments: Vec<OsString>) -> Result<Self, Diagnostic> {
         let mut invocation = Self::default();
         let mut forced_kind = None;
-        let mut arguments = invocation.translate(response::expand(arguments)?, driver)?.into_iter();
+        let arguments = response::expand(arguments)?;
+        invocation.as_given = arguments.join(" ".as_ref()).to_string_lossy().into_owned();
+        let optimises_by_default = arguments.iter().any(|it| listed(peers::OPTIMISING, &it.to_string_lossy()));
+        let mut arguments = invocation.translate(arguments, driver)?.into_iter();
         while let Some(argument) = arguments.next() {
             let flag = argument.to_string_lossy();
             let mut value = || arguments.next().ok_or_else(|| Diagnostic::error(format!("`{flag}` needs a value")));
@@ -110,6 +115,10 @@ impl Invocation {
                 };
                 invocation.items.push(Item::Flag { role: clang::role(&flag), words });
             }
+        }
+        let has_level = invocation.flag_names().any(|flag| flag.starts_with("-O"));
+        if optimises_by_default && !has_level && !invocation.debug_information {
+            invocation.items.insert(0, Item::Flag { role: clang::role("-O2"), words: vec!["-O2".into()] });
         }
         invocation.settle()?;
         Ok(invocation)

@@ -116,6 +116,7 @@ impl Job<'_> {
                 && !args.fortran.checks_bounds
                 && !args.offload.cuda
                 && !self.has_tools()
+                && !text.to_lowercase().contains("compiler_options")
                 && !ferry_middle::declares_own_routines(&text.to_lowercase()) =>
             {
                 self.compile_plainly(&stand_ins, modules.path())
@@ -166,6 +167,7 @@ impl Job<'_> {
                 do_concurrent: args.fortran.do_concurrent,
                 zeroes_locals: args.fortran.zeroes_locals,
                 checks_bounds: args.fortran.checks_bounds,
+                options: &args.as_given,
                 optimises: args.optimisation_level() > 0,
                 remarks: args.offload.remarks,
                 check: args.offload.check,

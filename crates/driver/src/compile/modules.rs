@@ -72,6 +72,9 @@ impl StandIns {
         failure.0.extend(self.library.obstacles().into_iter().map(|obstacle| {
             let (name, file) = (obstacle.name.map(|name| format!("`{name}` in ")), obstacle.file.display());
             let message = format!("{}gfortran's `{file}` {}", name.unwrap_or_default(), obstacle.reason);
+            if obstacle.is_generic {
+                return Diagnostic::remark(format!("one form of {message}; its other forms can be called"));
+            }
             Diagnostic::error(message).hint("build that library with `ferryfc`, or use its Fortran 77 or C interface")
         }));
         failure

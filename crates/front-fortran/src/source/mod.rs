@@ -6,6 +6,7 @@
 pub mod cuda;
 mod format;
 mod include;
+pub mod options;
 mod place;
 mod simd;
 pub mod text;

@@ -16,7 +16,7 @@ use ferry_diag::Diagnostic;
 use ferry_directive::{Argument, Association, ClauseKind, Directive, Leaf};
 use ferry_sema::facts::Writer;
 
-use super::statement::{Concurrent, associations, concurrent, named, procedure_prefixes};
+use super::statement::{Concurrent, associations, concurrent, counted, named, procedure_prefixes};
 use super::{Anchor, Construct, Group, Node, Tree, Unit, change_statements, constructs_in, only_loop, statements_in};
 use crate::Outcome;
 use crate::source::Statement;
@@ -39,6 +39,8 @@ struct Expander<'t> {
     /// The names that `declare target` and `routine` directives list.
     on_device: HashSet<String>,
     associates: Vec<String>,
+    /// The variables of the counted loops around.
+    outer_counters: Vec<String>,
     /// The declarations of new loop variables, which go around the outermost construct.
     counters: Vec<String>,
     errors: Vec<Diagnostic>,
@@ -57,8 +59,8 @@ pub fn expand_concurrent(mut tree: Tree, offloads: bool) -> Result<Tree, Vec<Dia
         return Ok(tree);
     }
     let on_device = constructs_in(&tree.nodes).flat_map(|it| declared_for_device(&it.directive)).collect();
-    let (associates, counters, errors) = Default::default();
-    let mut expander = Expander { anchors: &mut tree.anchors, on_device, associates, counters, errors };
+    let (associates, outer_counters, counters, errors) = Default::default();
+    let mut expander = Expander { anchors: &mut tree.anchors, on_device, associates, outer_counters, counters, errors };
     expander.nodes(&mut tree.nodes, if offloads { Setting::Offloaded } else { Setting::Plain }, false);
     let errors = expander.errors;
     if errors.is_empty() { Ok(tree) } else { Err(errors) }
@@ -133,7 +135,10 @@ impl Expander<'_> {
                 return self.construct(node, true, setting, is_in_construct);
             }
             Node::Loop(group) => {
+                let known = self.outer_counters.len();
+                self.outer_counters.extend(counted(&group.head.code).map(|header| header.variable.to_owned()));
                 self.nodes(&mut group.body, setting, is_in_construct);
+                self.outer_counters.truncate(known);
                 if concurrent(&group.head.code).is_some() {
                     change_statements(&mut group.body, &mut share_reductions);
                 }
@@ -271,13 +276,18 @@ impl Expander<'_> {
             body = vec![Node::Loop(around(format!("concurrent (integer :: {GENERATED}once = 1:1{mask}){own}"), body))];
         }
         let mut counters: Vec<_> = header.indices.iter().map(|(index, _)| (*index).to_owned()).collect();
-        if let Some(ty) = header.ty {
+        if header.ty.is_some() || counters.iter().any(|it| self.outer_counters.contains(it)) {
             // The indices are variables of the iteration alone, which new ones give their values.
             let indices = std::mem::take(&mut counters);
             counters.extend(indices.iter().map(|index| format!("{GENERATED}{index}_{}", self.anchors.len())));
-            self.counters.push(format!("{ty} :: {}", counters.join(", ")));
-            let values = indices.iter().zip(&counters).map(|(index, counter)| format!("{index} = {counter}"));
-            let start = [format!("{ty} :: {}", indices.join(", "))].into_iter().chain(values);
+            let declare = |name, like| match header.ty {
+                Some(ty) => format!("{ty} :: {name}"),
+                None => format!("integer(kind({like})) :: {name}"),
+            };
+            let pairs = || indices.iter().zip(&counters);
+            self.counters.extend(pairs().map(|(index, counter)| declare(counter, index)));
+            let values = pairs().map(|(index, counter)| format!("{index} = {counter}"));
+            let start = pairs().map(|(index, counter)| declare(index, counter)).chain(values);
             body.splice(..0, start.map(|code| Node::Statement(head.beside(code))));
             let mut close = end.beside("end block");
             close.anchor = self.anchor(&mut body, head.anchor);

@@ -2,6 +2,7 @@
 
 mod action;
 mod concurrent;
+pub mod data;
 pub mod intent;
 mod limits;
 mod parse;

@@ -43,6 +43,9 @@ struct Peer {
 
 const PEERS: [Peer; 5] = [nvhpc::OPTIONS, llvm::OPTIONS, intel::OPTIONS, cray::OPTIONS, cray::FORTRAN_OPTIONS];
 
+/// The flags that turn a model on in compilers that optimise unless `-O0` or `-g` is given.
+pub const OPTIMISING: &str = "-acc -acc=* -mp -mp=* -stdpar -stdpar=* -ta=* -qopenmp -fiopenmp";
+
 const NO_CHECKS: Meaning = Meaning::Unheeded("Clang and Flang have no such checks");
 const NO_SUCH_GPU: Meaning =
     Meaning::Refused("Ferry has no target for Intel's GPUs; drop the flag to build for other GPUs and the CPU device");

@@ -63,7 +63,7 @@ pub(super) const OPTIONS: Peer = Peer {
           -Mcache_align -Mnocache_align -Mdalign -Mnodalign -Mfunc32 -Mloop32 -Mnoloop32 -Mnoframe -Mdse -Mnodse \
           -Midiom -Mnoidiom -Mmovnt -Mnomovnt -Mnontemporal -Mpfo* -Mpropcond -Mnopropcond -Msafeptr* -Mnosafeptr \
           -Msafe_lastval -Mscalarsse -Mnoscalarsse -Msmart -Mnosmart -Msmartalloc* -Mnosmartalloc -Mzerotrip \
-          -Mnozerotrip -Mllalign -Mnollalign -Mlarge_arrays -Mnolarge_arrays -Mreentrant -Mnoreentrant -Mllvm \
+          -Mnozerotrip -Mllalign -Mnollalign -Mlarge_arrays -Mnolarge_arrays -Mreentrant -Mnoreentrant -Mllvm -Mnollvm \
           -alias=ansi -Knoieee -Mfma -Mfprelaxed* -Mnofprelaxed -Mfpapprox* -Mnofpapprox -Mdaz -Mnodaz -Mflushz \
           -Mnoflushz -Mbuiltin -Mvarargs -Mnovarargs -Mm128 -nvmalloc -nonvmalloc", Nothing),
 
