@@ -172,10 +172,15 @@ fn rewrite_unit(request: &Request) -> Rewriting {
 /// A file with variants comes through here twice. Clang's warnings are those of the first time.
 fn rewrite_text(request: &Request, mut diagnostics: Vec<Diagnostic>, is_first: bool) -> Rewriting {
     let (source, written, warnings) = analysis::probe_directives(request)?;
-    diagnostics.extend(warnings.into_iter().filter(|_| is_first));
     let unit = request
         .parse_preprocessed(&source.text, request.clang_flags.to_vec())
         .ok_or_else(|| vec![Diagnostic::error(format!("libclang could not read `{}`", request.source.display()))])?;
+    if let Some(texts) = analysis::without_sections_of_objects(&unit, &written) {
+        let text = respell::with_acc_texts(request.preprocessed, texts)?;
+        let respelt = Request { preprocessed: text.as_bytes(), acc_expanded: None, ..*request };
+        return rewrite_text(&respelt, diagnostics, is_first);
+    }
+    diagnostics.extend(warnings.into_iter().filter(|_| is_first));
     let mut from_clang = analysis::clang_diagnostics(request, &source, &unit, &written);
     from_clang.retain(|it| it.option.is_none() || is_first && !variants::calls_variant_unused(it, &written));
     diagnostics.extend(unless_failed(from_clang)?);

@@ -28,6 +28,16 @@ pub fn with_acc_expanded(preprocessed: &[u8], expanded: &[u8]) -> Text {
     Ok(replace(&source, pragmas, Standard::OpenAcc, |pragma| format!("#pragma acc {}", pragma.text)))
 }
 
+/// With the OpenACC directives replaced by `texts`, in order.
+pub fn with_acc_texts(preprocessed: &[u8], texts: Vec<String>) -> Text {
+    let source = decode(preprocessed)?;
+    let mut pragmas = find_pragmas(&source.text);
+    for (pragma, text) in pragmas.iter_mut().filter(|pragma| pragma.standard == Standard::OpenAcc).zip(texts) {
+        pragma.text = text;
+    }
+    Ok(replace(&source, pragmas, Standard::OpenAcc, |pragma| format!("#pragma acc {}", pragma.text)))
+}
+
 fn decode(bytes: &[u8]) -> Result<Source, Vec<Diagnostic>> {
     Source::decode(bytes).map_err(|error| vec![*error])
 }

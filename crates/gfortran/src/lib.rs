@@ -42,6 +42,8 @@ pub struct Library {
     seen: BTreeMap<String, Option<Result<Rc<Translation>>>>,
     /// The words of the source, in lower case.
     words: BTreeSet<String>,
+    /// The subroutines that it declares itself, as `mpif.h` does.
+    own: BTreeSet<String>,
 }
 
 /// Something that the source mentions and cannot have.
@@ -61,7 +63,10 @@ impl Library {
         let files =
             entries.filter_map(|entry| Some((entry.file_name().to_str()?.strip_suffix(".mod")?.into(), entry.path())));
         let words = source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').map(str::to_ascii_lowercase);
-        let mut library = Library { files: files.collect(), seen: BTreeMap::new(), words: words.collect() };
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        let own = words.windows(2).filter(|pair| pair[0] == "subroutine").map(|pair| pair[1].clone()).collect();
+        let mut library =
+            Library { files: files.collect(), seen: BTreeMap::new(), words: words.into_iter().collect(), own };
         // A submodule's file is `MODULE-SUBMODULE.mod`. Fixed form needs no blank after `use`.
         let is_mentioned = |word: &str| library.words.contains(word) || library.words.contains(&format!("use{word}"));
         let wanted: Vec<String> =
@@ -129,16 +134,18 @@ impl Library {
         for (module, outcome) in &self.seen {
             let file = &*self.files[module];
             match outcome {
-                Some(Ok(translation)) => {
-                    obstacles.extend((translation.omitted.iter().filter(|(name, _)| self.words.contains(*name))).map(
-                        |(name, &reason)| Obstacle {
-                            file,
-                            name: Some(name),
-                            is_generic: translation.is_generic(name),
-                            reason,
-                        },
-                    ))
-                }
+                Some(Ok(translation)) => obstacles.extend(
+                    (translation
+                        .omitted
+                        .iter()
+                        .filter(|(name, _)| self.words.contains(*name) && !self.own.contains(*name)))
+                    .map(|(name, &reason)| Obstacle {
+                        file,
+                        name: Some(name),
+                        is_generic: translation.is_generic(name),
+                        reason,
+                    }),
+                ),
                 Some(Err(reason)) => obstacles.push(Obstacle { file, name: None, is_generic: false, reason }),
                 None => {}
             }

@@ -117,6 +117,13 @@ impl Directive {
         }
     }
 
+    /// Whether it is OpenACC's `loop seq` and asks for nothing else, so that on the host it means nothing.
+    pub fn is_bare_seq(&self) -> bool {
+        self.leaves == [Leaf::AccLoop]
+            && self.kinds().any(|kind| *kind == ClauseKind::Seq)
+            && self.kinds().all(|kind| matches!(kind, ClauseKind::Seq | ClauseKind::Independent))
+    }
+
     pub fn association(&self) -> Association {
         match self.innermost() {
             Leaf::Ordered if self.kinds().any(|kind| matches!(kind, ClauseKind::Doacross(_))) => {

@@ -211,7 +211,9 @@ impl<'a> Check<'a> {
             return self.not_inside(outer, "`atomic` takes one plain statement");
         }
         if !matches!(leaf, AccLoop | AccAtomic | AccCache) {
-            let (_, outer) = self.around.iter().find(|(leaf, _)| leaf.is_acc_compute() || *leaf == AccLoop)?;
+            let is_device_code =
+                |(leaf, outer): &&Around| leaf.is_acc_compute() || *leaf == AccLoop && !outer.is_bare_seq();
+            let (_, outer) = self.around.iter().find(is_device_code)?;
             return self.not_inside(outer, "only the host starts device work; move it out of the region");
         }
         self.level_out_of_order()

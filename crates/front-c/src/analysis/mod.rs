@@ -5,6 +5,7 @@ mod declarations;
 mod inherited;
 pub mod loops;
 mod messages;
+mod objects;
 pub mod probe;
 pub mod syntax;
 mod variables;
@@ -20,6 +21,7 @@ use crate::source::{Pragma, Source, find_pragmas, write_out_decls};
 use crate::{Language, Outcome, Request};
 pub use declarations::path as qualified_path;
 pub use messages::clang_diagnostics;
+pub use objects::without_sections_of_objects;
 use probe::Probe;
 pub use variables::{Mention, Storage, Var, Variable, VariableId};
 

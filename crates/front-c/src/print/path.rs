@@ -88,7 +88,9 @@ impl Path<'_> {
 
     /// How many bytes the subscripts put between the start of an array and the item.
     pub fn offset(&self) -> String {
-        let mut operand = self.root.clone();
+        // `sizeof` evaluates a row of variable length, and a kernel may not have the original.
+        let is_array = self.steps.iter().all(|step| matches!(step, Step::Subscript { operand: Shape::Array, .. }));
+        let mut operand = if is_array { format!("(*(__typeof__({}) *)0)", self.root) } else { self.root.clone() };
         self.steps.iter().fold("0L".into(), |sum, step| {
             operand = step.apply(&operand);
             match step {

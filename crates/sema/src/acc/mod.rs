@@ -8,8 +8,8 @@ mod cache;
 mod captures;
 mod compute;
 mod data;
-mod exits;
 mod gpu;
+mod in_order;
 mod kernels;
 mod levels;
 mod loops;
@@ -53,6 +53,7 @@ impl<'f> Planner<'_, 'f> {
         match own[0].leaves[0] {
             Leaf::AccParallel | Leaf::AccSerial => self.for_device_types(&all(), |p| p.acc_parallel(region)),
             Leaf::AccKernels => self.for_device_types(&all(), |p| p.acc_kernels(region)),
+            Leaf::AccLoop if program.is_host_loop(region) => self.body(region),
             Leaf::AccLoop => match self.acc.schedules.get(&program[region].statement).cloned() {
                 Some(schedule) => self.inner_loop(&schedule),
                 None => self.for_device_types(&all(), |p| p.orphaned_loop(region)),

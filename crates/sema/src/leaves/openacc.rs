@@ -202,7 +202,8 @@ impl AccLeaves {
             }
             Seq => self.loops.as_mut()?.mode = Some(LoopMode::Seq),
             Auto => self.loops.as_mut()?.mode = Some(LoopMode::Auto),
-            Independent => self.loops.as_mut()?.mode = Some(LoopMode::Independent),
+            // Programs write `seq independent`, which is sequential.
+            Independent => _ = self.loops.as_mut()?.mode.get_or_insert(LoopMode::Independent),
             // A nest is collapsed as far as it is perfect, and the loops below run inside each iteration.
             Collapse { count, force: _ } => self.loops.as_mut()?.collapse = Some(count),
             Tile(sizes) => self.loops.as_mut()?.tile = sizes,

@@ -25,7 +25,8 @@ pub(super) const OPTIONS: Peer = Peer {
         ("-fopenmp-assume-* -fno-openmp-assume-* -fopenmp-offload-mandatory -fopenmp-cuda-* -fno-openmp-cuda-mode \
           -fopenmp-target-fast -fno-openmp-target-fast -fopenmp-target-debug* -fno-openmp-target-debug \
           -fopenmp-target-jit -fno-openmp-target-jit -fopenmp-target-new-runtime -fopenmp-optimistic-collapse \
-          -fopenmp-enable-irbuilder -fopenmp-extensions -fno-openmp-extensions -fopenmp-use-tls -fnoopenmp-use-tls \
+          -fopenmp-nonaliased-maps -fopenmp-enable-irbuilder \
+          -fopenmp-extensions -fno-openmp-extensions -fopenmp-use-tls -fnoopenmp-use-tls \
           -fopenmp-relocatable-target -fopenmp-implicit-rpath -fno-openmp-implicit-rpath -fopenmp-new-driver \
           -fno-openmp-new-driver --offload-new-driver --no-offload-new-driver --offload-link --offload-host-device \
           -foffload-lto* -fno-offload-lto -foffload-uniform-block -fno-offload-uniform-block --offload-compress* \

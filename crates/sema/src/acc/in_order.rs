@@ -1,4 +1,5 @@
-//! OpenACC loops that a jump cuts short. The standard has none, but NVIDIA's compilers run them in order.
+//! OpenACC loops that a jump cuts short, or that hold kernels. The standard has none, but NVIDIA's compilers run them
+//! in order.
 
 use ferry_directive::{ClauseKind, Leaf};
 
@@ -59,13 +60,19 @@ impl Program<'_> {
         self.says_seq(region) || self.falls_back_to_order(region)
     }
 
-    /// Whether the directive is a sequential `loop`, and a jump cuts its loop short. That is then an ordinary loop,
-    /// whose variable is not private.
+    /// Whether the directive is `loop seq` around work that only the host starts.
+    pub(crate) fn is_host_loop(&self, region: RegionId) -> bool {
+        let is_hosts = |it| !matches!(self.directive(it).leaves[0], Leaf::AccLoop | Leaf::AccAtomic | Leaf::AccCache);
+        self.directive(region).is_bare_seq() && self.regions_in(self[region].statement).any(is_hosts)
+    }
+
+    /// Whether the directive is a sequential `loop` that is the host's, or that a jump cuts short. That is then an
+    /// ordinary loop, whose variable is not private.
     pub(crate) fn is_plain_loop(&self, region: RegionId) -> bool {
         let directive = self.directive(region);
         directive.leaves == [Leaf::AccLoop]
             && self.is_in_order(region)
             && directive.clauses.iter().all(|clause| clause.device_types.is_empty())
-            && (self.is_jumped_out_of(self[region].statement) || self.ends_early(region))
+            && (self.is_jumped_out_of(self[region].statement) || self.ends_early(region) || self.is_host_loop(region))
     }
 }
