@@ -97,6 +97,13 @@ impl<'u> Printer<'u> {
                 let operand = operand.map_or("1".into(), |operand| self.operand(operand));
                 (operand.clone(), binary(op, &operand, reversed), None)
             }
+            Action::Sum(ref terms) => {
+                // The terms are converted as they would be beside `x`.
+                let terms: String =
+                    terms.iter().map(|&(sign, term)| format!(" {sign} {}", self.operand(term))).collect();
+                let operand = self.define("__auto_type", "operand", format!("({ty})0{terms}"));
+                (operand.clone(), binary("+", &operand, false), None)
+            }
             Action::Compare { op, operand, reversed, value } => {
                 let is_same = self.program.source.same_expression(operand, value);
                 let operand = self.operand(operand);
@@ -162,7 +169,11 @@ impl<'u> Printer<'u> {
 
     /// The `__atomic_fetch_*` that does the update exactly, and an `if` that holds where the types allow it.
     fn instruction(&self, form: &Form<'u>, Access { ty, operand, .. }: &Access) -> Option<(&'static str, String)> {
-        let Action::Update { op, operand: given, reversed } = form.action else { return None };
+        let (op, has_operand, reversed) = match form.action {
+            Action::Update { op, operand, reversed } => (op, operand.is_some(), reversed),
+            Action::Sum(_) => ("+", true, false),
+            _ => return None,
+        };
         let names = [("+", "add"), ("-", "sub"), ("&", "and"), ("|", "or"), ("^", "xor")];
         let &(_, name) = names.iter().find(|(own, _)| *own == op && !(reversed && op == "-"))?;
         let (own, is_sum) = (form.x.bare().ty(), matches!(op, "+" | "-"));
@@ -175,7 +186,7 @@ impl<'u> Printer<'u> {
                 format!("if (sizeof({result}) == sizeof({ty}))")
             }
             Shape::Unknown if self.request.is_modern_cxx() => {
-                let other = if given.is_some() { format!("__typeof__({operand})") } else { "int".into() };
+                let other = if has_operand { format!("__typeof__({operand})") } else { "int".into() };
                 let integers = format!("__is_integral({ty}) && !__is_same({ty}, bool) && __is_integral({other})");
                 let reals = format!("{is_sum} && __is_floating_point({ty}) && __is_same({ty}, {result})");
                 format!("if constexpr (sizeof({ty}) <= 8 && (({integers}) || ({reals})))")
@@ -194,7 +205,7 @@ impl<'u> Printer<'u> {
                 emit!(self, "{new} = {value}; __atomic_exchange(&{x}, &{new}, &{old}, {change});")
             }
             Action::Write(_) => emit!(self, "{new} = {value}; __atomic_store(&{x}, &{new}, {store});"),
-            Action::Update { .. } | Action::Compare { .. } => {
+            Action::Update { .. } | Action::Sum(_) | Action::Compare { .. } => {
                 emit!(self, "__atomic_load(&{x}, &{old}, {failure});");
                 let guard = access.condition.as_ref().map_or("1".into(), |(holds, test)| format!("({holds} = {test})"));
                 self.under(format!("while ({guard})"), |p| {

@@ -2,7 +2,7 @@
 
 use ferry_directive::AtomicKind;
 
-use crate::clang::{Cursor, Kind};
+use crate::clang::{Cursor, Kind, Shape};
 use crate::source::Source;
 
 pub struct Form<'u> {
@@ -23,6 +23,8 @@ pub enum Action<'u> {
         operand: Option<Cursor<'u>>,
         reversed: bool,
     },
+    /// `x = x + a - b` and so on: each term with its sign.
+    Sum(Vec<(&'u str, Cursor<'u>)>),
     /// `if (x op operand) x = value`, or with the comparison's sides `reversed`.
     Compare {
         op: &'u str,
@@ -96,11 +98,28 @@ impl<'u> Reader<'u> {
             return Some(Form::new(x, Action::Update { op, operand: None, reversed: false }));
         }
         let whole = self.source.binary(expression)?;
+        if let Some(terms) = self.terms(whole.right, whole.left).filter(|terms| whole.op == "=" && terms.len() > 1) {
+            return Some(Form::new(whole.left, Action::Sum(terms)));
+        }
         let (op, operand, reversed) = match whole.op.strip_suffix('=')? {
             "" => self.against(whole.right, whole.left)?,
             op => (op, whole.right, false),
         };
         OPERATORS.contains(&op).then(|| Form::new(whole.left, Action::Update { op, operand: Some(operand), reversed }))
+    }
+
+    /// What a sum that starts with `x` adds to it or takes from it.
+    fn terms(&self, mut sum: Cursor<'u>, x: Cursor<'u>) -> Option<Vec<(&'u str, Cursor<'u>)>> {
+        let mut terms = Vec::new();
+        while !self.source.same_expression(sum, x) {
+            let binary = self.source.binary(sum).filter(|binary| matches!(binary.op, "+" | "-"))?;
+            if self.source.same_expression(binary.right, x) {
+                return None;
+            }
+            terms.insert(0, (binary.op, binary.right));
+            sum = binary.left;
+        }
+        Some(terms).filter(|_| x.bare().ty().shape() != Shape::Pointer)
     }
 
     /// For `x op other` or `other op x`: the operator, the other side, and whether `x` is on the right.
