@@ -29,6 +29,10 @@ fn its_modules_work_or_say_why_not() {
         sandbox.write("bad.f90", format!("use library\n{statements}\nend\n"));
         refuses(&sandbox, "ferryfc -Ignu -c bad.f90", words);
     }
+    sandbox.write("bad.f90", "use library\nprint *, total('text')\nend\n");
+    let messages = succeeds(&sandbox, "! ferryfc -fopenmp -Ignu -c bad.f90").stderr;
+    assert!(messages.contains("note: ") && !messages.contains("library.mod:"), "{messages}");
+
     sandbox.write("bad.f90", "use library\nend\n");
     for (edit, words) in [("head -c 2000", "is damaged"), ("sed \"1s/'1.'/'9'/\"", "is in a format other than")] {
         succeeds(&sandbox, &format!("mkdir -p old; zcat gnu/library.mod | {edit} | gzip > old/library.mod"));

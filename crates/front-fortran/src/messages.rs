@@ -72,7 +72,9 @@ pub fn read_messages(source: &Path, stderr: &[u8], succeeded: bool) -> Vec<Diagn
         match (headline(line, text), all.last_mut()) {
             (Some(diagnostic), _) => all.push(diagnostic.at(location)),
             (None, Some(last)) if !text.starts_with("in the context: ") => {
-                last.notes.push((Some(location), text.trim_start_matches("because: ").to_owned()));
+                // A module's file is no text of the user's, and may be a temporary one.
+                let location = Some(location).filter(|it| !it.file.ends_with(".mod"));
+                last.notes.push((location, text.trim_start_matches("because: ").to_owned()));
             }
             (None, _) => {}
         }
