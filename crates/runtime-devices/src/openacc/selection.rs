@@ -56,6 +56,8 @@ impl Type {
     }
 
     fn default() -> Type {
+        // A bad value is reported even if the program never asks for a vendor's type.
+        LazyLock::force(&STOOD_IN_FOR);
         let asked = DEFAULT_TYPE.filter(|&asked| asked != AccDevice::Default);
         let asked = asked.and_then(|asked| Type::or_warn(Site::NONE, asked as i32));
         asked.or_else(|| Type::find(AccDevice::NotHost as i32)).unwrap_or(Type::Host)
